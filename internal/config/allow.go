@@ -1,0 +1,91 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Caller is who asks for something in the operator's file. The zero value is allowed nothing.
+type Caller struct {
+	// Person is someone on their own machine, to whom no policy applies.
+	Person bool
+	// Generator is a generator request, which names no project.
+	Generator bool
+	// App, Project and Repo describe an Application. Argo CD 2.14 sends no project.
+	App, Project, Repo string
+}
+
+// Allow says whom an entry serves. Every field that is set must match; in patterns, * stands for
+// any text. An entry without one serves nobody.
+type Allow struct {
+	Projects []string `yaml:"projects"`
+	Repos    []string `yaml:"repos"`
+	// Generator opens the entry to every ApplicationSet author.
+	Generator bool `yaml:"generator"`
+
+	// These narrow what a source gives, not whom it serves.
+	Outputs    []string `yaml:"outputs"`
+	Workspaces []string `yaml:"workspaces"`
+	Namespaces []string `yaml:"namespaces"`
+}
+
+// Check returns nil if the rule admits the caller, and otherwise says which key would.
+func (a *Allow) Check(c Caller) error {
+	switch {
+	case c.Person:
+		return nil
+	case c.Generator && a != nil && a.Generator:
+		return nil
+	case c.Generator:
+		return errors.New("the generator may not use it; the operator can set allow.generator: true")
+	case a == nil || a.Projects == nil && a.Repos == nil:
+		return errors.New("it serves no Application; the operator can add allow.projects or allow.repos")
+	case a.Projects != nil && c.Project == "" && !slices.Contains(a.Projects, "*"):
+		return errors.New(`allow.projects needs the project's name, which Argo CD sends only from 3.0 on; the operator can use allow.repos, or allow.projects: ["*"]`)
+	case a.Projects != nil && !Matches(a.Projects, c.Project):
+		return fmt.Errorf("project %q may not use it; the operator can add it to allow.projects", c.Project)
+	case a.Repos != nil && !matchesRepo(a.Repos, c.Repo):
+		return fmt.Errorf("repository %q may not use it; the operator can add it to allow.repos", plainRepo(c.Repo))
+	}
+	return nil
+}
+
+// Matches reports whether any pattern matches the whole of name. Only * is special.
+func Matches(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		parts := strings.Split(pattern, "*")
+		rest, ok := strings.CutPrefix(name, parts[0])
+		if !ok || len(parts) == 1 {
+			return ok && rest == ""
+		}
+		for _, part := range parts[1 : len(parts)-1] {
+			if _, rest, ok = strings.Cut(rest, part); !ok {
+				return false
+			}
+		}
+		return strings.HasSuffix(rest, parts[len(parts)-1])
+	})
+}
+
+func matchesRepo(patterns []string, repo string) bool {
+	repo = plainRepo(repo)
+	// A server resolves "acme/../other", which would otherwise pass for one of acme's.
+	if decoded, err := url.PathUnescape(repo); err != nil || strings.Contains(decoded+"/", "/../") {
+		return slices.Contains(patterns, "*")
+	}
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return Matches([]string{plainRepo(pattern)}, repo) })
+}
+
+// plainRepo drops what does not tell two repositories apart: credentials, case and a .git ending.
+func plainRepo(repo string) string {
+	if scheme, rest, ok := strings.Cut(repo, "://"); ok {
+		rest, _, _ = strings.Cut(rest, "#")
+		rest, _, _ = strings.Cut(rest, "?")
+		authority, _, _ := strings.Cut(rest, "/")
+		repo = scheme + "://" + rest[strings.LastIndex(authority, "@")+1:]
+	}
+	return strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(repo), "/"), ".git")
+}

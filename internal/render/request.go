@@ -1,0 +1,38 @@
+package render
+
+import (
+	"github.com/bowline/bowline/internal/argocd"
+	"github.com/bowline/bowline/internal/config"
+)
+
+// Request is everything a render is told. It is plain data, so that it can be sent to a worker.
+type Request struct {
+	// Root is the top of the checkout and Dir the Application's directory inside it. Both are absolute.
+	Root, Dir string
+	Env       argocd.Env
+	Flags     Flags
+	// Compat names the plugin to behave as: empty, or CompatHelmfile.
+	Compat string
+	Policy Policy
+}
+
+// CompatHelmfile is the Compat of Applications written for argo-cd-helmfile.
+const CompatHelmfile = "argo-cd-helmfile"
+
+// Flags are a person's choices on the command line, which beat parameters and bowline.yaml.
+type Flags struct {
+	Vars        map[string]string
+	Environment string
+	Selectors   []string
+	// MaskSensitive replaces sensitive outputs in the result.
+	MaskSensitive bool
+}
+
+// Policy is the part of the operator's file that a render must know. It holds no credentials.
+type Policy struct {
+	// Person is set on someone's own machine, where files outside Root may be read.
+	Person bool
+	Grant  config.Grant
+	// ForceDestination moves every Helmfile release to the destination namespace.
+	ForceDestination bool
+}

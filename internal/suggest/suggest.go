@@ -1,0 +1,46 @@
+// Package suggest finds the names that a misspelt one probably meant.
+package suggest
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agext/levenshtein"
+)
+
+const (
+	maxNear   = 3
+	maxListed = 8
+)
+
+// Hint is a phrase for an error: the nearest of known to name, or, when none is near, the first few
+// of them. It starts with a space and is empty when nothing is known.
+func Hint(name string, known []string) string {
+	if near := nearest(name, known); len(near) > 0 {
+		return " (did you mean " + strings.Join(near, " or ") + "?)"
+	}
+	if len(known) == 0 {
+		return ""
+	}
+	listed := slices.Sorted(slices.Values(known))
+	if len(listed) > maxListed {
+		listed = append(listed[:maxListed], "...")
+	}
+	return " (known: " + strings.Join(listed, ", ") + ")"
+}
+
+func nearest(name string, known []string) []string {
+	name = strings.ToLower(name)
+	distances := map[string]int{}
+	var near []string
+	for _, candidate := range slices.Compact(slices.Sorted(slices.Values(known))) {
+		lower := strings.ToLower(candidate)
+		d := levenshtein.Distance(name, lower, nil)
+		if d <= max(2, len(name)/3) && d < max(len(name), len(lower)) || len(name) > 2 && strings.Contains(lower, name) {
+			distances[candidate] = d
+			near = append(near, candidate)
+		}
+	}
+	slices.SortStableFunc(near, func(a, b string) int { return distances[a] - distances[b] })
+	return near[:min(len(near), maxNear)]
+}
