@@ -1,0 +1,85 @@
+package harness
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Plugin says how the plugin differs from its defaults.
+type Plugin struct {
+	// Env is added to the environment of the sidecar or the cmp-server.
+	Env []string
+	// Args are added to `bowline sidecar`.
+	Args []string
+	// Definition replaces the stock cmp-server's plugin.yaml.
+	Definition string
+}
+
+// Native reports whether the plugin is `bowline sidecar`, and not the stock cmp-server that PLUGIN=stock asks for.
+func Native() bool { return os.Getenv("PLUGIN") != "stock" }
+
+// RestartPlugin runs the plugin with other settings until the test ends. The test must not be parallel.
+func (a *Argo) RestartPlugin(t testing.TB, settings Plugin) {
+	t.Helper()
+	a.plugin.Stop()
+	t.Cleanup(func() {
+		a.plugin.Stop()
+		a.startPlugin(t, Plugin{})
+	})
+	a.startPlugin(t, settings)
+}
+
+// PluginProcess is the running sidecar or cmp-server.
+func (a *Argo) PluginProcess() *Process { return a.plugin }
+
+func (a *Argo) startPlugin(t testing.TB, settings Plugin) {
+	t.Helper()
+	if mode := os.Getenv("PLUGIN"); mode != "" && mode != "native" && mode != "stock" {
+		t.Fatalf("PLUGIN is %q: use native or stock", mode)
+	}
+	command := Command{Name: "bowline-sidecar", Program: Bowline(t), Args: append([]string{"sidecar", "--listen", FreeAddress(t)}, settings.Args...)}
+	if !Native() {
+		definition := cmp.Or(settings.Definition, ReadFile(t, Checkout("manifests", "stock", "plugin.yaml")))
+		dir := filepath.Dir(WriteFile(t, "plugin.yaml", definition))
+		command = Command{Program: ArgoPath("bin", "argocd-cmp-server"), Args: []string{"--config-dir-path", dir}}
+	}
+	command.Env = append([]string{
+		"PATH=" + imagePath(t),
+		"ARGOCD_PLUGINSOCKFILEPATH=" + a.sockets,
+		"BOWLINE_CONFIG=" + a.ConfigFile,
+		"BOWLINE_CACHE_DIR=" + TempDir(t),
+	}, settings.Env...)
+
+	for _, stale := range a.pluginSockets() {
+		check(t, os.Remove(stale))
+	}
+	a.plugin = startShared(t, command)
+	a.plugin.WaitUntil(t, "the plugin's socket", func() error {
+		if len(a.pluginSockets()) == 0 {
+			return ErrNotFound
+		}
+		return nil
+	})
+	a.plugin.WaitListening(t, a.pluginSockets()[0])
+}
+
+func (a *Argo) pluginSockets() []string {
+	sockets, _ := filepath.Glob(filepath.Join(a.sockets, "*.sock"))
+	return sockets
+}
+
+// imagePath is a PATH with what the image has: bowline, git and a shell, and no helm, helmfile or kustomize.
+func imagePath(t testing.TB) string {
+	t.Helper()
+	dir := TempDir(t)
+	check(t, os.Symlink(Bowline(t), filepath.Join(dir, "bowline")))
+	for _, name := range []string{"git", "sh"} {
+		path, err := exec.LookPath(name)
+		check(t, err)
+		check(t, os.Symlink(path, filepath.Join(dir, name)))
+	}
+	return dir
+}
