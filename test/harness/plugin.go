@@ -24,9 +24,9 @@ func Native() bool { return os.Getenv("PLUGIN") != "stock" }
 // RestartPlugin runs the plugin with other settings until the test ends. The test must not be parallel.
 func (a *Argo) RestartPlugin(t testing.TB, settings Plugin) {
 	t.Helper()
-	a.plugin.Stop()
+	a.plugin.Kill()
 	t.Cleanup(func() {
-		a.plugin.Stop()
+		a.plugin.Kill()
 		a.startPlugin(t, Plugin{})
 	})
 	a.startPlugin(t, settings)
