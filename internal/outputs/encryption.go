@@ -1,0 +1,92 @@
+package outputs
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/pbkdf2"
+	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/json"
+	"hash"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// These bound the work that a hostile file can ask for. OpenTofu's default is 600,000 iterations.
+const (
+	maxIterations   = 5_000_000
+	maxKeyProviders = 4
+)
+
+// Keyring opens state that OpenTofu encrypted with its pbkdf2 key provider and aes_gcm method.
+// It is not safe for concurrent use.
+type Keyring struct {
+	Passphrases []string
+
+	// last opened the previous state. Deriving a key is slow by design, and a poll mostly finds the same state.
+	last []byte
+}
+
+type derivation struct {
+	Salt       []byte `json:"salt"`
+	Iterations int    `json:"iterations"`
+	Hash       string `json:"hash_function"`
+	KeyLength  int    `json:"key_length"`
+}
+
+func (k *Keyring) open(doc document) ([]byte, error) {
+	var meta map[string][]byte
+	var sealed []byte
+	if string(doc["encryption_version"]) != `"v0"` || json.Unmarshal(doc["meta"], &meta) != nil || json.Unmarshal(doc["encrypted_data"], &sealed) != nil {
+		return nil, Errorf(ErrEncrypted, "its format is not one Bowline knows; read it with exec: tofu")
+	}
+	providers := slices.Sorted(maps.Keys(meta))
+	var derivations []derivation
+	for _, provider := range providers {
+		var d derivation
+		if json.Unmarshal(meta[provider], &d) == nil && d.Iterations > 0 && len(derivations) < maxKeyProviders {
+			derivations = append(derivations, d)
+		}
+	}
+	switch {
+	case len(derivations) == 0:
+		return nil, Errorf(ErrEncrypted, "its key (%.200s) is not a passphrase; the operator can read it with exec: tofu", strings.Join(providers, ", "))
+	case k == nil || len(k.Passphrases) == 0:
+		return nil, Errorf(ErrEncrypted, "OpenTofu needs a passphrase for it; set encryption.passphraseFile on the operator's source, or TF_ENCRYPTION on your own machine")
+	}
+	if plain, ok := unseal(k.last, sealed); ok {
+		return plain, nil
+	}
+	for _, d := range derivations {
+		newHash := map[string]func() hash.Hash{"sha256": sha256.New, "sha512": sha512.New}[d.Hash]
+		if newHash == nil || d.Iterations > maxIterations || d.KeyLength < 16 || d.KeyLength > 32 {
+			return nil, Errorf(ErrEncrypted, "its key needs an unknown hash, an unknown length or more than the limit of %d iterations; read it with exec: tofu", maxIterations)
+		}
+		for _, passphrase := range k.Passphrases {
+			key, err := pbkdf2.Key(newHash, passphrase, d.Salt, d.Iterations, d.KeyLength)
+			if err != nil {
+				return nil, Errorf(ErrEncrypted, "cannot derive its key: %w", err)
+			}
+			if plain, ok := unseal(key, sealed); ok {
+				k.last = key
+				return plain, nil
+			}
+		}
+	}
+	return nil, Errorf(ErrEncrypted, "the passphrase does not open it; check encryption.passphraseFile or TF_ENCRYPTION")
+}
+
+func unseal(key, sealed []byte) ([]byte, bool) {
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		return nil, false
+	}
+	// This mode expects the nonce before the ciphertext, where OpenTofu puts it.
+	gcm, err := cipher.NewGCMWithRandomNonce(block)
+	if err != nil {
+		return nil, false
+	}
+	plain, err := gcm.Open(nil, nil, sealed, nil)
+	return plain, err == nil
+}

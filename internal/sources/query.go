@@ -1,0 +1,84 @@
+package sources
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/bowline/bowline/internal/outputs"
+	"github.com/bowline/bowline/internal/sources/backend"
+)
+
+// query is everything that decides what a read finds, credentials included.
+type query struct {
+	Backend     string
+	Settings    backend.Settings
+	Workspace   string
+	Sensitive   bool
+	Passphrases []string
+	// Secrets are texts, beside the kind's secret settings, that no error may hold.
+	Secrets []string
+}
+
+func (q query) key() string {
+	text, _ := json.Marshal(q) // It holds only strings and bools.
+	sum := sha256.Sum256(text)
+	return string(sum[:])
+}
+
+func (q query) clientKey() string { return query{Backend: q.Backend, Settings: q.Settings}.key() }
+
+func (q query) open(ctx context.Context) (backend.Backend, error) {
+	kind, ok := backend.Lookup(q.Backend)
+	if !ok {
+		return nil, fmt.Errorf("the %s backend needs Terraform's help; add a source with exec: terraform or exec: tofu to the operator's file", q.Backend)
+	}
+	if err := kind.CheckRequired(q.Settings); err != nil {
+		return nil, err
+	}
+	return kind.Open(ctx, q.Settings)
+}
+
+var (
+	urlUser  = regexp.MustCompile(`(://)[^/\s"]*@`)
+	urlQuery = regexp.MustCompile(`(://[^\s"?]*)\?[^\s"]*`)
+)
+
+// scrub keeps an error's kind and drops from its text whatever a library may have quoted: anyone
+// who can see an Application can read its errors.
+func (q query) scrub(err error) error {
+	if err == nil {
+		return nil
+	}
+	secrets := append([]string{}, q.Secrets...)
+	kind, _ := backend.Lookup(q.Backend)
+	for _, name := range kind.Secret {
+		secrets = append(secrets, q.Settings.Text(name))
+		for _, text := range q.Settings.Map(name) {
+			secrets = append(secrets, text)
+		}
+	}
+	text := err.Error()
+	for _, secret := range append(secrets, q.Passphrases...) {
+		// Hiding a very short one would garble the text and, by the gaps, show it.
+		if len(secret) >= 6 {
+			text = strings.ReplaceAll(text, secret, "***")
+		}
+	}
+	text = urlQuery.ReplaceAllString(urlUser.ReplaceAllString(text, "$1"), "$1")
+	if len(text) > 1000 {
+		text = strings.ToValidUTF8(text[:1000], "") + "..."
+	}
+	return &scrubbed{text: text, kind: outputs.KindOf(err)}
+}
+
+type scrubbed struct {
+	text string
+	kind error
+}
+
+func (e *scrubbed) Error() string { return e.text }
+func (e *scrubbed) Unwrap() error { return e.kind }
