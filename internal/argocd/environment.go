@@ -65,3 +65,16 @@ func (e Env) Parameters() ([]Parameter, error) {
 	}
 	return parameters, nil
 }
+
+// Unprefixed returns the variables that have one of the prefixes, without it. A later prefix wins.
+func (e Env) Unprefixed(prefixes ...string) map[string]string {
+	plain := map[string]string{}
+	for _, prefix := range prefixes {
+		for name, value := range e {
+			if name, ok := strings.CutPrefix(name, prefix); ok && name != "" {
+				plain[name] = value
+			}
+		}
+	}
+	return plain
+}

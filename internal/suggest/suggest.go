@@ -16,17 +16,23 @@ const (
 // Hint is a phrase for an error: the nearest of known to name, or, when none is near, the first few
 // of them. It starts with a space and is empty when nothing is known.
 func Hint(name string, known []string) string {
-	if near := nearest(name, known); len(near) > 0 {
-		return " (did you mean " + strings.Join(near, " or ") + "?)"
+	if near := Near(name, known); near != "" || len(known) == 0 {
+		return near
 	}
-	if len(known) == 0 {
-		return ""
-	}
-	listed := slices.Sorted(slices.Values(known))
+	listed := slices.Compact(slices.Sorted(slices.Values(known)))
 	if len(listed) > maxListed {
 		listed = append(listed[:maxListed], "...")
 	}
 	return " (known: " + strings.Join(listed, ", ") + ")"
+}
+
+// Near is Hint without the list of names that are not near.
+func Near(name string, known []string) string {
+	near := nearest(name, known)
+	if len(near) == 0 {
+		return ""
+	}
+	return " (did you mean " + strings.Join(near, " or ") + "?)"
 }
 
 func nearest(name string, known []string) []string {

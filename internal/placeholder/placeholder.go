@@ -1,0 +1,76 @@
+// Package placeholder is the syntax of <tf:SOURCE.OUTPUT> and <var:NAME>.
+package placeholder
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+)
+
+// Kind says where a placeholder's value comes from.
+type Kind string
+
+// The kinds of placeholder.
+const (
+	Output Kind = "tf"
+	Var    Kind = "var"
+)
+
+// Placeholder is one parsed placeholder.
+type Placeholder struct {
+	Kind Kind
+	// Path is SOURCE, OUTPUT and then keys and indexes; for a var, its name alone.
+	Path    []string
+	Filters []Filter
+}
+
+// Filter is one "| name 'argument'".
+type Filter struct {
+	Name, Argument string
+	// Quoted tells default '3' from default 3.
+	Quoted bool
+}
+
+// Part is a run of literal text, or a placeholder.
+type Part struct {
+	// Source is the part as it was written, and Text what it stands for if Placeholder is nil.
+	Source, Text string
+	Placeholder  *Placeholder
+}
+
+// In reports whether text has anything that Parse would not leave as it is.
+func In(text string) bool {
+	return strings.Contains(text, "<tf:") || strings.Contains(text, "<var:")
+}
+
+// InFile is In for a file that is still encoded, where JSON may have escaped the opening bracket.
+func InFile(data []byte) bool {
+	for _, opening := range []string{"<tf:", "<var:", `\u003ctf:`, `\u003cvar:`, `\u003Ctf:`, `\u003Cvar:`} {
+		if bytes.Contains(data, []byte(opening)) {
+			return true
+		}
+	}
+	return false
+}
+
+var bareKey = regexp.MustCompile(`^[\pL\pN_-]+$`)
+
+// String writes the placeholder without its filters. Parse reads it back unless a key holds both
+// kinds of quote.
+func (p Placeholder) String() string {
+	var out strings.Builder
+	out.WriteString("<" + string(p.Kind) + ":")
+	for i, key := range p.Path {
+		switch {
+		case i == 0:
+			out.WriteString(key)
+		case bareKey.MatchString(key):
+			out.WriteString("." + key)
+		case strings.Contains(key, "'"):
+			out.WriteString(`["` + key + `"]`)
+		default:
+			out.WriteString("['" + key + "']")
+		}
+	}
+	return out.String() + ">"
+}
