@@ -1,10 +1,16 @@
-# build, install and test need only Go. The rest also need micromamba, which fills TOOLS.
+# build, install and test need only Go, and image a container builder. The rest need micromamba, which fills TOOLS.
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BINDIR  ?= $(or $(shell go env GOBIN),$(firstword $(subst :, ,$(shell go env GOPATH)))/bin)
 TOOLS   ?= .tools
 # The end-to-end tests run on Argo CD 3.2 or 2.14, with the native sidecar or the stock cmp-server.
 ARGOCD  ?= 3.2
 PLUGIN  ?= native
+# The image. VARIANT is standard or opentofu; BASE replaces the Dockerfile's; PLATFORMS is separated by commas.
+IMAGE     ?= bowline:local
+VARIANT   ?= standard
+BASE      ?=
+PLATFORMS ?= linux/$(shell go env GOARCH)
+BUILDER   ?= $(firstword $(foreach name,docker podman buildah,$(shell command -v $(name))))
 
 override TOOLS := $(abspath $(TOOLS))
 export TOOLS ARGOCD PLUGIN
@@ -16,8 +22,12 @@ GO_TEST    = go test -ldflags='-s -w' -vet=off
 WITH_TOOLS = PATH="$(TOOLS)/bin:$$PATH"
 PROGRAMS   = $(TOOLS)/programs.txt
 ARGO       = $(TOOLS)/argocd-$(ARGOCD)/build.sum
+E2E        = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=.tools --exclude-dir=test '^//go:build.*e2e' .)))
+comma     := ,
+# Docker tags a list of platforms as it does one image. Podman and Buildah have another flag for it.
+TAG_FLAG   = $(if $(and $(findstring $(comma),$(PLATFORMS)),$(filter-out %docker,$(firstword $(BUILDER)))),--manifest,--tag)
 
-.PHONY: build install test lint e2e tools FORCE
+.PHONY: build install test lint e2e image release snapshot tools FORCE
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/bowline ./cmd/bowline
@@ -34,8 +44,20 @@ lint: $(PROGRAMS)
 	cd test && $(WITH_TOOLS) golangci-lint run ./...
 
 e2e: tools build
-	$(WITH_TOOLS) $(GO_TEST) -tags e2e -timeout 20m ./...
+	$(if $(E2E),$(WITH_TOOLS) $(GO_TEST) -tags e2e -timeout 20m $(E2E))
 	BOWLINE='$(CURDIR)/bin/bowline' go test -C test -count=1 -timeout 20m ./...
+
+image:
+	$(if $(BUILDER),,$(error docker, podman and buildah are all missing from PATH: install one, or set BUILDER))
+	for platform in $(subst $(comma), ,$(PLATFORMS)); do \
+		GOOS=linux GOARCH=$${platform#linux/} go build -ldflags '$(LDFLAGS)' -o dist/image/$$platform/bowline ./cmd/bowline || exit; \
+	done
+	$(BUILDER) build --file images/Dockerfile --target '$(VARIANT)' --platform '$(PLATFORMS)' \
+		$(if $(BASE),--build-arg 'BASE=$(BASE)') $(TAG_FLAG) '$(IMAGE)' dist/image
+
+# release publishes the current tag. snapshot makes the same files in dist/ and publishes nothing.
+release snapshot: $(PROGRAMS)
+	$(WITH_TOOLS) SYFT_CHECK_FOR_APP_UPDATE=false goreleaser release --clean --timeout 80m $(if $(filter snapshot,$@),--snapshot)
 
 tools: $(PROGRAMS) $(ARGO)
 

@@ -44,7 +44,7 @@ func ArgoVersion() string { return cmp.Or(os.Getenv("ARGOCD"), "3.2") }
 
 // ArgoPath returns a path inside that version's build, which holds bin/ and manifests/.
 func ArgoPath(elements ...string) string {
-	return filepath.Join(tools(), "argocd-"+ArgoVersion(), filepath.Join(elements...))
+	return Tools("argocd-"+ArgoVersion(), filepath.Join(elements...))
 }
 
 func startArgo(t testing.TB) *Argo {

@@ -38,7 +38,7 @@ func run(m *testing.M) (err error) {
 	if err := os.Mkdir(logDir(), 0o755); err != nil {
 		return err
 	}
-	if err := os.Setenv("PATH", filepath.Join(tools(), "bin")+string(os.PathListSeparator)+os.Getenv("PATH")); err != nil {
+	if err := os.Setenv("PATH", Tools("bin")+string(os.PathListSeparator)+os.Getenv("PATH")); err != nil {
 		return err
 	}
 	if suite.watchdog, err = startWatchdog(suite.dir); err != nil {
@@ -64,7 +64,10 @@ func Checkout(elements ...string) string {
 	return filepath.Join(filepath.Dir(file), "..", "..", filepath.Join(elements...))
 }
 
-func tools() string { return cmp.Or(os.Getenv("TOOLS"), Checkout(".tools")) }
+// Tools returns a path inside the directory that `make tools` fills.
+func Tools(elements ...string) string {
+	return filepath.Join(cmp.Or(os.Getenv("TOOLS"), Checkout(".tools")), filepath.Join(elements...))
+}
 
 // TempDir returns a new directory with a short path. Unlike t.TempDir it lasts until the suite
 // ends, so a shared process that still reads it does not fail.

@@ -1,0 +1,27 @@
+version: 2
+project_name: bowline
+
+builds:
+  - main: ./cmd/bowline
+    env: [CGO_ENABLED=0]
+    goos: [linux, darwin]
+    goarch: [amd64, arm64]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X github.com/bowline/bowline/internal/version.Number=v{{ .Version }}"]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+
+archives:
+  - formats: [tar.gz]
+    files: [LICENSE, README.md, docs, examples, manifests]
+
+checksum:
+  name_template: checksums.txt
+
+sboms:
+  - artifacts: archive
+
+changelog:
+  sort: asc
+
+release:
+  prerelease: auto
