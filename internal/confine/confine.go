@@ -1,0 +1,8 @@
+// Package confine has the kernel restrict the calling process for the rest of its life: Landlock
+// for files and seccomp for everything else. Neither needs a privilege.
+package confine
+
+// Paths are the only directories that a confined process can open.
+type Paths struct {
+	Read, Write string
+}
