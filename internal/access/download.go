@@ -1,0 +1,163 @@
+package access
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"syscall"
+	"time"
+)
+
+// DownloadTimeout bounds one download, for callers that have no deadline.
+const DownloadTimeout = 10 * time.Minute
+
+var retryWaits = []time.Duration{100 * time.Millisecond, 500 * time.Millisecond}
+
+// Validators let a server answer that a file has not changed.
+type Validators struct {
+	ETag, LastModified string
+}
+
+// Request says how to download a route's URL.
+type Request struct {
+	Limit int64
+	Known Validators
+	// Compress is for text. Some servers mark a .tgz as compressed in transit, and it would arrive unpacked.
+	Compress bool
+}
+
+// Download is a whole file, or word that the known one still holds.
+type Download struct {
+	Data        []byte
+	Validators  Validators
+	NotModified bool
+}
+
+// statusError is an answer other than the file.
+type statusError struct {
+	code   int
+	advice string
+}
+
+func (e *statusError) Error() string {
+	return fmt.Sprintf("the server answered %d %s%s", e.code, http.StatusText(e.code), e.advice)
+}
+
+// StatusError explains an HTTP status, with advice where credentials may be the cause.
+func (r *Route) StatusError(code int) error {
+	switch {
+	case code == http.StatusUnauthorized || code == http.StatusForbidden:
+		return &statusError{code, "; " + r.LoginAdvice()}
+	case code == http.StatusNotFound && r.denied != nil && r.source == "":
+		// Many servers hide what is private behind a 404.
+		return &statusError{code, "; " + r.denied.Error()}
+	}
+	return &statusError{code: code}
+}
+
+// Get downloads the route's URL, trying again after a passing fault.
+func (r *Route) Get(ctx context.Context, request Request) (Download, error) {
+	ctx, cancel := context.WithTimeout(ctx, DownloadTimeout)
+	defer cancel()
+	for attempt := 0; ; attempt++ {
+		download, err := r.get(ctx, request)
+		if err == nil {
+			return download, nil
+		}
+		if attempt < len(retryWaits) && passing(err) {
+			select {
+			case <-time.After(retryWaits[attempt]):
+				continue
+			case <-ctx.Done():
+			}
+		}
+		return Download{}, fmt.Errorf("cannot fetch %s: %w", Show(r.URL), Explain(err))
+	}
+}
+
+func (r *Route) get(ctx context.Context, request Request) (Download, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, r.URL.String(), nil)
+	if err != nil {
+		return Download{}, err
+	}
+	if !request.Compress {
+		req.Header.Set("Accept-Encoding", "identity")
+	}
+	if known := request.Known; known.ETag != "" {
+		req.Header.Set("If-None-Match", known.ETag)
+	} else if known.LastModified != "" {
+		req.Header.Set("If-Modified-Since", known.LastModified)
+	}
+	resp, err := r.HTTPClient().Do(req)
+	if err != nil {
+		return Download{}, err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode == http.StatusNotModified && request.Known != (Validators{}) {
+		return Download{NotModified: true}, nil
+	}
+	if resp.StatusCode != http.StatusOK {
+		return Download{}, r.StatusError(resp.StatusCode)
+	}
+	data, err := ReadAll(resp.Body, resp.ContentLength, request.Limit)
+	return Download{Data: data, Validators: validatorsOf(resp.Header)}, err
+}
+
+// validatorsOf trusts nothing about a file changed within the second it was served: it may change
+// again under the same time, and many servers make their ETag from that time too.
+func validatorsOf(header http.Header) Validators {
+	modified, modifiedErr := http.ParseTime(header.Get("Last-Modified"))
+	served, servedErr := http.ParseTime(header.Get("Date"))
+	if modifiedErr == nil && servedErr == nil && !served.After(modified) {
+		return Validators{}
+	}
+	return Validators{ETag: header.Get("ETag"), LastModified: header.Get("Last-Modified")}
+}
+
+// ReadAll reads a body whose announced size may be unknown (-1), and refuses one past limit.
+func ReadAll(body io.Reader, size, limit int64) (data []byte, err error) {
+	body = io.LimitReader(body, limit+1)
+	switch {
+	case size < 0:
+		data, err = io.ReadAll(body)
+	case size <= limit:
+		buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+		_, err = buffer.ReadFrom(body)
+		data = buffer.Bytes()
+	}
+	if max(size, int64(len(data))) > limit {
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", limit>>20)
+	}
+	return data, err
+}
+
+func passing(err error) bool {
+	if status, ok := errors.AsType[*statusError](err); ok {
+		return status.code >= 500 || status.code == http.StatusTooManyRequests
+	}
+	if dns, ok := errors.AsType[*net.DNSError](err); ok {
+		return dns.IsTemporary
+	}
+	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)
+}
+
+// Explain takes the URL out of an HTTP client's error, as its query may be secret, and adds the
+// fix where there is a usual one.
+func Explain(err error) error {
+	if refused, ok := errors.AsType[refusal](err); ok {
+		return refused
+	}
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("%w; if the server has a private authority, set caFile on its entry in repositories", err)
+	}
+	return err
+}

@@ -1,0 +1,194 @@
+package access
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/textfile"
+)
+
+const maxCredentialSize = 1 << 20
+
+// entry is one URL prefix of the operator's. A registry config or a directory of Secrets makes many.
+type entry struct {
+	name   string
+	prefix *url.URL
+	// denied is why the caller may not use it.
+	denied      error
+	credentials func() (Credentials, error)
+}
+
+func entriesOf(repositories []config.Repository, caller config.Caller) []entry {
+	var entries []entry
+	for i, repository := range repositories {
+		name := fmt.Sprintf("repositories[%d] in the operator's file", i)
+		within, _ := Parse(repository.URL)
+		found, err := expand(repository, within, caller)
+		if err != nil {
+			// It may have held the credentials that a server will ask for, so it is kept as a reason.
+			found = []entry{{prefix: within, denied: err}}
+		}
+		for _, e := range found {
+			switch {
+			case within == nil || covers(within, e.prefix):
+			case covers(e.prefix, within):
+				e.prefix = within
+			default:
+				continue
+			}
+			if e.name, e.denied = name, cmp.Or(repository.Allow.Check(caller), e.denied); e.denied != nil {
+				e.denied = fmt.Errorf("%s was not used: %w", name, e.denied)
+			}
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}
+
+func expand(repository config.Repository, within *url.URL, caller config.Caller) ([]entry, error) {
+	credentials := sync.OnceValues(func() (Credentials, error) { return load(repository) })
+	switch {
+	case repository.ArgoCDSecretsDir != "":
+		return argoCDEntries(repository.ArgoCDSecretsDir, credentials, caller)
+	case within != nil:
+		return []entry{{prefix: within, credentials: credentials}}, nil
+	case repository.RegistryConfigFile == "":
+		return nil, errors.New("its url is not valid")
+	}
+	registries, err := registriesIn(repository.RegistryConfigFile)
+	var entries []entry
+	for _, prefix := range registries {
+		entries = append(entries, entry{prefix: prefix, credentials: credentials})
+	}
+	return entries, err
+}
+
+// longest returns the most specific entry that the caller may use or, without one, why not.
+func longest(entries []entry, target *url.URL) (best *entry, denied error) {
+	for i, e := range entries {
+		switch {
+		case e.prefix == nil:
+			denied = cmp.Or(denied, e.denied)
+		case !covers(e.prefix, target):
+		case e.denied != nil:
+			denied = e.denied
+		case best == nil || len(segments(e.prefix)) > len(segments(best.prefix)):
+			best = &entries[i]
+		}
+	}
+	return best, denied
+}
+
+// CheckFiles reads every file that an entry names, and returns what is wrong with them.
+func CheckFiles(repository config.Repository) error {
+	within, _ := Parse(repository.URL)
+	_, expandErr := expand(repository, within, config.Caller{Person: true})
+	credentials, err := load(repository)
+	if err == nil {
+		_, err = tlsConfig(credentials)
+	}
+	if err == nil && repository.RegistryConfigFile != "" {
+		_, err = registriesIn(repository.RegistryConfigFile)
+	}
+	return cmp.Or(expandErr, err)
+}
+
+func load(r config.Repository) (Credentials, error) {
+	var files credentialFiles
+	c := Credentials{
+		Username: r.Username, Password: files.line(r.PasswordFile),
+		CA: files.read(r.CAFile), Cert: files.read(r.CertFile), Key: files.read(r.KeyFile),
+		SkipTLSVerify: r.InsecureSkipVerify, PlainHTTP: r.PlainHTTP,
+		SSHKey: files.read(r.SSHKeyFile), KnownHostsFile: r.KnownHostsFile,
+		RegistryConfigFile: r.RegistryConfigFile,
+		Cloud:              r.Cloud, Region: r.Region, Endpoint: r.Endpoint,
+	}
+	return c, files.err
+}
+
+// credentialFiles reads files one after another and keeps the first error.
+type credentialFiles struct{ err error }
+
+func (f *credentialFiles) read(path string) []byte {
+	if path == "" {
+		return nil
+	}
+	data, err := textfile.Read(path, maxCredentialSize)
+	if err == nil && len(data) == 0 {
+		err = fmt.Errorf("%s is empty", path)
+	}
+	f.err = cmp.Or(f.err, err)
+	return data
+}
+
+func (f *credentialFiles) line(path string) string {
+	return strings.TrimRight(string(f.read(path)), "\n")
+}
+
+// argoCDEntries reads Argo CD's repository and repo-creds Secrets as Kubernetes mounts them, a
+// file for each key: one Secret in dir itself, or one in each directory below it.
+func argoCDEntries(dir string, base func() (Credentials, error), caller config.Caller) ([]entry, error) {
+	children, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	secrets := []string{dir}
+	for _, child := range children {
+		if !strings.HasPrefix(child.Name(), ".") {
+			secrets = append(secrets, filepath.Join(dir, child.Name()))
+		}
+	}
+	var entries []entry
+	for _, secret := range secrets {
+		if e, ok := argoCDEntry(secret, base, caller); ok {
+			entries = append(entries, e)
+		}
+	}
+	if len(entries) == 0 {
+		return nil, fmt.Errorf("%s holds no repository Secret; mount each one in a directory of its own there", dir)
+	}
+	return entries, nil
+}
+
+func argoCDEntry(dir string, base func() (Credentials, error), caller config.Caller) (entry, bool) {
+	var unreadable error
+	key := func(name string) string {
+		data, err := textfile.Read(filepath.Join(dir, name), maxCredentialSize)
+		if !errors.Is(err, os.ErrNotExist) {
+			unreadable = cmp.Or(unreadable, err)
+		}
+		return strings.TrimRight(string(data), "\n")
+	}
+	address := key("url")
+	if key("enableOCI") == "true" && !strings.Contains(address, "://") {
+		address = "oci://" + address
+	}
+	prefix, err := Parse(address)
+	if err != nil {
+		return entry{}, false
+	}
+	e := entry{prefix: prefix}
+	if project := key("project"); project != "" && project != caller.Project && !caller.Person {
+		e.denied = errors.New("its Secret belongs to another project")
+	}
+	e.denied = cmp.Or(e.denied, unreadable)
+	e.credentials = sync.OnceValues(func() (Credentials, error) {
+		c, err := base()
+		c.Username, c.Password, c.BearerToken = key("username"), key("password"), key("bearerToken")
+		c.SSHKey = []byte(key("sshPrivateKey"))
+		if cert := key("tlsClientCertData"); cert != "" {
+			c.Cert, c.Key = []byte(cert), []byte(key("tlsClientCertKey"))
+		}
+		c.SkipTLSVerify = c.SkipTLSVerify || key("insecure") == "true"
+		c.PlainHTTP = c.PlainHTTP || key("insecureOCIForceHttp") == "true"
+		return c, cmp.Or(err, unreadable)
+	})
+	return e, true
+}
