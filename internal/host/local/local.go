@@ -1,0 +1,152 @@
+// Package local is the host itself: the trusted side of a render, in the process that holds the
+// credentials. It takes nothing that a render says on trust.
+package local
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"path/filepath"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/bowline/bowline/internal/access"
+	"github.com/bowline/bowline/internal/charts"
+	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/diskcache"
+	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/remote"
+	"github.com/bowline/bowline/internal/secrets"
+	"github.com/bowline/bowline/internal/sources"
+)
+
+// Options configure New.
+type Options struct {
+	// CacheDir defaults to the user's cache directory or, where that cannot be written, a temporary one.
+	CacheDir string
+	Log      *slog.Logger
+}
+
+// Shared is what the renders of a process have in common.
+type Shared struct {
+	cacheDir string
+	build    string
+	log      *slog.Logger
+	sources  *sources.Reader
+	broker   *access.Broker
+	charts   charts.Store
+	// keepFailed keeps a full disk to one line of log until it has room again.
+	keepFailed atomic.Bool
+}
+
+// New prepares the cache directory.
+func New(options Options) (*Shared, error) {
+	dir, err := prepareCacheDir(options.CacheDir)
+	if err != nil {
+		return nil, err
+	}
+	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	return &Shared{cacheDir: dir, build: buildID(), log: log, sources: sources.NewReader(log), broker: access.NewBroker()}, nil
+}
+
+// CacheDir is the directory in use, which no worker may read or write.
+func (s *Shared) CacheDir() string { return s.cacheDir }
+
+// Flush waits for the reports to the watcher. Call it before the process ends.
+func (s *Shared) Flush() { s.sources.Flush() }
+
+// Render says whom a Host serves.
+type Render struct {
+	Caller config.Caller
+	// Root is the top of the checkout and Dir the Application's directory inside it.
+	Root, Dir string
+	// StandIns maps a source's name to a file that is read in its place.
+	StandIns map[string]string
+	// Progress may be nil.
+	Progress host.Progress
+}
+
+// Host implements host.Host for one render.
+type Host struct {
+	*sources.Session
+	host.Charts
+	host.Files
+	host.Secrets
+	host.Progress
+
+	shared   *Shared
+	caller   config.Caller
+	charts   *charts.Session
+	releases *diskcache.Cache
+
+	hits, misses atomic.Int64
+}
+
+var _ host.Host = (*Host)(nil)
+
+// Host starts a render under the operator's file as it is now.
+func (s *Shared) Host(op *config.Operator, r Render) *Host {
+	progress := r.Progress
+	if progress == nil {
+		progress = logged{s.log}
+	}
+	network := s.broker.For(op, r.Caller)
+	downloads := diskcache.New(filepath.Join(s.cacheDir, "charts"), op.Limits.ChartCacheBytes())
+	session := s.charts.Session(downloads, network, progress)
+	return &Host{
+		Session:  s.sources.Session(op, sources.Scope{Caller: r.Caller, Root: r.Root, Dir: r.Dir, StandIns: r.StandIns}),
+		Charts:   session,
+		Files:    &remote.Fetcher{Cache: downloads, Network: network, Progress: progress, Person: r.Caller.Person},
+		Secrets:  secrets.New(op, r.Caller, progress.Warn),
+		Progress: progress,
+		shared:   s, caller: r.Caller, charts: session,
+		releases: diskcache.New(filepath.Join(s.cacheDir, "releases"), op.Limits.RenderCacheBytes()),
+	}
+}
+
+// Close ends the render, failed or not, and tells the watcher which outputs it used.
+func (h *Host) Close() {
+	h.Session.Close()
+	h.charts.Close()
+}
+
+// Counts say how a render fared in the two caches.
+type Counts struct {
+	ChartHits, ChartMisses, ReleaseHits, ReleaseMisses int64
+}
+
+// Counts returns the figures so far.
+func (h *Host) Counts() Counts {
+	hits, misses := h.charts.Counts()
+	return Counts{hits, misses, h.hits.Load(), h.misses.Load()}
+}
+
+func (h *Host) releaseKey(key string) diskcache.Key {
+	c := h.caller
+	return diskcache.KeyOf("release", h.shared.build, strconv.FormatBool(c.Person), c.Repo, c.Project, c.App, key)
+}
+
+// Cached returns what this Application kept under key, with this build of Bowline.
+func (h *Host) Cached(_ context.Context, key string) ([]byte, bool) {
+	data, ok := h.releases.Get(h.releaseKey(key))
+	if ok {
+		h.hits.Add(1)
+	} else {
+		h.misses.Add(1)
+	}
+	return data, ok
+}
+
+// Keep stores a rendered release if there is room.
+func (h *Host) Keep(_ context.Context, key string, data []byte) {
+	err := h.releases.Put(h.releaseKey(key), data)
+	if failedBefore := h.shared.keepFailed.Swap(err != nil); err != nil && !failedBefore {
+		h.shared.log.Warn("rendered releases are not being cached", "error", err)
+	}
+}
+
+// logged is the Progress of a render that nobody watches.
+type logged struct{ log *slog.Logger }
+
+func (logged) Step(string, string) func() { return func() {} }
+func (l logged) Warn(message string)      { l.log.Warn(message) }

@@ -1,0 +1,213 @@
+package remote
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"time"
+)
+
+var (
+	commitPrefix = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
+	errTooLarge  = fmt.Errorf("it is larger than the limit of %d MiB", maxTreeSize>>20)
+	errNoSuchRef = errors.New("the repository has no such branch, tag or commit")
+)
+
+// scratch is a bare repository that lasts for one fetch. Nothing is ever checked out, so nothing
+// in the fetched tree can run or be written to disk.
+type scratch struct {
+	dir string
+	connection
+}
+
+func newScratch(ctx context.Context, remote gitRemote) (*scratch, error) {
+	dir, err := os.MkdirTemp("", "bowline-git-")
+	if err != nil {
+		return nil, err
+	}
+	s := &scratch{dir: dir}
+	if s.connection, err = connect(ctx, remote, dir); err == nil {
+		_, err = s.git(ctx, "init", "--quiet", "--bare", "--template=")
+	}
+	if err == nil {
+		// An archive must hold what a checkout would.
+		err = errors.Join(os.Mkdir(filepath.Join(dir, "info"), 0o700),
+			os.WriteFile(filepath.Join(dir, "info", "attributes"), []byte("* -export-ignore -export-subst\n"), 0o600))
+	}
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *scratch) close() {
+	if s.relay != nil {
+		s.relay.close()
+	}
+	_ = os.RemoveAll(s.dir)
+}
+
+// lookUp returns what to fetch for a revision, and the commit that it names now.
+func (s *scratch) lookUp(ctx context.Context, revision string) (ref, commit string, err error) {
+	if fullCommit.MatchString(revision) {
+		return revision, revision, nil
+	}
+	revision = cmp.Or(revision, "HEAD")
+	listing, err := s.git(ctx, "ls-remote", "--", s.url, revision, revision+"^{}")
+	if err != nil {
+		return "", "", err
+	}
+	commits := map[string]string{}
+	for line := range strings.Lines(string(listing)) {
+		commit, name, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		commits[name] = commit
+	}
+	for _, prefix := range []string{"", "refs/", "refs/tags/", "refs/heads/"} {
+		if ref := prefix + revision; commits[ref] != "" {
+			return ref, cmp.Or(commits[ref+"^{}"], commits[ref]), nil
+		}
+	}
+	if commitPrefix.MatchString(revision) {
+		return revision, revision, nil
+	}
+	return "", "", errNoSuchRef
+}
+
+func (s *scratch) fetch(ctx context.Context, ref string) (snapshot, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	go s.watchSize(ctx, stop)
+	fetch := []string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules"}
+	_, err := s.git(ctx, append(fetch, "--depth=1", "--", s.url, ref)...)
+	name := "FETCH_HEAD"
+	if err != nil && commitPrefix.MatchString(ref) {
+		// No server finds an abbreviated commit, and some give out no commit by name.
+		name = ref
+		_, err = s.git(ctx, append(fetch, "--", s.url, "refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*")...)
+	}
+	if err != nil {
+		return snapshot{}, err
+	}
+	commit, err := s.git(ctx, "rev-parse", "--verify", "--quiet", name+"^{commit}")
+	if err != nil {
+		return snapshot{}, cmp.Or(context.Cause(ctx), errNoSuchRef)
+	}
+	found := snapshot{commit: strings.TrimSpace(string(commit))}
+	// Naming the tree leaves out the header that holds the commit, which tar readers take for a file.
+	if found.tar, err = s.git(ctx, "archive", "--format=tar", found.commit+"^{tree}"); err != nil {
+		return snapshot{}, err
+	}
+	if bytes.Contains(found.tar, []byte(".gitmodules\x00")) {
+		found.submodules, err = s.submodules(ctx, found.commit)
+	}
+	return found, err
+}
+
+func (s *scratch) submodules(ctx context.Context, commit string) ([]submodule, error) {
+	listing, err := s.git(ctx, "ls-tree", "-r", "-z", commit)
+	if err != nil {
+		return nil, err
+	}
+	var modules []submodule
+	for record := range strings.SplitSeq(string(listing), "\x00") {
+		if link, ok := strings.CutPrefix(record, "160000 commit "); ok {
+			linked, path, _ := strings.Cut(link, "\t")
+			modules = append(modules, submodule{Path: path, Commit: linked})
+		}
+	}
+	if modules == nil {
+		return nil, nil
+	}
+	settings, err := s.git(ctx, "config", "--null", "--no-includes", "--blob", commit+":.gitmodules", "--list")
+	if err != nil {
+		return nil, err
+	}
+	urls, names := map[string]string{}, map[string]string{}
+	for record := range strings.SplitSeq(string(settings), "\x00") {
+		key, value, _ := strings.Cut(record, "\n")
+		if name, ok := strings.CutSuffix(key, ".url"); ok {
+			urls[name] = value
+		} else if name, ok := strings.CutSuffix(key, ".path"); ok {
+			names[value] = name
+		}
+	}
+	for i, module := range modules {
+		if modules[i].URL = urls[names[module.Path]]; modules[i].URL == "" {
+			return nil, fmt.Errorf(".gitmodules gives no URL for %s", module.Path)
+		}
+	}
+	return modules, nil
+}
+
+func (s *scratch) watchSize(ctx context.Context, stop context.CancelCauseFunc) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(200 * time.Millisecond):
+		}
+		var size int64
+		_ = filepath.WalkDir(s.dir, func(_ string, entry fs.DirEntry, err error) error {
+			if err == nil {
+				if info, err := entry.Info(); err == nil {
+					size += info.Size()
+				}
+			}
+			return nil
+		})
+		if size > maxTreeSize {
+			stop(errTooLarge)
+		}
+	}
+}
+
+func (s *scratch) git(ctx context.Context, args ...string) ([]byte, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	settings := []string{"--git-dir", s.dir, "-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "fetch.unpackLimit=1", "-c", "core.hooksPath=" + os.DevNull}
+	cmd := exec.CommandContext(ctx, "git", append(settings, args...)...)
+	stdout := &boundedBuffer{limit: maxTreeSize, full: func() { stop(errTooLarge) }}
+	stderr := &boundedBuffer{limit: 4 << 10, full: func() {}}
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = s.dir, s.env, stdout, stderr, time.Second
+	if s.route != nil {
+		// Its helpers end with it. A person's git stays in the terminal's group, where ssh can ask them things.
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	}
+	err := cmd.Run()
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case err == nil:
+		return stdout.data, nil
+	case errors.Is(err, exec.ErrNotFound):
+		return nil, errors.New("git is not on PATH; install it")
+	}
+	return nil, s.explain(cmp.Or(string(stderr.data), err.Error()))
+}
+
+// boundedBuffer drops what is written past its limit.
+type boundedBuffer struct {
+	data  []byte
+	limit int
+	full  func()
+}
+
+func (b *boundedBuffer) Write(p []byte) (int, error) {
+	room := b.limit - len(b.data)
+	if len(p) > room {
+		b.full()
+	}
+	b.data = append(b.data, p[:min(len(p), room)]...)
+	return len(p), nil
+}
