@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/bowline/bowline/internal/access"
+	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/charts"
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/diskcache"
@@ -62,6 +63,8 @@ type Render struct {
 	Root, Dir string
 	// StandIns maps a source's name to a file that is read in its place.
 	StandIns map[string]string
+	// Env names the Application to the watcher, which hears nothing of a render without it.
+	Env argocd.Env
 	// Progress may be nil.
 	Progress host.Progress
 }
@@ -94,7 +97,7 @@ func (s *Shared) Host(op *config.Operator, r Render) *Host {
 	downloads := diskcache.New(filepath.Join(s.cacheDir, "charts"), op.Limits.ChartCacheBytes())
 	session := s.charts.Session(downloads, network, progress)
 	return &Host{
-		Session:  s.sources.Session(op, sources.Scope{Caller: r.Caller, Root: r.Root, Dir: r.Dir, StandIns: r.StandIns}),
+		Session:  s.sources.Session(op, sources.Scope{Caller: r.Caller, Root: r.Root, Dir: r.Dir, StandIns: r.StandIns, Env: r.Env}),
 		Charts:   session,
 		Files:    &remote.Fetcher{Cache: downloads, Network: network, Progress: progress, Person: r.Caller.Person},
 		Secrets:  secrets.New(op, r.Caller, progress.Warn),
