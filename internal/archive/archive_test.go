@@ -158,15 +158,16 @@ func TestNoTangleOfLinksLeadsOut(t *testing.T) {
 	}
 }
 
-func TestHolds(t *testing.T) {
-	archive := gzipped(t, tarOf(t, "./", "apps/", "apps/web/", "apps/web/mark", "apps/webs/other", "prod -> apps/web", "up -> .."))
-	for dir, want := range map[string]bool{
-		"apps/web": true, "./apps/web/": true, "prod": true,
-		".": false, "": false, "apps": false, "apps/webs": false, "missing": false, "up": false,
+func TestList(t *testing.T) {
+	archive := gzipped(t, tarOf(t, "./", ".git/", "apps/", "apps/web/", "apps/web/a", "apps/web/mark", "apps/webs/mark", "prod -> apps/web", "up -> .."))
+	const web = "a mark: apps/web/mark"
+	for dir, want := range map[string]string{
+		"apps/web": web, "./apps/web/": web, "prod": web,
+		".": "apps prod up: ", "": "apps prod up: ", "missing": ": ", "up": ": ",
 	} {
-		got, err := Holds(t.Context(), bytes.NewReader(archive), dir, func(name string) bool { return name == "mark" })
-		if err != nil || got != want {
-			t.Errorf("%q gave %v, %v", dir, got, err)
+		listing, err := List(t.Context(), bytes.NewReader(archive), dir, "mark")
+		if got := strings.Join(listing.Names, " ") + ": " + string(listing.File); err != nil || got != want {
+			t.Errorf("%q gave %q, %v; want %q", dir, got, err, want)
 		}
 	}
 }
@@ -179,7 +180,7 @@ func FuzzUnpack(f *testing.F) {
 		// The fuzzer would not get past gzip's checksum, so that is added here.
 		archive := gzipped(t, data)
 		_, failure := unpack(t, archive, Options{Limits: config.Limits{Files: 20, Unpacked: 1 << 20}})
-		if _, err := Holds(t.Context(), bytes.NewReader(archive), "a", func(string) bool { return true }); err != nil && failure == nil {
+		if _, err := List(t.Context(), bytes.NewReader(archive), "a", "b"); err != nil && failure == nil {
 			t.Errorf("discovery fails on an archive that unpacks: %v", err)
 		}
 	})
