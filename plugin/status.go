@@ -1,0 +1,50 @@
+package plugin
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/confine"
+)
+
+func newRegistry(operator *config.Reloader) *prometheus.Registry {
+	holds := func(name, help string, problem func() error) prometheus.Collector {
+		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 {
+			if problem() != nil {
+				return 0
+			}
+			return 1
+		})
+	}
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		holds("bowline_config_valid", "1 if the operator's file on disk is the one in force.", operator.Problem),
+		holds("bowline_confined", "1 if the kernel can confine renders.", confine.Check),
+	)
+	return registry
+}
+
+// newStatusServer serves probes and metrics. It is ready until running ends. Neither a full queue nor
+// a broken edit of the operator's file makes it unready, which would take the whole repo-server out.
+func newStatusServer(running context.Context, registry prometheus.Gatherer) *http.Server {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if running.Err() != nil {
+			http.Error(w, "stopping", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = fmt.Fprintln(w, "ok")
+	})
+	return &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+}
