@@ -13,14 +13,14 @@ import (
 
 // helmRepository is what `helm repo add` wrote down.
 type helmRepository struct {
-	Name            string `yaml:"name"`
-	URL             string `yaml:"url"`
-	Username        string `yaml:"username"`
-	Password        string `yaml:"password"`
-	CAFile          string `yaml:"caFile"`
-	CertFile        string `yaml:"certFile"`
-	KeyFile         string `yaml:"keyFile"`
-	SkipTLSVerify   bool   `yaml:"insecure_skip_tls_verify"`
+	Name          string `yaml:"name"`
+	URL           string `yaml:"url"`
+	Username      string `yaml:"username"`
+	Password      string `yaml:"password"`
+	CAFile        string `yaml:"caFile"`
+	CertFile      string `yaml:"certFile"`
+	KeyFile       string `yaml:"keyFile"`
+	SkipTLSVerify bool   `yaml:"insecure_skip_tls_verify"`
 }
 
 // helmRepositories is empty where Helm's file is missing or unreadable: Helm is not required.

@@ -146,21 +146,17 @@ func jsonCandidates(list []byte) ([]candidate, error) {
 	}
 	candidates := make([]candidate, len(entries))
 	for n, text := range entries {
-		candidates[n].entry = func() (*indexEntry, error) {
-			// Going through YAML turns a number into the string that a field wants.
-			entry := &indexEntry{}
-			if json.Unmarshal(text, entry) != nil && (len(text) > maxParsedYAML || yaml.Unmarshal(text, entry) != nil) {
-				return nil, errNotIndex
-			}
-			return entry, nil
-		}
-		var head struct{ Version json.RawMessage }
+		var head struct{ Version string }
 		if json.Unmarshal(text, &head) != nil {
 			return nil, errNotIndex
 		}
-		if json.Unmarshal(head.Version, &candidates[n].version) != nil {
-			candidates[n].version = string(head.Version)
-		}
+		candidates[n] = candidate{head.Version, func() (*indexEntry, error) {
+			entry := &indexEntry{}
+			if json.Unmarshal(text, entry) != nil {
+				return nil, errNotIndex
+			}
+			return entry, nil
+		}}
 	}
 	return candidates, nil
 }

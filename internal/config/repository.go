@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -61,6 +62,8 @@ func (n Network) Reaches(host, port string) bool {
 	})
 }
 
+var kmsStart = regexp.MustCompile(`^(arn:|projects/|https?://[^/*]+/)`)
+
 func (o *Operator) validateRepositories() error {
 	var problems []error
 	for i, repository := range o.Repositories {
@@ -73,8 +76,8 @@ func (o *Operator) validateRepositories() error {
 			problems = append(problems, fmt.Errorf("sops[%d] has no key; set ageKeyFile, pgpKeyFile or kms", i))
 		}
 		for _, pattern := range key.KMS {
-			if _, rest, isURL := strings.Cut(pattern, "://"); isURL && wildHost(rest) || strings.HasPrefix(pattern, "*") {
-				problems = append(problems, fmt.Errorf("sops[%d].kms: %q would let a file choose the server that Bowline's credentials go to; use * only after the host or ARN prefix", i, pattern))
+			if !kmsStart.MatchString(pattern) {
+				problems = append(problems, fmt.Errorf("sops[%d].kms: %q must start with arn:, projects/ or a whole https://host/, so that a file cannot choose the server", i, pattern))
 			}
 		}
 	}
@@ -84,11 +87,6 @@ func (o *Operator) validateRepositories() error {
 		}
 	}
 	return errors.Join(problems...)
-}
-
-func wildHost(afterScheme string) bool {
-	host, _, _ := strings.Cut(afterScheme, "/")
-	return strings.Contains(host, "*")
 }
 
 func (r Repository) validate() error {

@@ -31,6 +31,7 @@ var (
 	errNoKey = errors.New("no key")
 	// A name that passes a pattern must not be able to mean something else to a server.
 	plainKeyName = regexp.MustCompile(`^[\w:/.+=,-]+$`)
+	serverURL    = regexp.MustCompile(`^https?://[^/]+/?$`)
 	awsKeyARN    = regexp.MustCompile(`^arn:aws[a-z-]*:kms:[a-z0-9-]+:\d+:(key|alias)/[\w/-]+$`)
 )
 
@@ -179,13 +180,25 @@ func remoteKeyName(key *keyservice.Key) string {
 		}
 		return name
 	case *keyservice.Key_GcpKmsKey:
-		return k.GcpKmsKey.GetResourceId()
+		if name := k.GcpKmsKey.GetResourceId(); strings.HasPrefix(name, "projects/") {
+			return name
+		}
 	case *keyservice.Key_AzureKeyvaultKey:
-		return k.AzureKeyvaultKey.GetVaultUrl() + "/keys/" + k.AzureKeyvaultKey.GetName() + "/" + k.AzureKeyvaultKey.GetVersion()
+		vault := k.AzureKeyvaultKey
+		return keyURL(vault.GetVaultUrl(), "/keys/"+vault.GetName()+"/"+vault.GetVersion())
 	case *keyservice.Key_VaultKey:
-		return k.VaultKey.GetVaultAddress() + "/v1/" + k.VaultKey.GetEnginePath() + "/keys/" + k.VaultKey.GetKeyName()
+		vault := k.VaultKey
+		return keyURL(vault.GetVaultAddress(), "/v1/"+vault.GetEnginePath()+"/keys/"+vault.GetKeyName())
 	}
 	return ""
+}
+
+// keyURL takes no server with a path, which could pass for the name of another key.
+func keyURL(server, path string) string {
+	if !serverURL.MatchString(server) {
+		return ""
+	}
+	return strings.TrimSuffix(server, "/") + path
 }
 
 func (r *keyring) advice() string {
