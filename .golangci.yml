@@ -2,7 +2,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e]
+  build-tags: [e2e, bench, soak]
 
 linters:
   default: standard

@@ -27,7 +27,7 @@ comma     := ,
 # Docker tags a list of platforms as it does one image. Podman and Buildah have another flag for it.
 TAG_FLAG   = $(if $(and $(findstring $(comma),$(PLATFORMS)),$(filter-out %docker,$(firstword $(BUILDER)))),--manifest,--tag)
 
-.PHONY: build install test lint e2e image release snapshot tools FORCE
+.PHONY: build install test lint e2e bench soak image release snapshot tools FORCE
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/bowline ./cmd/bowline
@@ -46,6 +46,14 @@ lint: $(PROGRAMS)
 e2e: tools build
 	$(if $(E2E),$(WITH_TOOLS) $(GO_TEST) -tags e2e -timeout 20m $(E2E))
 	BOWLINE='$(CURDIR)/bin/bowline' go test -C test -count=1 -timeout 20m ./...
+
+# ROWS picks rows by a regular expression, REPEAT is the least number of requests from idle, and PEER=no leaves the peer out.
+bench: tools build
+	cd test/bench && BOWLINE='$(CURDIR)/bin/bowline' go test -tags bench -count=1 -timeout 60m -run 'TestBench/$(ROWS)'
+
+# REQUESTS is how many renders and polls to make; the default is 5000.
+soak: build
+	cd test/soak && BOWLINE='$(CURDIR)/bin/bowline' go test -tags soak -count=1 -timeout 60m
 
 image:
 	$(if $(BUILDER),,$(error docker, podman and buildah are all missing from PATH: install one, or set BUILDER))
