@@ -28,6 +28,7 @@ func newRoot() *cobra.Command {
 	flags.TextVar(&g.logLevel, "log-level", slog.LevelInfo, "`level` of logs: debug, info, warn or error")
 
 	root.AddCommand(
+		newGenerator(g),
 		newSidecar(g),
 		newVersion(),
 	)

@@ -1,0 +1,75 @@
+package generator
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"log/slog"
+	"os"
+
+	"github.com/bowline/bowline/generator/internal/input"
+	"github.com/bowline/bowline/generator/internal/preview"
+	"github.com/bowline/bowline/generator/internal/record"
+	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/sources"
+)
+
+// DryRun answers as the generator would, with a person's own credentials. It reads the record if
+// its options say where that is, and writes nothing anywhere.
+type DryRun struct{ engine *preview.Engine }
+
+// Answer is the generator's answer to one input.
+type Answer struct {
+	// Parameters is the JSON list that Argo CD would get.
+	Parameters json.RawMessage
+	// Repo and PullRequests are empty for an input without a forge.
+	Repo         string
+	PullRequests []PullRequest
+}
+
+// PullRequest explains one open pull request.
+type PullRequest struct {
+	Number int    `json:"number"`
+	Title  string `json:"title"`
+	Branch string `json:"branch"`
+	Author string `json:"author"`
+	// State is running, waiting or left-out.
+	State  string `json:"state"`
+	Reason string `json:"reason,omitempty"`
+	// Commit is the one that its preview runs.
+	Commit string `json:"commit,omitempty"`
+	URL    string `json:"url,omitempty"`
+}
+
+// NewDryRun makes no request. standIns holds, by source, a file to read in its place.
+func NewDryRun(options Options, standIns map[string]string) (*DryRun, error) {
+	options.Log = cmp.Or(options.Log, slog.Default())
+	operator, err := config.Load(options.Config)
+	if err != nil {
+		return nil, err
+	}
+	scope := sources.Scope{Caller: config.Caller{Person: true}, StandIns: standIns}
+	engine, _, err := newEngine(options, func() *config.Operator { return operator }, scope, false)
+	if err != nil {
+		return nil, err
+	}
+	engine.Store, engine.Forges.Getenv = &record.Scratch{Base: engine.Store}, os.Getenv
+	return &DryRun{engine}, nil
+}
+
+// Answer takes an ApplicationSet's name, and a plugin generator's input.parameters as JSON.
+func (d *DryRun) Answer(ctx context.Context, applicationSet string, parameters json.RawMessage) (Answer, error) {
+	in, err := input.Parse(parameters)
+	if err != nil {
+		return Answer{}, err
+	}
+	found, err := d.engine.Answer(ctx, preview.Request{ApplicationSet: applicationSet, Input: in})
+	if err != nil {
+		return Answer{}, err
+	}
+	answer := Answer{Parameters: found.Parameters, Repo: in.Repo}
+	for _, v := range found.Verdicts {
+		answer.PullRequests = append(answer.PullRequests, PullRequest{v.Number, v.Title, v.Branch, v.Author, string(v.State), v.Reason, v.Commit, v.URL})
+	}
+	return answer, nil
+}

@@ -1,0 +1,89 @@
+// Package generator is Bowline's ApplicationSet plugin generator: an environment for each pull
+// request, or an Application for each element of a Terraform output. docs/previews.md is its manual.
+package generator
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/bowline/bowline/generator/internal/cluster"
+	"github.com/bowline/bowline/generator/internal/forges"
+	"github.com/bowline/bowline/generator/internal/preview"
+	"github.com/bowline/bowline/generator/internal/record"
+	"github.com/bowline/bowline/generator/internal/registry"
+	"github.com/bowline/bowline/internal/access"
+	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/sources"
+)
+
+// Options say where the operator's file, the cluster and the record of previews are.
+type Options struct {
+	// Config is the operator's file, or empty for the default.
+	Config string
+	// Kubeconfig names the cluster. Without it, Serve uses the one that it runs in, if any.
+	Kubeconfig string
+	// Namespace holds the record's ConfigMaps. The default is the pod's, or the kubeconfig's.
+	Namespace string
+	// ApplicationNamespaces hold the ApplicationSets, and * is all. The default is Namespace.
+	ApplicationNamespaces []string
+	// StateDir holds the record in files, in place of ConfigMaps.
+	StateDir string
+	Log      *slog.Logger
+}
+
+// newEngine returns an engine that has no store if the options name no place for one.
+func newEngine(o Options, operator func() *config.Operator, scope sources.Scope, inCluster bool) (*preview.Engine, *cluster.Cluster, error) {
+	broker, reader := access.NewBroker(), sources.NewReader(o.Log)
+	engine := &preview.Engine{
+		Operator: operator,
+		Forges:   &forges.Pool{Now: time.Now},
+		Images:   func(op *config.Operator) preview.Images { return registry.New(broker.For(op, scope.Caller)) },
+		Outputs:  func(op *config.Operator) preview.Outputs { return reader.Session(op, scope) },
+		Now:      time.Now,
+	}
+	if o.StateDir != "" {
+		engine.Store = record.Files(o.StateDir)
+	}
+	if o.Kubeconfig == "" && !inCluster {
+		return engine, nil, nil
+	}
+	connection, namespace, err := kubernetes(o.Kubeconfig)
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot reach Kubernetes: %w; check --kubeconfig, or the pod's service account", err)
+	}
+	namespace = cmp.Or(o.Namespace, namespace)
+	if len(o.ApplicationNamespaces) == 0 {
+		o.ApplicationNamespaces = []string{namespace}
+	}
+	c, err := cluster.New(connection, o.ApplicationNamespaces)
+	if err != nil {
+		return nil, nil, err
+	}
+	if engine.Cluster = c; engine.Store == nil {
+		engine.Store = c.Store(namespace)
+	}
+	return engine, c, nil
+}
+
+// kubernetes never falls back on ~/.kube/config: a generator tried on a laptop must not write to a real cluster.
+func kubernetes(kubeconfig string) (*rest.Config, string, error) {
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}, &clientcmd.ConfigOverrides{})
+	connection, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		err = errors.New("there are no credentials for it")
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	namespace, _, err := loader.Namespace()
+	return connection, namespace, err
+}
+
+func inPod() bool { return os.Getenv("KUBERNETES_SERVICE_HOST") != "" }

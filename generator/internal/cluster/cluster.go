@@ -1,0 +1,135 @@
+// Package cluster is the generator's side of Kubernetes: Argo CD's objects, and ConfigMaps for the record.
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/bowline/bowline/generator/internal/preview"
+)
+
+// listFor is how long one list of Applications serves.
+const listFor = 3 * time.Second
+
+var (
+	applications    = schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: "applications"}
+	applicationSets = schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: "applicationsets"}
+	configMaps      = schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}
+)
+
+// Cluster reads Argo CD's objects in some namespaces.
+type Cluster struct {
+	client     dynamic.Interface
+	namespaces []string
+
+	mu     sync.Mutex
+	listed time.Time
+	list   []preview.Application
+}
+
+// New makes no request. The namespace * stands for all.
+func New(config *rest.Config, namespaces []string) (*Cluster, error) {
+	config = rest.CopyConfig(config)
+	config.QPS, config.Burst, config.Timeout = 100, 400, 20*time.Second
+	client, err := dynamic.NewForConfig(config)
+	if slices.Contains(namespaces, "*") {
+		namespaces = []string{meta.NamespaceAll}
+	}
+	return &Cluster{client: client, namespaces: namespaces}, err
+}
+
+func (c *Cluster) each(ctx context.Context, resource schema.GroupVersionResource, selector string, visit func(*unstructured.Unstructured) error) error {
+	for _, namespace := range c.namespaces {
+		for options := (meta.ListOptions{FieldSelector: selector, Limit: 100}); ; {
+			page, err := c.client.Resource(resource).Namespace(namespace).List(ctx, options)
+			if err != nil {
+				return fmt.Errorf("cannot list Argo CD's %s: %w", resource.Resource, err)
+			}
+			for i := range page.Items {
+				if err := visit(&page.Items[i]); err != nil {
+					return err
+				}
+			}
+			if options.Continue = page.GetContinue(); options.Continue == "" {
+				break
+			}
+		}
+	}
+	return nil
+}
+
+func named(name string) string { return fields.OneTermEqualSelector("metadata.name", name).String() }
+
+// Generation adds up those of every ApplicationSet with the name, since a request names no namespace.
+func (c *Cluster) Generation(ctx context.Context, name string) (generation int64, err error) {
+	err = c.each(ctx, applicationSets, named(name), func(set *unstructured.Unstructured) error {
+		generation += set.GetGeneration()
+		return nil
+	})
+	return generation, err
+}
+
+// Refresh makes Argo CD call the generator for an ApplicationSet now.
+func (c *Cluster) Refresh(ctx context.Context, name string) error {
+	// Argo CD leaves its own annotation in place after an error, so the time is what makes this a change.
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"argocd.argoproj.io/application-set-refresh":"true","bowline/refreshed":%q}}}`, time.Now().UTC().Format(time.RFC3339Nano))
+	return c.each(ctx, applicationSets, named(name), func(set *unstructured.Unstructured) error {
+		_, err := c.client.Resource(applicationSets).Namespace(set.GetNamespace()).Patch(ctx, name, types.MergePatchType, patch, meta.PatchOptions{FieldManager: "bowline"})
+		if apierrors.IsNotFound(err) {
+			return nil
+		}
+		return err
+	})
+}
+
+// Applications lists those that ApplicationSets own and are not deleting, by name.
+func (c *Cluster) Applications(ctx context.Context) ([]preview.Application, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.listed) < listFor {
+		return c.list, nil
+	}
+	var list []preview.Application
+	err := c.each(ctx, applications, "", func(object *unstructured.Unstructured) error {
+		owner := meta.GetControllerOf(object)
+		if owner == nil || owner.Kind != "ApplicationSet" || object.GetDeletionTimestamp() != nil {
+			return nil
+		}
+		spec, err := json.Marshal(object.Object["spec"])
+		application := preview.Application{Name: object.GetName(), Owner: owner.Name, Spec: string(spec)}
+		// Just after a new commit, the status is still that of the one before.
+		if text := reader(object); cmp.Or(text("spec", "source", "targetRevision"), "HEAD") == cmp.Or(text("status", "sync", "comparedTo", "source", "targetRevision"), "HEAD") {
+			application.Sync, application.Health = text("status", "sync", "status"), text("status", "health", "status")
+		}
+		list = append(list, application)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(list, func(a, b preview.Application) int { return strings.Compare(a.Name, b.Name) })
+	c.list, c.listed = list, time.Now()
+	return list, nil
+}
+
+func reader(object *unstructured.Unstructured) func(path ...string) string {
+	return func(path ...string) string {
+		text, _, _ := unstructured.NestedString(object.Object, path...)
+		return text
+	}
+}

@@ -1,0 +1,156 @@
+// Package bitbucket reads pull requests from Bitbucket Cloud. It uses no SDK: the usual one answers
+// in untyped maps and has no context on most calls.
+package bitbucket
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/bowline/bowline/generator/internal/forge"
+	"github.com/bowline/bowline/generator/internal/upstream"
+)
+
+// Driver is the type bitbucket.
+var Driver = forge.Driver{
+	Repository:     open,
+	Path:           "workspace/repository",
+	Authorization:  forge.BearerOrBasic,
+	Webhook:        webhook,
+	HasUpdateTimes: true,
+}
+
+type repository struct {
+	client *http.Client
+	root   string
+}
+
+func open(client *http.Client, api string, path []string) (forge.Repository, error) {
+	return repository{client, api + "/repositories/" + url.PathEscape(path[0]) + "/" + url.PathEscape(path[1]) + "/"}, nil
+}
+
+type page[T any] struct {
+	Values []*T
+	Next   string
+}
+
+func paged[T any](ctx context.Context, r repository, format string, args ...any) func(int) ([]*T, bool, error) {
+	next := r.root + fmt.Sprintf(format, args...)
+	return func(int) ([]*T, bool, error) {
+		p, err := upstream.Get[page[T]](ctx, r.client, next)
+		next = p.Next
+		return p.Values, next != "", err
+	}
+}
+
+type commit struct{ Hash string }
+
+type end struct {
+	Branch     struct{ Name string }
+	Commit     commit
+	Repository struct{ UUID string }
+}
+
+type pullRequest struct {
+	ID                  int
+	Title, State        string
+	Draft               bool
+	Author              struct{ Nickname string }
+	Source, Destination end
+	Links               struct{ HTML struct{ Href string } }
+	Updated             time.Time `json:"updated_on"`
+}
+
+func convert(p *pullRequest) (forge.PullRequest, error) {
+	if p.Destination.Repository.UUID == "" {
+		return forge.PullRequest{}, forge.ErrMalformed
+	}
+	return forge.PullRequest{
+		Number: p.ID, Title: p.Title, Author: p.Author.Nickname, URL: p.Links.HTML.Href,
+		Branch: p.Source.Branch.Name, Target: p.Destination.Branch.Name, SHA: p.Source.Commit.Hash,
+		Draft: p.Draft, IsFork: p.Source.Repository.UUID != p.Destination.Repository.UUID, Updated: p.Updated,
+	}.Checked(p.State, "OPEN", "MERGED", "DECLINED", "SUPERSEDED")
+}
+
+func (r repository) Open(ctx context.Context) ([]forge.PullRequest, error) {
+	return forge.Pages(paged[pullRequest](ctx, r, "pullrequests?state=OPEN&sort=id&pagelen=50"), convert)
+}
+
+func (r repository) Get(ctx context.Context, number int) (forge.PullRequest, error) {
+	pull, err := upstream.Get[pullRequest](ctx, r.client, fmt.Sprintf("%spullrequests/%d", r.root, number))
+	if err != nil {
+		return forge.PullRequest{}, err
+	}
+	return convert(&pull)
+}
+
+func (r repository) Files(ctx context.Context, number int) (forge.Files, error) {
+	type change struct{ Old, New struct{ Path string } }
+	var files forge.Files
+	err := forge.Each(paged[change](ctx, r, "pullrequests/%d/diffstat", number), func(c *change) error { return files.Add(c.New.Path, c.Old.Path) })
+	return files, err
+}
+
+func (r repository) Commits(ctx context.Context, number int) ([]string, error) {
+	return forge.Pages(func(int) ([]*commit, bool, error) {
+		commits, _, err := paged[commit](ctx, r, "pullrequests/%d/commits?pagelen=50", number)(1)
+		return commits, false, err
+	}, func(c *commit) (string, error) { return forge.Hash(c.Hash) })
+}
+
+func (r repository) Checks(ctx context.Context, sha string, _ []string) (map[string]forge.Result, error) {
+	type status struct {
+		Key, Name, State string
+		Updated          time.Time `json:"updated_on"`
+	}
+	latest := forge.NewLatest()
+	return latest.Results, forge.Each(paged[status](ctx, r, "commit/%s/statuses?pagelen=100", sha), func(s *status) error {
+		latest.Add(s.Updated.UnixMicro(), forge.Classify(s.State, "SUCCESSFUL", "FAILED", "STOPPED"), s.Key, s.Name)
+		return nil
+	})
+}
+
+func (r repository) Branches(ctx context.Context) ([]string, error) {
+	type branch struct{ Name string }
+	return forge.Pages(paged[branch](ctx, r, "refs/branches?pagelen=100"), func(b *branch) (string, error) { return forge.Name(b.Name) })
+}
+
+type comment struct {
+	ID      int64 `json:"id,omitempty"`
+	Deleted bool  `json:"deleted,omitempty"`
+	Content struct {
+		Raw string `json:"raw"`
+	} `json:"content"`
+}
+
+func (r repository) Comments(ctx context.Context, number int) ([]forge.Comment, error) {
+	var comments []forge.Comment
+	err := forge.Each(paged[comment](ctx, r, "pullrequests/%d/comments?pagelen=100", number), func(c *comment) error {
+		if !c.Deleted {
+			comments = append(comments, forge.Comment{ID: c.ID, Body: c.Content.Raw})
+		}
+		return nil
+	})
+	return comments, err
+}
+
+func (r repository) Write(ctx context.Context, number int, c forge.Comment) (int64, error) {
+	method, address := http.MethodPost, fmt.Sprintf("%spullrequests/%d/comments", r.root, number)
+	if c.ID != 0 {
+		method, address = http.MethodPut, fmt.Sprintf("%s/%d", address, c.ID)
+	}
+	var body comment
+	body.Content.Raw = c.Body
+	written, err := upstream.Send[comment](ctx, r.client, method, address, body)
+	return written.ID, err
+}
+
+func webhook(header http.Header, body []byte, secret string) (string, error) {
+	if !forge.Signed(header.Get("X-Hub-Signature"), body, secret) {
+		return "", forge.ErrSignature
+	}
+	return forge.FullName(body, header.Get("X-Event-Key"), "pullrequest:created", "pullrequest:updated", "pullrequest:fulfilled",
+		"pullrequest:rejected", "repo:commit_status_created", "repo:commit_status_updated", "repo:push")
+}

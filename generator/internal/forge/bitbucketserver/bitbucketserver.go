@@ -1,0 +1,204 @@
+// Package bitbucketserver reads pull requests from Bitbucket Data Center. It uses no SDK: the usual
+// one answers in untyped maps, and takes a page that lacks isLastPage for the last.
+package bitbucketserver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bowline/bowline/generator/internal/forge"
+	"github.com/bowline/bowline/generator/internal/upstream"
+)
+
+// maxFiles is where the server, by default, stops listing a pull request's files.
+const maxFiles = 1000
+
+// Driver is the type bitbucket-server.
+var Driver = forge.Driver{
+	Repository:     open,
+	Path:           "PROJECT/repository",
+	Authorization:  forge.BearerOrBasic,
+	Webhook:        webhook,
+	HasUpdateTimes: true,
+}
+
+type repository struct {
+	client     *http.Client
+	rest, root string
+}
+
+func open(client *http.Client, api string, path []string) (forge.Repository, error) {
+	rest := strings.TrimSuffix(api, "/rest") + "/rest"
+	return repository{client, rest, rest + "/api/1.0/projects/" + url.PathEscape(path[0]) + "/repos/" + url.PathEscape(path[1])}, nil
+}
+
+func (r repository) pull(number int) string {
+	return fmt.Sprintf("%s/pull-requests/%d", r.root, number)
+}
+
+type page[T any] struct {
+	Values        []*T
+	IsLastPage    *bool
+	NextPageStart int
+}
+
+func paged[T any](ctx context.Context, r repository, address string) func(int) ([]*T, bool, error) {
+	start := 0
+	return func(int) ([]*T, bool, error) {
+		p, err := upstream.Get[page[T]](ctx, r.client, fmt.Sprintf("%s&start=%d", address, start))
+		if err != nil {
+			return nil, false, err
+		}
+		if p.IsLastPage == nil || !*p.IsLastPage && p.NextPageStart <= start {
+			return nil, false, forge.ErrMalformed
+		}
+		start = p.NextPageStart
+		return p.Values, !*p.IsLastPage, nil
+	}
+}
+
+type repositoryRef struct {
+	ID      int
+	Slug    string
+	Project struct{ Key string }
+}
+
+type ref struct {
+	DisplayID, LatestCommit string
+	Repository              repositoryRef
+}
+
+type pullRequest struct {
+	ID             int
+	Title, State   string
+	Draft          bool
+	UpdatedDate    int64
+	FromRef, ToRef ref
+	Author         struct{ User struct{ Name string } }
+	Links          struct{ Self []struct{ Href string } }
+}
+
+func convert(p *pullRequest) (forge.PullRequest, error) {
+	if p.UpdatedDate == 0 || p.ToRef.Repository.ID == 0 {
+		return forge.PullRequest{}, forge.ErrMalformed
+	}
+	pull := forge.PullRequest{
+		Number: p.ID, Title: p.Title, Author: p.Author.User.Name,
+		Branch: p.FromRef.DisplayID, Target: p.ToRef.DisplayID, SHA: p.FromRef.LatestCommit,
+		Draft: p.Draft, IsFork: p.FromRef.Repository.ID != p.ToRef.Repository.ID, Updated: time.UnixMilli(p.UpdatedDate),
+	}
+	if len(p.Links.Self) > 0 {
+		pull.URL = p.Links.Self[0].Href
+	}
+	return pull.Checked(p.State, "OPEN", "MERGED", "DECLINED")
+}
+
+func (r repository) Open(ctx context.Context) ([]forge.PullRequest, error) {
+	return forge.Pages(paged[pullRequest](ctx, r, r.root+"/pull-requests?state=OPEN&order=OLDEST&limit=100"), convert)
+}
+
+func (r repository) Get(ctx context.Context, number int) (forge.PullRequest, error) {
+	pull, err := upstream.Get[pullRequest](ctx, r.client, r.pull(number))
+	if err != nil {
+		return forge.PullRequest{}, err
+	}
+	return convert(&pull)
+}
+
+// Files reads one page, which is all that the server gives of a pull request's changes.
+func (r repository) Files(ctx context.Context, number int) (forge.Files, error) {
+	type change struct{ Path, SrcPath struct{ ToString string } }
+	var files forge.Files
+	err := forge.Each(func(int) ([]*change, bool, error) {
+		p, err := upstream.Get[page[change]](ctx, r.client, fmt.Sprintf("%s/changes?withComments=false&limit=%d", r.pull(number), maxFiles))
+		files.Truncated = p.IsLastPage == nil || !*p.IsLastPage || len(p.Values) >= maxFiles
+		return p.Values, false, err
+	}, func(c *change) error { return files.Add(c.Path.ToString, c.SrcPath.ToString) })
+	return files, err
+}
+
+func (r repository) Commits(ctx context.Context, number int) ([]string, error) {
+	type commit struct{ ID string }
+	return forge.Pages(func(int) ([]*commit, bool, error) {
+		commits, _, err := paged[commit](ctx, r, r.pull(number)+"/commits?limit=100")(1)
+		return commits, false, err
+	}, func(c *commit) (string, error) { return forge.Hash(c.ID) })
+}
+
+func (r repository) Checks(ctx context.Context, sha string, _ []string) (map[string]forge.Result, error) {
+	type status struct {
+		Key, Name, State string
+		DateAdded        int64
+	}
+	latest := forge.NewLatest()
+	return latest.Results, forge.Each(paged[status](ctx, r, r.rest+"/build-status/1.0/commits/"+sha+"?limit=100"), func(s *status) error {
+		latest.Add(s.DateAdded, forge.Classify(s.State, "SUCCESSFUL", "FAILED", "CANCELLED"), s.Key, s.Name)
+		return nil
+	})
+}
+
+func (r repository) Branches(ctx context.Context) ([]string, error) {
+	return forge.Pages(paged[ref](ctx, r, r.root+"/branches?orderBy=ALPHABETICAL&limit=1000"), func(b *ref) (string, error) { return forge.Name(b.DisplayID) })
+}
+
+type comment struct {
+	ID      int64  `json:"id,omitempty"`
+	Version *int   `json:"version,omitempty"`
+	Text    string `json:"text"`
+}
+
+func (r repository) Comments(ctx context.Context, number int) ([]forge.Comment, error) {
+	type activity struct {
+		CommentAction string
+		Comment       comment
+	}
+	var comments []forge.Comment
+	err := forge.Each(paged[activity](ctx, r, r.pull(number)+"/activities?limit=100"), func(a *activity) error {
+		if a.CommentAction == "ADDED" {
+			comments = append(comments, forge.Comment{ID: a.Comment.ID, Body: a.Comment.Text})
+		}
+		return nil
+	})
+	slices.Reverse(comments)
+	return comments, err
+}
+
+func (r repository) Write(ctx context.Context, number int, c forge.Comment) (int64, error) {
+	method, address, body := http.MethodPost, r.pull(number)+"/comments", comment{Text: c.Body}
+	if c.ID != 0 {
+		// An edit must name the version that it replaces.
+		method, address = http.MethodPut, fmt.Sprintf("%s/%d", address, c.ID)
+		current, err := upstream.Get[comment](ctx, r.client, address)
+		if err != nil {
+			return 0, err
+		}
+		body.Version = current.Version
+	}
+	written, err := upstream.Send[comment](ctx, r.client, method, address, body)
+	return written.ID, err
+}
+
+func webhook(header http.Header, body []byte, secret string) (string, error) {
+	if !forge.Signed(header.Get("X-Hub-Signature"), body, secret) {
+		return "", forge.ErrSignature
+	}
+	events := []string{"pr:opened", "pr:from_ref_updated", "pr:modified", "pr:merged", "pr:declined", "pr:deleted", "repo:refs_changed"}
+	if !slices.Contains(events, header.Get("X-Event-Key")) {
+		return "", nil
+	}
+	payload, err := forge.Payload[struct {
+		PullRequest struct{ ToRef ref }
+		Repository  repositoryRef
+	}](body)
+	repo := cmp.Or(payload.PullRequest.ToRef.Repository, payload.Repository)
+	if err != nil || repo.Slug == "" {
+		return "", err
+	}
+	return repo.Project.Key + "/" + repo.Slug, nil
+}

@@ -1,0 +1,116 @@
+// Package forge is what the generator needs from a code host. Each host has a package below it.
+package forge
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"net/http"
+	"time"
+)
+
+// Repository is one repository on a forge. A list is complete, or the call fails.
+type Repository interface {
+	// Open lists the open pull requests, oldest first where the forge can.
+	Open(ctx context.Context) ([]PullRequest, error)
+	// Get returns one pull request, open or not.
+	Get(ctx context.Context, number int) (PullRequest, error)
+	// Files lists what a pull request changes.
+	Files(ctx context.Context, number int) (Files, error)
+	// Commits lists a pull request's latest commits by their full hashes, newest first.
+	Commits(ctx context.Context, number int) ([]string, error)
+	// Checks gives the latest result of each check on a commit. It may stop once it has the wanted ones.
+	Checks(ctx context.Context, sha string, wanted []string) (map[string]Result, error)
+	Branches(ctx context.Context) ([]string, error)
+	// Comments lists a pull request's comments, oldest first.
+	Comments(ctx context.Context, number int) ([]Comment, error)
+	// Write edits a comment, or adds it if it has no ID, and returns its ID.
+	Write(ctx context.Context, number int, comment Comment) (int64, error)
+}
+
+// LabelHistory is a Repository that knows when labels were added. Approving a fork needs it.
+type LabelHistory interface {
+	// Labelled gives the last time that each label was added, by the forge's clock.
+	Labelled(ctx context.Context, number int) (map[string]time.Time, error)
+}
+
+// PullRequest has the values that Argo CD's own generator would give, and what the filters need.
+type PullRequest struct {
+	Number                int
+	Title, Author, URL    string
+	Branch, Target        string
+	Labels                []string
+	Closed, Draft, IsFork bool
+	// SHA is the branch's tip, and MergeSHA the forge's trial merge of it. Either may be missing for a while.
+	SHA, MergeSHA string
+	Updated       time.Time
+}
+
+// Files are the paths that a pull request touches; a renamed file has both of its names.
+type Files struct {
+	Paths []string
+	// Truncated says that the forge will not list them all.
+	Truncated bool
+}
+
+// Add takes the names of one file, and skips the empty ones. A file with no name at all is malformed.
+func (f *Files) Add(name, previous string) error {
+	if name == "" && previous == "" {
+		return ErrMalformed
+	}
+	if name != "" {
+		f.Paths = append(f.Paths, name)
+	}
+	if previous != "" && previous != name {
+		f.Paths = append(f.Paths, previous)
+	}
+	return nil
+}
+
+// Result is the outcome of a check. One that has not started is Pending.
+type Result int
+
+// The values of Result.
+const (
+	Pending Result = iota
+	Passed
+	Failed
+)
+
+// Comment is a comment on a pull request as a whole.
+type Comment struct {
+	ID   int64
+	Body string
+}
+
+// ErrMalformed is valid JSON that is not what the forge's API promises.
+var ErrMalformed = errors.New("the forge's answer lacks fields that its API promises")
+
+// Driver describes one type of forge.
+type Driver struct {
+	// Repository makes no request. Its path has the parts that Path shows.
+	Repository func(client *http.Client, api string, path []string) (Repository, error)
+	// Path shows how a repository is named, and Nested allows more parts than it has.
+	Path   string
+	Nested bool
+	// Authorization is the header's value for a token.
+	Authorization func(username, token string) string
+	// Webhook checks a delivery against the secret, and names the repository that it is about, or
+	// none if the event cannot change a preview.
+	Webhook func(header http.Header, body []byte, secret string) (repo string, err error)
+
+	HasLabels, HasUpdateTimes, HasMergeCommits bool
+}
+
+// BearerOrBasic is the usual Driver.Authorization.
+func BearerOrBasic(username, token string) string {
+	if username == "" {
+		return "Bearer " + token
+	}
+	return Basic(username, token)
+}
+
+// Basic is the Authorization header for a password.
+func Basic(username, password string) string {
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(username+":"+password))
+}

@@ -1,0 +1,174 @@
+// Package gitea reads pull requests from Gitea and Forgejo.
+package gitea
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	sdk "code.gitea.io/sdk/gitea"
+
+	"github.com/bowline/bowline/generator/internal/forge"
+	"github.com/bowline/bowline/generator/internal/upstream"
+)
+
+// pageSize is the most that a server gives by default. One set to give fewer still links to the next page.
+const pageSize = 50
+
+// Driver is the type gitea.
+var Driver = forge.Driver{
+	Repository:    open,
+	Path:          "owner/repository",
+	Authorization: func(_, token string) string { return "token " + token },
+	Webhook:       webhook,
+	HasLabels:     true, HasUpdateTimes: true,
+}
+
+type repository struct {
+	client            *http.Client
+	root, owner, name string
+}
+
+func open(client *http.Client, api string, path []string) (forge.Repository, error) {
+	return repository{client, strings.TrimSuffix(api, "/api/v1"), path[0], path[1]}, nil
+}
+
+// api makes a client for each call, because the SDK keeps the context in its client.
+func (r repository) api(ctx context.Context) *sdk.Client {
+	// NewClient fails only in asking for the server's version, which is turned off.
+	c, _ := sdk.NewClient(r.root, sdk.SetHTTPClient(r.client), sdk.SetContext(ctx), sdk.SetGiteaVersion(""))
+	return c
+}
+
+func paged[T any](list func(sdk.ListOptions) ([]*T, *sdk.Response, error)) func(int) ([]*T, bool, error) {
+	return func(page int) ([]*T, bool, error) {
+		items, resp, err := list(sdk.ListOptions{Page: page, PageSize: pageSize})
+		return items, err == nil && (resp.NextPage > page || len(items) == pageSize), err
+	}
+}
+
+func (r repository) Open(ctx context.Context) ([]forge.PullRequest, error) {
+	return forge.Pages(paged(func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
+		return r.api(ctx).ListRepoPullRequests(r.owner, r.name, sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateOpen, Sort: "oldest"})
+	}), convert)
+}
+
+func (r repository) Get(ctx context.Context, number int) (forge.PullRequest, error) {
+	pull, _, err := r.api(ctx).GetPullRequest(r.owner, r.name, int64(number))
+	if err != nil {
+		return forge.PullRequest{}, err
+	}
+	return convert(pull)
+}
+
+func convert(p *sdk.PullRequest) (forge.PullRequest, error) {
+	if p.Head == nil || p.Base == nil || p.Updated == nil {
+		return forge.PullRequest{}, forge.ErrMalformed
+	}
+	pull := forge.PullRequest{
+		Number: int(p.Index), Title: p.Title, URL: p.HTMLURL, Branch: p.Head.Ref, Target: p.Base.Ref, SHA: p.Head.Sha,
+		Draft: p.Draft, Updated: *p.Updated,
+		// Anyone who can read a repository can push an AGit pull request, which has a ref and no branch.
+		IsFork: p.Head.RepoID != p.Base.RepoID || strings.HasPrefix(p.Head.Ref, "refs/pull/"),
+	}
+	if p.Poster != nil {
+		pull.Author = p.Poster.UserName
+	}
+	for _, label := range p.Labels {
+		if label == nil {
+			return forge.PullRequest{}, forge.ErrMalformed
+		}
+		pull.Labels = append(pull.Labels, label.Name)
+	}
+	return pull.Checked(string(p.State), "open", "closed")
+}
+
+func (r repository) Files(ctx context.Context, number int) (forge.Files, error) {
+	var files forge.Files
+	err := forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.ChangedFile, *sdk.Response, error) {
+		return r.api(ctx).ListPullRequestFiles(r.owner, r.name, int64(number), sdk.ListPullRequestFilesOptions{ListOptions: page})
+	}), func(file *sdk.ChangedFile) error { return files.Add(file.Filename, file.PreviousFilename) })
+	return files, err
+}
+
+// Commits does without the SDK, which cannot turn off the server's diff and signature check of every commit.
+func (r repository) Commits(ctx context.Context, number int) ([]string, error) {
+	type commit struct{ SHA string }
+	return forge.Pages(func(int) ([]*commit, bool, error) {
+		commits, err := upstream.Get[[]*commit](ctx, r.client, r.url("pulls/%d/commits?limit=%d&files=false&verification=false", number, pageSize))
+		return commits, false, err
+	}, func(c *commit) (string, error) { return forge.Hash(c.SHA) })
+}
+
+func (r repository) Checks(ctx context.Context, sha string, _ []string) (map[string]forge.Result, error) {
+	latest := forge.NewLatest()
+	return latest.Results, forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.Status, *sdk.Response, error) {
+		return r.api(ctx).ListStatuses(r.owner, r.name, sha, sdk.ListStatusesOption{ListOptions: page})
+	}), func(status *sdk.Status) error {
+		latest.Add(status.ID, forge.Classify(string(status.State), "success", "failure", "error", "warning", "skipped"), status.Context)
+		return nil
+	})
+}
+
+func (r repository) Branches(ctx context.Context) ([]string, error) {
+	return forge.Pages(paged(func(page sdk.ListOptions) ([]*sdk.Branch, *sdk.Response, error) {
+		return r.api(ctx).ListRepoBranches(r.owner, r.name, sdk.ListRepoBranchesOptions{ListOptions: page})
+	}), func(branch *sdk.Branch) (string, error) { return forge.Name(branch.Name) })
+}
+
+// Labelled does without the SDK, which takes an event's label for a list and fails to decode it.
+func (r repository) Labelled(ctx context.Context, number int) (map[string]time.Time, error) {
+	type event struct {
+		Type, Body string
+		Label      struct{ Name string }
+		At         time.Time `json:"created_at"`
+	}
+	added := map[string]time.Time{}
+	return added, forge.Each(func(page int) ([]*event, bool, error) {
+		// The timeline has no links, its pages may be short, and the one past its end is null.
+		events, err := upstream.Get[[]*event](ctx, r.client, r.url("issues/%d/timeline?limit=%d&page=%d", number, pageSize, page))
+		return append([]*event{}, events...), len(events) > 0, err
+	}, func(e *event) error {
+		if e.Type == "label" && e.Body == "1" && e.At.After(added[e.Label.Name]) {
+			added[e.Label.Name] = e.At
+		}
+		return nil
+	})
+}
+
+func (r repository) url(format string, args ...any) string {
+	return r.root + "/api/v1/repos/" + url.PathEscape(r.owner) + "/" + url.PathEscape(r.name) + "/" + fmt.Sprintf(format, args...)
+}
+
+func (r repository) Comments(ctx context.Context, number int) ([]forge.Comment, error) {
+	return forge.Pages(func(page int) ([]*sdk.Comment, bool, error) {
+		// Servers give every comment at once, so only a link means that there are more.
+		options := sdk.ListIssueCommentOptions{ListOptions: sdk.ListOptions{Page: page, PageSize: pageSize}}
+		comments, resp, err := r.api(ctx).ListIssueComments(r.owner, r.name, int64(number), options)
+		return comments, err == nil && resp.NextPage > page, err
+	}, func(c *sdk.Comment) (forge.Comment, error) { return forge.Comment{ID: c.ID, Body: c.Body}, nil })
+}
+
+func (r repository) Write(ctx context.Context, number int, comment forge.Comment) (int64, error) {
+	if comment.ID != 0 {
+		_, _, err := r.api(ctx).EditIssueComment(r.owner, r.name, comment.ID, sdk.EditIssueCommentOption{Body: comment.Body})
+		return comment.ID, err
+	}
+	created, _, err := r.api(ctx).CreateIssueComment(r.owner, r.name, int64(number), sdk.CreateIssueCommentOption{Body: comment.Body})
+	if err != nil {
+		return 0, err
+	}
+	return created.ID, nil
+}
+
+func webhook(header http.Header, body []byte, secret string) (string, error) {
+	if !forge.Signed(cmp.Or(header.Get("X-Gitea-Signature"), header.Get("X-Forgejo-Signature")), body, secret) {
+		return "", forge.ErrSignature
+	}
+	return forge.FullName(body, cmp.Or(header.Get("X-Gitea-Event"), header.Get("X-Forgejo-Event")),
+		"pull_request", "status", "workflow_run", "package", "create", "delete")
+}

@@ -1,0 +1,158 @@
+package preview
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bowline/bowline/generator/internal/forge"
+	"github.com/bowline/bowline/generator/internal/forges"
+	"github.com/bowline/bowline/generator/internal/input"
+	"github.com/bowline/bowline/generator/internal/record"
+	"github.com/bowline/bowline/generator/internal/upstream"
+)
+
+const (
+	// maxWrites in one round keeps under GitHub's limit on new content, 80 a minute.
+	maxWrites = 15
+	// A claim lasts much longer than the write that it covers, and so is also the wait after a failure.
+	claimTime    = 2 * time.Minute
+	writeTimeout = 45 * time.Second
+)
+
+var errClaimed = errors.New("claimed")
+
+// Comment brings the comments of a repository's pull requests in line with the record, and reports
+// whether any are left for another round. There is one comment for all ApplicationSets.
+func (e *Engine) Comment(ctx context.Context, forgeName, repoName string) (more bool, err error) {
+	name := commentsName(forgeName, repoName)
+	comments, err := record.Load[record.Comments](ctx, e.Store, name)
+	if err != nil {
+		return true, err
+	}
+	drafts, err := e.draft(ctx, forgeName, repoName, comments)
+	if err != nil {
+		return true, err
+	}
+	repo, err := e.Forges.Open(e.Operator(), forgeName, repoName)
+	if err != nil {
+		return false, err
+	}
+	writes := 0
+	for _, number := range slices.Sorted(maps.Keys(drafts)) {
+		d, comment := drafts[number], comments[number]
+		switch {
+		case comment.Digest == input.Digest(d.text):
+			continue
+		case writes == maxWrites || e.Now().Before(comment.Claimed):
+			more = true
+			continue
+		}
+		writes++
+		// The tag is signed, so that nobody can pass off a comment of their own as Bowline's.
+		tag := "[//]: # (bowline:" + repo.Sign(name+" "+strconv.Itoa(number)) + ")"
+		switch err := (&writer{e, repo, name, number, tag, d}).run(ctx); {
+		case errors.Is(err, errClaimed):
+			more = true
+		case err != nil:
+			return true, fmt.Errorf("cannot comment on pull request %d of %s: %w", number, repoName, err)
+		}
+	}
+	return more, nil
+}
+
+// A writer changes one comment. It claims it in the record first, so only one replica writes.
+type writer struct {
+	*Engine
+	repo     forges.Repository
+	document string
+	number   int
+	tag      string
+	draft
+}
+
+func (w *writer) run(ctx context.Context) (err error) {
+	defer guard(&err)
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	pull, err := w.repo.Get(ctx, w.number)
+	if upstream.IsNotFound(err) && w.last {
+		return w.change(ctx, nil)
+	}
+	if err != nil {
+		return err
+	}
+	var id int64
+	err = w.change(ctx, func(c *record.Comment) error {
+		now := w.Now().UTC()
+		if c.Digest == input.Digest(w.text) || now.Before(c.Claimed) || w.last && c.Claimed.IsZero() && c.ID == 0 {
+			return errClaimed
+		}
+		id, c.Active, c.Tip = c.ID, lastActive(pull, *c).UTC(), pull.SHA
+		c.Claimed, c.Echo = now.Add(claimTime), now.Add(claimTime)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if id, err = w.write(ctx, id); err != nil {
+		return err
+	}
+	if w.last {
+		return w.change(ctx, nil)
+	}
+	pull, err = w.repo.Get(ctx, w.number)
+	return w.change(ctx, func(c *record.Comment) error {
+		c.ID, c.Digest, c.Claimed = id, input.Digest(w.text), time.Time{}
+		if err == nil {
+			c.Echo = pull.Updated.UTC()
+		}
+		return nil
+	})
+}
+
+// change updates the comment's record, or removes it if update is nil.
+func (w *writer) change(ctx context.Context, update func(*record.Comment) error) error {
+	return record.Update(ctx, w.Store, w.document, func(comments *record.Comments) error {
+		if update == nil {
+			delete(*comments, w.number)
+			return nil
+		}
+		if *comments == nil {
+			*comments = record.Comments{}
+		}
+		comment := (*comments)[w.number]
+		err := update(&comment)
+		(*comments)[w.number] = comment
+		return err
+	})
+}
+
+// write looks for the comment before it adds one: the record may be lost, or a replica may have
+// stopped between posting and recording.
+func (w *writer) write(ctx context.Context, id int64) (int64, error) {
+	body := w.text + "\n\n" + w.tag
+	if id != 0 {
+		if _, err := w.repo.Write(ctx, w.number, forge.Comment{ID: id, Body: body}); !upstream.IsNotFound(err) {
+			return id, err
+		}
+	}
+	comments, err := w.repo.Comments(ctx, w.number)
+	if err != nil {
+		return 0, err
+	}
+	// The first with the tag is Bowline's. Later ones quote it.
+	var found forge.Comment
+	if i := slices.IndexFunc(comments, func(c forge.Comment) bool { return strings.Contains(c.Body, "\n"+w.tag) }); i >= 0 {
+		found = comments[i]
+	}
+	if found.Body == body || found.ID == 0 && w.last {
+		return found.ID, nil
+	}
+	return w.repo.Write(ctx, w.number, forge.Comment{ID: found.ID, Body: body})
+}

@@ -1,0 +1,95 @@
+package preview
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bowline/bowline/generator/internal/forge"
+	"github.com/bowline/bowline/generator/internal/record"
+	"github.com/bowline/bowline/internal/config"
+)
+
+// filter applies what needs no further request, and says why a pull request is left out. Reasons
+// go into comments, so none repeats a title or a branch name.
+func (p *pass) filter(c *candidate) string {
+	in := p.in
+	for _, label := range in.Labels {
+		if !slices.Contains(c.Labels, label) {
+			return "it lacks the label " + code(label)
+		}
+	}
+	for _, label := range in.ExcludeLabels {
+		if slices.Contains(c.Labels, label) {
+			return "it has the label " + code(label)
+		}
+	}
+	switch {
+	case slices.ContainsFunc(in.ExcludeAuthors, func(author string) bool { return matchesName(author, c.Author) }):
+		return "its author is in excludeAuthors"
+	case !in.BranchMatch.Matches(c.Branch):
+		return "its branch does not match branchMatch"
+	case !in.TargetBranchMatch.Matches(c.Target):
+		return "its target branch does not match targetBranchMatch"
+	case !in.TitleMatch.Matches(c.Title):
+		return "its title does not match titleMatch"
+	case c.Draft && !in.Drafts:
+		return "it is a draft"
+	case c.IsFork && !in.Forks.Allowed:
+		return "it comes from a fork"
+	case c.IsFork && in.Forks.Label != "" && !slices.Contains(c.Labels, in.Forks.Label):
+		return "it comes from a fork and lacks the label " + code(in.Forks.Label)
+	}
+	active := lastActive(c.PullRequest, p.comments[c.Number])
+	if in.IdleAfter > 0 && !active.IsZero() && p.now.Sub(active) > time.Duration(in.IdleAfter) {
+		return "it has been idle since " + active.UTC().Format(time.DateOnly)
+	}
+	return ""
+}
+
+// matchesName ignores case, as forges do in names. Only * is special.
+func matchesName(pattern, name string) bool {
+	return config.Matches([]string{strings.ToLower(pattern)}, strings.ToLower(name))
+}
+
+// echoSlack allows for a forge that moves the update time just after it has answered a write.
+const echoSlack = 2 * time.Second
+
+// lastActive is when a pull request last changed, other than by Bowline's comment.
+func lastActive(pull forge.PullRequest, comment record.Comment) time.Time {
+	if pull.SHA == comment.Tip && !pull.Updated.After(comment.Echo.Add(echoSlack)) {
+		return comment.Active
+	}
+	return pull.Updated
+}
+
+func (p *pass) filterPaths(ctx context.Context, c *candidate) error {
+	if len(p.in.Paths) == 0 {
+		return nil
+	}
+	files, err := p.files(ctx, c)
+	switch {
+	case err != nil:
+		return err
+	case files.Truncated || slices.ContainsFunc(files.Paths, p.in.Paths.Match):
+	case len(files.Paths) == 0 && c.before.Running():
+		// Forges list no files while they are still working out a new diff.
+	default:
+		c.leaveOut("it changes nothing in paths")
+	}
+	return nil
+}
+
+// code makes text a Markdown code span, in which it is neither markup nor a mention.
+func code(text string) string {
+	return "`" + strings.Map(func(r rune) rune {
+		switch {
+		case r == '`':
+			return '\''
+		case r < ' ':
+			return ' '
+		}
+		return r
+	}, text) + "`"
+}

@@ -1,0 +1,90 @@
+package preview
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/bowline/bowline/generator/internal/record"
+)
+
+// register lists the set in the index, where webhooks and comments find it.
+func (p *pass) register(ctx context.Context) error {
+	return record.Update(ctx, p.Store, record.IndexName, func(index *record.Index) error {
+		if *index == nil {
+			*index = record.Index{}
+		}
+		entry := (*index)[p.name]
+		entry.ApplicationSet, entry.Forge, entry.Repo = p.applicationSet, p.in.Forge, p.in.Repo
+		entry.InCluster, entry.Day = p.generation != 0, p.now.Truncate(day)
+		if p.in.Companion != nil && !slices.Contains(entry.Companions, p.in.Companion.Repo) {
+			entry.Companions = append(entry.Companions, p.in.Companion.Repo)
+		}
+		(*index)[p.name] = entry
+		return nil
+	})
+}
+
+// Concerned names the ApplicationSets that read a repository. Its name may start with */, from a
+// forge whose webhooks leave out the organization.
+func (e *Engine) Concerned(ctx context.Context, forge, repo string) ([]string, error) {
+	index, err := record.Load[record.Index](ctx, e.Store, record.IndexName)
+	var names []string
+	for _, entry := range index {
+		if entry.Forge == forge && slices.ContainsFunc(append(entry.Companions, entry.Repo), func(name string) bool { return matchesName(repo, name) }) {
+			names = append(names, entry.ApplicationSet)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+// abandonedAfter is when a set that nobody asks for is given up, where no cluster can say if it was deleted.
+const abandonedAfter = 30 * day
+
+// Sweep forgets the ApplicationSets that are gone, and frees their ports. It returns the entries that it removed.
+func (e *Engine) Sweep(ctx context.Context) (removed []record.Entry, err error) {
+	index, err := record.Load[record.Index](ctx, e.Store, record.IndexName)
+	if err != nil {
+		return nil, err
+	}
+	for name, entry := range index {
+		gone := e.Now().Sub(entry.Day) > abandonedAfter
+		if entry.InCluster && e.Cluster != nil {
+			generation, err := e.Cluster.Generation(ctx, entry.ApplicationSet)
+			if err != nil {
+				return removed, err
+			}
+			gone = generation == 0
+		}
+		if !gone {
+			continue
+		}
+		if err := e.forget(ctx, name); err != nil {
+			return removed, fmt.Errorf("cannot forget %s: %w", entry.ApplicationSet, err)
+		}
+		removed = append(removed, entry)
+	}
+	return removed, nil
+}
+
+func (e *Engine) forget(ctx context.Context, name string) error {
+	err := record.Update(ctx, e.Store, name, func(set *record.Set) error {
+		*set = nil
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	err = record.Update(ctx, e.Store, record.PortsName, func(ports *record.Ports) error {
+		release(*ports, e.Now().UTC(), func(holder record.Holder) bool { return holder.Set == name })
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return record.Update(ctx, e.Store, record.IndexName, func(index *record.Index) error {
+		delete(*index, name)
+		return nil
+	})
+}

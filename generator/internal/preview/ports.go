@@ -1,0 +1,154 @@
+package preview
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/bowline/bowline/generator/internal/input"
+	"github.com/bowline/bowline/generator/internal/record"
+)
+
+// orphanAfter is when a port that no record mentions is taken back. Until then, a replica may be
+// about to record it.
+const orphanAfter = passTimeout + time.Minute
+
+// assignPorts gives each running candidate a port that nobody else has, and frees this set's others.
+func (p *pass) assignPorts(ctx context.Context, candidates []*candidate) error {
+	hadPorts := false
+	for _, variant := range p.set {
+		for _, pull := range variant.Pulls {
+			hadPorts = hadPorts || pull.Port != 0
+		}
+	}
+	if p.in.Ports == (input.Ports{}) && !hadPorts {
+		return nil
+	}
+	running := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool { return c.state != Running || p.in.Ports == input.Ports{} })
+	next := p.apply(p.set, p.variant(candidates))
+	err := record.Update(ctx, p.Store, record.PortsName, func(ports *record.Ports) (err error) {
+		if *ports == nil {
+			if *ports, err = p.rebuildPorts(ctx); err != nil {
+				return err
+			}
+		}
+		release(*ports, p.now, func(h record.Holder) bool {
+			return h.Set == p.name && !p.holds(next, h) && (p.holds(p.set, h) || p.now.Sub(h.Since) > orphanAfter)
+		})
+		return p.allocate(ctx, *ports, running)
+	})
+	for _, c := range running {
+		if c.after.Port == 0 {
+			c.wait("every port in " + p.in.Ports.String() + " is taken")
+		}
+	}
+	return err
+}
+
+// holds reports whether set has a running preview for a port's holder.
+func (p *pass) holds(set record.Set, h record.Holder) bool {
+	for digest, v := range set {
+		superseded := v.Replaced && v.Identity == p.lineage.identity && digest != p.in.Digest
+		if v.Identity == h.Identity && v.Pulls[h.Number].Running() && !superseded {
+			return true
+		}
+	}
+	return false
+}
+
+func release(ports record.Ports, now time.Time, unwanted func(record.Holder) bool) {
+	for port, holder := range ports {
+		if !holder.Released && unwanted(holder) {
+			holder.Released, holder.Since = true, now
+			ports[port] = holder
+		}
+	}
+}
+
+// rebuildPorts makes up for a lost document, from what each set remembers.
+func (p *pass) rebuildPorts(ctx context.Context) (record.Ports, error) {
+	index, err := record.Load[record.Index](ctx, p.Store, record.IndexName)
+	ports := record.Ports{}
+	for name := range index {
+		set, err := record.Load[record.Set](ctx, p.Store, name)
+		if err != nil {
+			return nil, err
+		}
+		for _, v := range set {
+			for number, pull := range v.Pulls {
+				if pull.Port != 0 && !v.Replaced {
+					ports[pull.Port] = record.Holder{Set: name, Identity: v.Identity, Number: number, Since: p.now}
+				}
+			}
+		}
+	}
+	return ports, err
+}
+
+func (p *pass) allocate(ctx context.Context, ports record.Ports, running []*candidate) error {
+	held := map[int]int{}
+	for port, h := range ports {
+		if h.Set == p.name && h.Identity == p.lineage.identity && !h.Released {
+			held[h.Number] = port
+		}
+	}
+	take := func(c *candidate, port int) {
+		c.after.Port, ports[port] = port, record.Holder{Set: p.name, Identity: p.lineage.identity, Number: c.Number, Since: p.now}
+	}
+	var kept, newcomers []*candidate
+	for _, c := range running {
+		h, taken := ports[c.before.Port]
+		inherited := h.Set == p.name && h.Identity == p.lineage.heirOf && h.Number == c.Number
+		switch c.after.Port = held[c.Number]; {
+		case c.after.Port != 0:
+		case p.in.Ports.Has(c.before.Port) && (!taken || h.Released || inherited):
+			take(c, c.before.Port)
+		case c.before.Running():
+			kept = append(kept, c)
+		default:
+			newcomers = append(newcomers, c)
+		}
+	}
+	if len(kept)+len(newcomers) == 0 {
+		return nil
+	}
+	free, err := p.freePorts(ctx, ports)
+	if err != nil {
+		return err
+	}
+	if len(kept) > len(free) {
+		return fmt.Errorf("ports %s has too few free ports for the previews that run already; widen it", p.in.Ports)
+	}
+	for i, c := range slices.Concat(kept, newcomers) {
+		if i < len(free) {
+			take(c, free[i])
+		}
+	}
+	return nil
+}
+
+// freePorts puts those released longest ago first, since a Service keeps its port while it is being deleted.
+func (p *pass) freePorts(ctx context.Context, ports record.Ports) ([]int, error) {
+	mentioned := map[int]bool{}
+	if p.Cluster != nil {
+		applications, err := p.Cluster.Applications(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, application := range applications {
+			for _, port := range application.ports(p.in.Ports) {
+				mentioned[port] = true
+			}
+		}
+	}
+	var free []int
+	for port := p.in.Ports.First; port <= p.in.Ports.Last; port++ {
+		// A port that is not on record may belong to a preview whose record was lost.
+		if h, known := ports[port]; h.Released || !known && !mentioned[port] {
+			free = append(free, port)
+		}
+	}
+	slices.SortStableFunc(free, func(a, b int) int { return ports[a].Since.Compare(ports[b].Since) })
+	return free, nil
+}

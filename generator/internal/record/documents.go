@@ -1,0 +1,111 @@
+package record
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// The names of the two documents that there is only one of.
+const (
+	IndexName = "index"
+	PortsName = "ports"
+)
+
+// Index lists the Sets, by the names of their documents.
+type Index map[string]Entry
+
+// Entry says what a Set is about.
+type Entry struct {
+	ApplicationSet string `json:"applicationSet"`
+	Forge          string `json:"forge"`
+	Repo           string `json:"repo"`
+	// Companions are the other repositories whose branches it reads.
+	Companions []string `json:"companions,omitempty"`
+	// InCluster is set once the ApplicationSet was found there, so that not finding it means it was deleted.
+	InCluster bool `json:"inCluster,omitempty"`
+	// Day is the last day on which it was asked for.
+	Day time.Time `json:"day"`
+}
+
+// Set is one ApplicationSet's previews of one repository, by the digest of the input. A request does
+// not say which generator it is from, and a matrix may send several inputs, so each has a Variant.
+type Set map[string]Variant
+
+// Variant is the answer last given to one input.
+type Variant struct {
+	// Identity covers the keys that say what is deployed, and not those that say for which pull requests.
+	Identity string `json:"identity"`
+	// Traits are digests of each of those keys, to tell which older Variant an edited input came from.
+	Traits []string `json:"traits"`
+	// Generation is the ApplicationSet's when it last asked, or 0 if that is unknown.
+	Generation int64     `json:"generation,omitempty"`
+	Seen       time.Time `json:"seen"`
+	// Replaced is set once an edited input has taken over.
+	Replaced bool         `json:"replaced,omitempty"`
+	Comment  bool         `json:"comment,omitempty"`
+	Pulls    map[int]Pull `json:"pulls,omitempty"`
+}
+
+// Pull is what is remembered of an open pull request.
+type Pull struct {
+	// Deployed is the commit that its preview runs, if it has one.
+	Deployed Commit `json:"deployed,omitzero"`
+	// Pending are the tips seen since then, newest first.
+	Pending   []Commit `json:"pending,omitempty"`
+	Port      int      `json:"port,omitempty"`
+	Companion bool     `json:"companion,omitempty"`
+	// Outputs are the last read from its own workspaces, by source. None is sensitive.
+	Outputs map[string]map[string]json.RawMessage `json:"outputs,omitempty"`
+	Fork    Fork                                  `json:"fork,omitzero"`
+
+	// The rest is for its comment.
+	LeftOut bool   `json:"leftOut,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+	URL     string `json:"url,omitempty"`
+}
+
+// Running reports whether the pull request has a preview.
+func (p Pull) Running() bool { return p.Deployed.SHA != "" }
+
+// Commit is a tip, and the forge's trial merge of it.
+type Commit struct {
+	SHA   string `json:"sha"`
+	Merge string `json:"merge,omitempty"`
+}
+
+// Fork ties a label to the commit that it approved. Its times are the forge's.
+type Fork struct {
+	// Tip was pushed no later than Pushed.
+	Tip      string    `json:"tip"`
+	Pushed   time.Time `json:"pushed"`
+	Approved Commit    `json:"approved,omitzero"`
+	Labelled time.Time `json:"labelled,omitzero"`
+}
+
+// Ports holds every port that was given out, by any ApplicationSet.
+type Ports map[int]Holder
+
+// Holder is the preview that has a port, or had it last.
+type Holder struct {
+	Set      string    `json:"set"`
+	Identity string    `json:"identity"`
+	Number   int       `json:"number"`
+	Since    time.Time `json:"since"`
+	Released bool      `json:"released,omitempty"`
+}
+
+// Comments are those of one repository, by pull request.
+type Comments map[int]Comment
+
+// Comment is the state of Bowline's comment on a pull request.
+type Comment struct {
+	ID     int64  `json:"id,omitempty"`
+	Digest string `json:"digest,omitempty"`
+	// Until Claimed, one replica is writing it and no other may.
+	Claimed time.Time `json:"claimed,omitzero"`
+
+	// Writing moves the pull request's update time to Echo. Before that, it was last Active, at Tip.
+	Echo   time.Time `json:"echo,omitzero"`
+	Active time.Time `json:"active,omitzero"`
+	Tip    string    `json:"tip,omitempty"`
+}

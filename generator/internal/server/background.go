@@ -1,0 +1,111 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"strings"
+
+	"github.com/bowline/bowline/generator/internal/preview"
+)
+
+// These are in units of Options.Pace, which is a second outside tests.
+const (
+	refreshGap = 1
+	firstRetry = 5
+	// lastRetry ends the doubling within the three minutes after which Argo CD tries again itself.
+	lastRetry  = 80
+	commentGap = 12
+	followGap  = 10
+	followFor  = 600
+	sweepGap   = 120
+
+	maxLate = 32
+)
+
+// followUp runs once the engine is done. answer is nil if it failed, and sent if Argo CD got an error.
+func (s *Server) followUp(request preview.Request, answer, sent *preview.Answer) {
+	if answer == nil {
+		if s.Refresh != nil {
+			s.jobs.start("retry "+request.Key(), func(ctx context.Context) { s.retry(ctx, request) })
+		}
+		return
+	}
+	s.mu.Lock()
+	if delete(s.late, request.Key()); sent != answer && len(s.late) < maxLate {
+		s.late[request.Key()] = answer
+	}
+	s.mu.Unlock()
+	if sent == nil || !bytes.Equal(sent.Parameters, answer.Parameters) {
+		s.refresh(request.ApplicationSet)
+	}
+	in := request.Input
+	s.Metrics.count(request.ApplicationSet, in.Repo, answer.Verdicts)
+	if answer.Changed {
+		s.Log.Info("previews changed", "applicationSet", request.ApplicationSet, "repo", in.Repo, "running", answer.Count)
+	}
+	if in.Comment {
+		s.comment(in.Forge, in.Repo)
+		if answer.Changed && s.Engine.Cluster != nil {
+			s.jobs.start("follow "+in.Forge+" "+in.Repo, func(ctx context.Context) { s.follow(ctx, in.Forge, in.Repo) })
+		}
+	}
+}
+
+// retry spares an ApplicationSet most of Argo CD's fixed wait after an error.
+func (s *Server) retry(ctx context.Context, request preview.Request) {
+	for wait := s.Pace * firstRetry; wait <= s.Pace*lastRetry && sleep(ctx, wait); wait *= 2 {
+		if _, err := s.Engine.Answer(ctx, request); err == nil {
+			s.refresh(request.ApplicationSet)
+			return
+		}
+	}
+}
+
+// refresh turns a burst of events into one call now and one after it.
+func (s *Server) refresh(applicationSet string) {
+	if s.Refresh == nil {
+		return
+	}
+	s.jobs.start("refresh "+applicationSet, func(ctx context.Context) {
+		if err := s.Refresh(ctx, applicationSet); err != nil && ctx.Err() == nil {
+			s.Log.Error("cannot refresh", "applicationSet", applicationSet, "error", err)
+		}
+		sleep(ctx, s.Pace*refreshGap)
+	})
+}
+
+func (s *Server) comment(forge, repo string) {
+	s.jobs.start("comment "+forge+" "+strings.ToLower(repo), func(ctx context.Context) {
+		for {
+			more, err := s.Engine.Comment(ctx, forge, repo)
+			if err != nil && ctx.Err() == nil {
+				s.Metrics.commentErrors.Inc()
+				s.Log.Error("cannot update the comments", "repo", repo, "error", err)
+			}
+			if !more || !sleep(ctx, s.Pace*commentGap) || err != nil {
+				return
+			}
+		}
+	})
+}
+
+// follow keeps comments up with a rollout, of which Argo CD does not tell a generator.
+func (s *Server) follow(ctx context.Context, forge, repo string) {
+	for waited := 0; waited < followFor && sleep(ctx, s.Pace*followGap); waited += followGap {
+		s.comment(forge, repo)
+	}
+}
+
+func (s *Server) sweep(ctx context.Context) {
+	for sleep(ctx, s.Pace*sweepGap) {
+		removed, err := s.Engine.Sweep(ctx)
+		if err != nil && ctx.Err() == nil {
+			s.Log.Error("cannot sweep the record", "error", err)
+		}
+		for _, entry := range removed {
+			s.Log.Info("forgot an ApplicationSet that is gone", "applicationSet", entry.ApplicationSet, "repo", entry.Repo)
+			s.Metrics.forget(entry.ApplicationSet, entry.Repo)
+			s.comment(entry.Forge, entry.Repo)
+		}
+	}
+}

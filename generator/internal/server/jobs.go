@@ -1,0 +1,75 @@
+package server
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// jobs runs the server's background work, at most one job under each name.
+type jobs struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	group  sync.WaitGroup
+
+	mu sync.Mutex
+	// next has a key for each running job, and under it the work to do after that one, if any.
+	next map[string]func(context.Context)
+}
+
+func newJobs() *jobs {
+	j := &jobs{next: map[string]func(context.Context){}}
+	j.ctx, j.cancel = context.WithCancel(context.Background())
+	return j
+}
+
+func (j *jobs) spawn(work func(context.Context)) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.ctx.Err() == nil {
+		j.group.Go(func() { work(j.ctx) })
+	}
+}
+
+// start runs work now, or after the job of that name that is running. Of those that wait, only the last is kept.
+func (j *jobs) start(name string, work func(context.Context)) {
+	j.mu.Lock()
+	_, running := j.next[name]
+	j.next[name] = work
+	j.mu.Unlock()
+	if running {
+		return
+	}
+	j.spawn(func(ctx context.Context) {
+		for work := j.take(name); work != nil && ctx.Err() == nil; work = j.take(name) {
+			work(ctx)
+		}
+	})
+}
+
+func (j *jobs) take(name string) func(context.Context) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	work := j.next[name]
+	if j.next[name] = nil; work == nil {
+		delete(j.next, name)
+	}
+	return work
+}
+
+func (j *jobs) stop() {
+	j.mu.Lock()
+	j.cancel()
+	j.mu.Unlock()
+	j.group.Wait()
+}
+
+// sleep reports whether the time passed without ctx ending.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

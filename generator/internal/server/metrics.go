@@ -1,0 +1,76 @@
+package server
+
+import (
+	"net/http"
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/bowline/bowline/generator/internal/preview"
+)
+
+// Metrics is what /metrics shows.
+type Metrics struct {
+	registry                     *prometheus.Registry
+	requests, upstream, webhooks *prometheus.CounterVec
+	duration                     prometheus.Histogram
+	pulls                        *prometheus.GaugeVec
+	commentErrors                prometheus.Counter
+}
+
+// NewMetrics takes a function that says why the operator's file on disk is not in force, if it is not.
+func NewMetrics(configProblem func() error) *Metrics {
+	const prefix = "bowline_generator_"
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	with := promauto.With(registry)
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return with.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
+	}
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: prefix + "config_broken", Help: "1 while the operator's file is broken and the last good one is in force."}, func() float64 {
+		if configProblem() != nil {
+			return 1
+		}
+		return 0
+	})
+	return &Metrics{
+		registry:      registry,
+		requests:      counter("requests_total", "Calls from Argo CD: ok, refused or error.", "result"),
+		upstream:      counter("forge_requests_total", "Requests to forges, by HTTP status; 0 is no answer.", "forge", "status"),
+		webhooks:      counter("webhooks_total", "Webhook deliveries, by the HTTP status they got.", "status"),
+		commentErrors: counter("comment_errors_total", "Rounds of comments that failed.").WithLabelValues(),
+		duration: with.NewHistogram(prometheus.HistogramOpts{
+			Name: prefix + "request_duration_seconds", Help: "Time to answer Argo CD.", Buckets: []float64{.05, .1, .25, .5, 1, 2.5, 5, 10, 20, 30},
+		}),
+		pulls: with.NewGaugeVec(prometheus.GaugeOpts{Name: prefix + "pull_requests", Help: "Open pull requests at the last answer."}, []string{"applicationset", "repo", "state"}),
+	}
+}
+
+// ObserveForge counts one answer from a forge.
+func (m *Metrics) ObserveForge(forge string, status int) {
+	m.upstream.WithLabelValues(forge, strconv.Itoa(status)).Inc()
+}
+
+func (m *Metrics) handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
+
+func (m *Metrics) count(applicationSet, repo string, verdicts []preview.Verdict) {
+	if repo == "" {
+		return
+	}
+	counts := map[preview.State]int{preview.Running: 0, preview.Waiting: 0, preview.LeftOut: 0}
+	for _, verdict := range verdicts {
+		counts[verdict.State]++
+	}
+	for state, count := range counts {
+		m.pulls.WithLabelValues(applicationSet, repo, string(state)).Set(float64(count))
+	}
+}
+
+func (m *Metrics) forget(applicationSet, repo string) {
+	m.pulls.DeletePartialMatch(prometheus.Labels{"applicationset": applicationSet, "repo": repo})
+}

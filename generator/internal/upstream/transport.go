@@ -1,0 +1,166 @@
+// Package upstream is the HTTP layer under every forge's client. SDKs differ in what they take for
+// success, so it is decided here: an answer is whole, valid JSON from the forge itself, or an error.
+package upstream
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/klauspost/compress/s2"
+
+	"github.com/bowline/bowline/generator/internal/lru"
+	"github.com/bowline/bowline/internal/version"
+)
+
+const (
+	// Concurrency is how many requests one forge gets at a time. GitHub allows 100.
+	Concurrency = 16
+
+	maxBody        = 32 << 20
+	cacheSize      = 48 << 20
+	requestTimeout = time.Minute
+)
+
+// Cache holds answers with their ETags. Every use is validated by the forge, which checks the
+// caller's credentials as it does so; that makes it safe to share between connections.
+type Cache struct{ answers *lru.Cache[answer] }
+
+type answer struct {
+	header http.Header
+	packed []byte
+}
+
+// NewCache returns an empty cache.
+func NewCache() *Cache { return &Cache{lru.New[answer](cacheSize)} }
+
+// Transport makes conditional requests to one forge and obeys its rate limit.
+type Transport struct {
+	base    http.RoundTripper
+	origin  *url.URL
+	cache   *Cache
+	observe func(status int)
+	slots   chan struct{}
+	pause   pause
+}
+
+// NewTransport returns a transport to origin. observe is told the status of every answer, or 0 if there was none.
+func NewTransport(base http.RoundTripper, origin *url.URL, cache *Cache, now func() time.Time, observe func(status int)) *Transport {
+	return &Transport{base: base, origin: origin, cache: cache, observe: observe, slots: make(chan struct{}, Concurrency), pause: pause{now: now}}
+}
+
+// RoundTrip returns a *StatusError, not a response, for anything but success or a redirect.
+func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	// Credentials are already on the request, so a redirect or a next-page link must not take it elsewhere.
+	if req.URL.Scheme != t.origin.Scheme || req.URL.Host != t.origin.Host {
+		return nil, fmt.Errorf("the forge points to %s://%s, which is not its api in the operator's file", req.URL.Scheme, req.URL.Host)
+	}
+	select {
+	case t.slots <- struct{}{}:
+		defer func() { <-t.slots }()
+	case <-req.Context().Done():
+		return nil, req.Context().Err()
+	}
+	if err := t.pause.check(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(req.Context(), requestTimeout)
+	defer cancel()
+	req = req.Clone(ctx)
+	req.Header.Set("User-Agent", "bowline/"+version.Number)
+
+	key := req.Method + " " + req.URL.String()
+	known, conditional := t.cache.answers.Get(key)
+	if conditional {
+		req.Header.Set("If-None-Match", known.header.Get("ETag"))
+	}
+	resp, body, err := t.exchange(req)
+	if err != nil {
+		return nil, err
+	}
+	limited := t.pause.note(resp, body)
+	switch code := resp.StatusCode; {
+	case code == http.StatusNotModified && conditional:
+		if body, err = known.restore(resp); err != nil {
+			return nil, err
+		}
+	case code/100 == 3 && resp.Header.Get("Location") != "" && req.Method == http.MethodGet:
+	case code != http.StatusOK && code != http.StatusCreated:
+		if limited {
+			return nil, errors.Join(t.pause.check(), &StatusError{code})
+		}
+		return nil, &StatusError{code}
+	case !json.Valid(body):
+		return nil, errors.New("the answer is not JSON; the forge may be down for maintenance, or api in the operator's file may be wrong")
+	case req.Method == http.MethodGet && resp.Header.Get("ETag") != "":
+		t.remember(key, resp.Header, body)
+	}
+	resp.Body, resp.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	return resp, nil
+}
+
+func (t *Transport) exchange(req *http.Request) (*http.Response, []byte, error) {
+	resp, err := t.base.RoundTrip(req)
+	if err != nil {
+		t.observe(0)
+		return nil, nil, err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	t.observe(resp.StatusCode)
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxBody+1))
+	if len(body) > maxBody {
+		err = fmt.Errorf("the answer is larger than the limit of %d MiB", maxBody>>20)
+	}
+	return resp, body, err
+}
+
+func (t *Transport) remember(key string, header http.Header, body []byte) {
+	kept := http.Header{}
+	for _, name := range []string{"Etag", "Link", "X-Next-Page", "X-Ms-Continuationtoken"} {
+		if values := header[name]; values != nil {
+			kept[name] = values
+		}
+	}
+	// A page of GitHub's pull requests is 2 MB of repeated URLs.
+	packed := bytes.Clone(s2.Encode(nil, body))
+	t.cache.answers.Put(key, answer{kept, packed}, len(packed)+512)
+}
+
+// restore turns a 304 into the answer that it confirms. Headers that came with the 304 are newer and win.
+func (a answer) restore(resp *http.Response) ([]byte, error) {
+	resp.StatusCode = http.StatusOK
+	for name, values := range a.header {
+		if resp.Header[name] == nil {
+			resp.Header[name] = values
+		}
+	}
+	return s2.Decode(nil, a.packed)
+}
+
+// StatusError is a refusal by the forge. It leaves out the body, in which some forges repeat the token.
+type StatusError struct{ Code int }
+
+func (e *StatusError) Error() string {
+	text := fmt.Sprintf("the forge answered %d %s", e.Code, http.StatusText(e.Code))
+	switch e.Code {
+	case http.StatusUnauthorized, http.StatusNonAuthoritativeInfo:
+		return text + "; check its credentials in the operator's file"
+	case http.StatusForbidden:
+		return text + "; check the token's permissions"
+	case http.StatusNotFound:
+		return text + "; check the repository's name, and that the token may see it"
+	}
+	return text
+}
+
+// IsNotFound reports whether the forge answered 404.
+func IsNotFound(err error) bool {
+	status, ok := errors.AsType[*StatusError](err)
+	return ok && status.Code == http.StatusNotFound
+}
