@@ -54,6 +54,12 @@ func (o Object) String(path ...string) string {
 	}
 }
 
+// Object returns the object at path, or nil.
+func (o Object) Object(path ...string) Object {
+	object, _ := o.at(path).(map[string]any)
+	return object
+}
+
 // Strings returns the strings in the list at path.
 func (o Object) Strings(path ...string) []string { return listOf[string](o.at(path)) }
 

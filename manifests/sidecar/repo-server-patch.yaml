@@ -1,0 +1,74 @@
+# Adds Bowline to Argo CD's repo-server. See docs/install.md.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: argocd-repo-server
+spec:
+  template:
+    spec:
+      # A Kubernetes sidecar starts before the repo-server and stops after it. If the socket were
+      # ever missing, Argo CD would render the Applications that name no plugin as plain YAML.
+      initContainers:
+        - name: bowline
+          image: bowline:local
+          restartPolicy: Always
+          args: [sidecar, "--listen=:8087"]
+          env:
+            - {name: BOWLINE_CACHE_DIR, value: /var/cache/bowline}
+            - {name: BOWLINE_WATCH_URL, value: "http://bowline-watch:8080"}
+            - {name: BOWLINE_WATCH_TOKEN_FILE, value: /run/secrets/bowline-tokens/watch}
+          envFrom:
+            - secretRef: {name: bowline-env, optional: true}
+          ports:
+            - {name: bowline, containerPort: 8087}
+          startupProbe:
+            httpGet: {path: /readyz, port: 8087}
+            periodSeconds: 1
+            failureThreshold: 60
+          readinessProbe:
+            httpGet: {path: /readyz, port: 8087}
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: 8087}
+            timeoutSeconds: 5
+            periodSeconds: 30
+          resources:
+            requests: {cpu: 250m, memory: 512Mi}
+            limits: {memory: 2Gi}
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 999
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
+          volumeMounts:
+            - {name: plugins, mountPath: /home/argocd/cmp-server/plugins}
+            - {name: bowline-tmp, mountPath: /tmp}
+            - {name: bowline-cache, mountPath: /var/cache/bowline}
+            - {name: bowline-config, mountPath: /etc/bowline, readOnly: true}
+            - {name: bowline-credentials, mountPath: /run/secrets/bowline, readOnly: true}
+            - {name: bowline-tokens, mountPath: /run/secrets/bowline-tokens, readOnly: true}
+            - {name: bowline-api, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
+      volumes:
+        - name: bowline-tmp
+          emptyDir: {}
+        - name: bowline-cache
+          emptyDir: {}
+        - name: bowline-config
+          configMap: {name: bowline-config, optional: true}
+        - name: bowline-credentials
+          secret: {secretName: bowline-credentials, optional: true}
+        - name: bowline-tokens
+          secret:
+            secretName: bowline-tokens
+            optional: true
+            items: [{key: watch, path: watch}]
+        # For sources that live in the cluster. The token has no rights until you bind a Role to it.
+        - name: bowline-api
+          projected:
+            sources:
+              - serviceAccountToken: {path: token}
+              - configMap: {name: kube-root-ca.crt}
+              - downwardAPI:
+                  items: [{path: namespace, fieldRef: {fieldPath: metadata.namespace}}]

@@ -1,0 +1,76 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: bowline-watch
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app.kubernetes.io/name: bowline-watch}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: bowline-watch}
+    spec:
+      serviceAccountName: bowline-watch
+      enableServiceLinks: false
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: bowline-watch}
+      containers:
+        - name: bowline
+          image: bowline:local
+          args: [watch, "--listen=:8080"]
+          env:
+            - {name: BOWLINE_CACHE_DIR, value: /tmp/cache}
+            - {name: BOWLINE_WATCH_TOKEN_FILE, value: /run/secrets/bowline-tokens/watch}
+            - name: BOWLINE_WEBHOOK_TOKEN
+              valueFrom:
+                secretKeyRef: {name: bowline-tokens, key: webhook, optional: true}
+          envFrom:
+            - secretRef: {name: bowline-env, optional: true}
+          ports:
+            - {name: http, containerPort: 8080}
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            timeoutSeconds: 5
+            periodSeconds: 30
+          resources:
+            requests: {cpu: 50m, memory: 128Mi}
+            limits: {memory: 512Mi}
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 999
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            - {name: config, mountPath: /etc/bowline, readOnly: true}
+            - {name: credentials, mountPath: /run/secrets/bowline, readOnly: true}
+            - {name: tokens, mountPath: /run/secrets/bowline-tokens, readOnly: true}
+      volumes:
+        - name: tmp
+          emptyDir: {}
+        - name: config
+          configMap: {name: bowline-config, optional: true}
+        - name: credentials
+          secret: {secretName: bowline-credentials, optional: true}
+        - name: tokens
+          secret:
+            secretName: bowline-tokens
+            items: [{key: watch, path: watch}]
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: bowline-watch
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: bowline-watch}

@@ -1,0 +1,137 @@
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bowline/bowline/test/harness"
+)
+
+// restricted is a namespace under the restricted Pod Security Standard.
+type restricted struct {
+	cluster *harness.Cluster
+	name    string
+}
+
+func newRestricted(t *testing.T) restricted {
+	r := restricted{harness.Kubernetes(t), harness.UniqueName(t)}
+	r.cluster.Apply(t, fmt.Sprintf(`
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: %s
+  labels: {pod-security.kubernetes.io/enforce: restricted, pod-security.kubernetes.io/warn: restricted}
+`, r.name))
+	return r
+}
+
+func (r restricted) kubectl(args ...string) harness.Command {
+	common := []string{"--kubeconfig", r.cluster.Kubeconfig, "--namespace", r.name, "--warnings-as-errors"}
+	return harness.Command{Program: "kubectl", Args: append(common, args...)}
+}
+
+// withoutDefinitions is Argo CD's install manifest less its CRDs, which take long to apply.
+func withoutDefinitions(t *testing.T) string {
+	var kept []string
+	for _, object := range harness.ParseObjects(t, harness.ReadFile(t, harness.ArgoPath("manifests", "install.yaml"))) {
+		if object.Kind() != "CustomResourceDefinition" {
+			kept = append(kept, object.String())
+		}
+	}
+	return "---\n" + strings.Join(kept, "\n---\n")
+}
+
+// admit asks the API server whether it would run a pod. Pod Security is enforced only on pods.
+func (r restricted) admit(t *testing.T, spec harness.Object) harness.Result {
+	create := r.kubectl("create", "--dry-run=server", "--filename", "-")
+	create.Stdin = harness.Object{"apiVersion": "v1", "kind": "Pod", "metadata": harness.Object{"name": "trial"}, "spec": spec}.String()
+	return harness.Try(t, create)
+}
+
+// checkPod checks that a Deployment's pods are admitted and run Bowline as promised, and returns that container.
+func (r restricted) checkPod(t *testing.T, deployment, image string) harness.Object {
+	t.Helper()
+	pod := r.cluster.WaitFor(t, "Deployment", r.name, deployment).Object("spec", "template", "spec")
+	if result := r.admit(t, pod); result.ExitCode != 0 {
+		t.Errorf("a pod of %s is refused: %s", deployment, result.Stderr)
+	}
+	containers := slices.Concat(pod.Objects("initContainers"), pod.Objects("containers"))
+	index := slices.IndexFunc(containers, func(c harness.Object) bool { return c.String("name") == "bowline" })
+	if index < 0 {
+		t.Fatalf("%s has no container named bowline", deployment)
+	}
+	container := containers[index]
+	if container.String("image") != image || container.String("securityContext", "runAsUser") != "999" ||
+		container.String("securityContext", "readOnlyRootFilesystem") != "true" || container.String("resources", "limits", "memory") == "" {
+		t.Errorf("the container in %s is %s", deployment, container.String())
+	}
+	for _, volume := range pod.Objects("volumes") {
+		if name := volume.String("configMap", "name"); name != "" && volume.String("configMap", "optional") != "true" {
+			if _, err := r.cluster.Get("ConfigMap", r.name, name); err != nil {
+				t.Errorf("%s mounts a ConfigMap: %v", deployment, err)
+			}
+		}
+	}
+
+	container.Object("securityContext")["allowPrivilegeEscalation"] = true
+	if result := r.admit(t, pod); !strings.Contains(result.Stderr, "violates PodSecurity") {
+		t.Errorf("Pod Security is not in force: %+v", result)
+	}
+	return container
+}
+
+func TestPatchAppliesToArgoCD(t *testing.T) {
+	t.Parallel()
+	for _, variant := range []string{"sidecar", "stock"} {
+		t.Run(variant, func(t *testing.T) {
+			r := newRestricted(t)
+			harness.Run(t, r.kubectl("apply", "--server-side", "--force-conflicts", "--filename", harness.WriteFile(t, "install.yaml", withoutDefinitions(t))))
+			if variant == "stock" {
+				harness.Run(t, r.kubectl("create", "configmap", "bowline-plugin", "--from-file", harness.Checkout("manifests", "stock", "plugin.yaml")))
+			}
+			patch := r.kubectl("patch", "deployment", "argocd-repo-server", "--patch-file", harness.Checkout("manifests", variant, "repo-server-patch.yaml"))
+			harness.Run(t, patch)
+			if again := harness.Run(t, patch); !strings.Contains(again, "no change") {
+				t.Errorf("patching twice: %s", again)
+			}
+			r.checkPod(t, "argocd-repo-server", "bowline:local")
+		})
+	}
+}
+
+func TestComponentAppliesToArgoCD(t *testing.T) {
+	t.Parallel()
+	for _, variant := range []string{"sidecar", "stock"} {
+		t.Run(variant, func(t *testing.T) {
+			r, dir := newRestricted(t), harness.TempDir(t)
+			harness.WriteFiles(t, dir+"/bowline", harness.ReadFiles(t, harness.Checkout("manifests")))
+			harness.WriteFiles(t, dir, harness.Files{"install.yaml": withoutDefinitions(t), "kustomization.yaml": fmt.Sprintf(`
+namespace: %s
+resources: [install.yaml, bowline/base]
+components: [bowline/%s]
+images: [{name: bowline, newName: registry.example.com/bowline, newTag: v1}]
+`, r.name, variant)})
+			harness.Run(t, r.kubectl("apply", "--server-side", "--force-conflicts", "--kustomize", dir))
+			for _, deployment := range []string{"argocd-repo-server", "bowline-watch", "bowline-generator"} {
+				r.checkPod(t, deployment, "registry.example.com/bowline:v1")
+			}
+		})
+	}
+}
+
+// The chart copies these two documented keys into the pod, so they must say what the patch says.
+func TestChartValuesEqualThePatch(t *testing.T) {
+	read := func(path ...string) harness.Object {
+		return harness.ParseObjects(t, harness.ReadFile(t, harness.Checkout(path...)))[0]
+	}
+	values, pod := read("manifests/helm/values.yaml"), read("manifests/sidecar/repo-server-patch.yaml").Object("spec", "template", "spec")
+	if want := (harness.Object{"repoServer": pod}); values.String() != want.String() {
+		t.Errorf("the values are\n%s\nand the patch gives\n%s", values.String(), want.String())
+	}
+	if keys := slices.Sorted(maps.Keys(pod)); !slices.Equal(keys, []string{"initContainers", "volumes"}) {
+		t.Errorf("the keys under repoServer are %s: check them against the chart's README", keys)
+	}
+}
