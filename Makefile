@@ -45,7 +45,7 @@ lint: $(PROGRAMS)
 
 e2e: tools build
 	$(if $(E2E),$(WITH_TOOLS) $(GO_TEST) -tags e2e -timeout 20m $(E2E))
-	BOWLINE='$(CURDIR)/bin/bowline' go test -C test -count=1 -timeout 20m ./...
+	BOWLINE='$(CURDIR)/bin/bowline' go test -C test -count=1 -parallel 4 -timeout 20m ./...
 
 # ROWS picks rows by a regular expression, REPEAT is the least number of requests from idle, and PEER=no leaves the peer out.
 bench: tools build

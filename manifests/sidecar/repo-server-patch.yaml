@@ -52,7 +52,7 @@ spec:
             - {name: bowline-api, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
       volumes:
         - name: bowline-tmp
-          emptyDir: {}
+          emptyDir: {sizeLimit: 10Gi}
         - name: bowline-cache
           emptyDir: {}
         - name: bowline-config

@@ -51,7 +51,7 @@ spec:
         - name: bowline-plugin
           configMap: {name: bowline-plugin}
         - name: bowline-tmp
-          emptyDir: {}
+          emptyDir: {sizeLimit: 10Gi}
         - name: bowline-cache
           emptyDir: {}
         - name: bowline-config
