@@ -30,6 +30,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		newGenerator(g),
 		newSidecar(g),
+		newWatch(g),
 		newVersion(),
 	)
 	return root

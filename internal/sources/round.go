@@ -10,10 +10,14 @@ import (
 	"github.com/bowline/bowline/internal/watch/report"
 )
 
+// maxParallel bounds the reads of one round that are under way together.
+const maxParallel = 32
+
 // Round reads each state at most once, however many callers or names lead to it.
 type Round struct {
 	reader *Reader
 	op     *config.Operator
+	slots  chan struct{}
 
 	mu    sync.Mutex
 	reads map[string]func() (*snapshot, error)
@@ -24,7 +28,7 @@ func (r *Reader) Round(op *config.Operator) *Round {
 	if op == nil {
 		op = &config.Operator{}
 	}
-	return &Round{reader: r, op: op, reads: map[string]func() (*snapshot, error){}}
+	return &Round{reader: r, op: op, slots: make(chan struct{}, maxParallel), reads: map[string]func() (*snapshot, error){}}
 }
 
 // Read returns what a render for the caller would get from the target.
@@ -75,7 +79,11 @@ func (r *Round) fetch(ctx context.Context, q query) (*snapshot, error) {
 	key := q.key()
 	r.mu.Lock()
 	if r.reads[key] == nil {
-		r.reads[key] = sync.OnceValues(func() (*snapshot, error) { return r.reader.fetch(ctx, q) })
+		r.reads[key] = sync.OnceValues(func() (*snapshot, error) {
+			r.slots <- struct{}{}
+			defer func() { <-r.slots }()
+			return r.reader.fetch(ctx, q)
+		})
 	}
 	read := r.reads[key]
 	r.mu.Unlock()

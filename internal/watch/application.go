@@ -1,0 +1,48 @@
+package watch
+
+import (
+	"context"
+
+	"github.com/bowline/bowline/internal/config"
+)
+
+// Application is what the watcher needs of one of Argo CD's Applications.
+type Application struct {
+	// ID is the name that renders know it by: see report.Report.App.
+	ID                   string
+	Namespace, Name, UID string
+	// Sources holds only those that a plugin renders.
+	Sources []Source
+	// SelfHeal is set when Argo CD applies a changed render without a commit.
+	SelfHeal bool
+	// Refreshing is set while a refresh is waiting or running.
+	Refreshing bool
+	// Reconciled is set once Argo CD has tried to render it, and Rendered if the last try succeeded.
+	Reconciled, Rendered bool
+	// SkipsCommits is set when manifest-generate-paths lets Argo CD take a commit without a render.
+	SkipsCommits bool
+}
+
+// Source is one source of an Application.
+type Source struct {
+	Repo, Path, Revision string
+	// Plugin is empty if Argo CD finds the plugin by discovery.
+	Plugin string
+}
+
+// Applications is Argo CD, as far as the watcher goes.
+type Applications interface {
+	List() []Application
+	// Refresh asks for a hard refresh, and leaves an Event that says why.
+	Refresh(ctx context.Context, app Application, reason, message string) error
+}
+
+// mayUse reports whether one of the named plugins may be what renders the Application.
+func (a Application) mayUse(plugins []string) bool {
+	for _, source := range a.Sources {
+		if source.Plugin == "" || config.Matches(plugins, source.Plugin) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,183 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/bowline/bowline/internal/kube"
+	"github.com/bowline/bowline/internal/watch"
+)
+
+const (
+	refreshAnnotation = "argocd.argoproj.io/refresh"
+	pathsAnnotation   = "argocd.argoproj.io/manifest-generate-paths"
+)
+
+// Applications follows Argo CD's Applications, keeping only the few fields that the watcher needs.
+type Applications struct {
+	resource dynamic.NamespaceableResourceInterface
+	events   coreclient.EventsGetter
+	stores   []cache.Store
+	log      *slog.Logger
+}
+
+// FollowApplications returns once it has listed the Applications in Argo CD's namespace and the
+// others. Among those, "*" stands for all.
+func FollowApplications(ctx context.Context, config *rest.Config, argoNamespace string, others []string, log *slog.Logger) (*Applications, error) {
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	a := &Applications{resource: client.Resource(kube.Applications), log: log}
+	if a.events, err = coreclient.NewForConfig(withTimeout(config)); err != nil {
+		return nil, err
+	}
+	namespaces := slices.Compact(slices.Sorted(slices.Values(append([]string{argoNamespace}, others...))))
+	if slices.Contains(others, "*") {
+		namespaces = []string{metav1.NamespaceAll}
+	}
+	for _, namespace := range namespaces {
+		resource := a.resource.Namespace(namespace)
+		// An informer would retry a refusal for ever.
+		if _, err := resource.List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+			return nil, fmt.Errorf("cannot list Argo CD's Applications: %w; check --namespace and the watcher's RBAC", err)
+		}
+		informer := cache.NewSharedInformer(&cache.ListWatch{
+			ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
+				return resource.List(ctx, o)
+			},
+			WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (apiwatch.Interface, error) {
+				return resource.Watch(ctx, o)
+			},
+		}, &unstructured.Unstructured{}, 0)
+		if err := informer.SetTransform(func(object any) (any, error) { return trim(object, argoNamespace), nil }); err != nil {
+			return nil, err
+		}
+		go informer.RunWithContext(ctx)
+		if !cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
+			return nil, ctx.Err()
+		}
+		a.stores = append(a.stores, informer.GetStore())
+	}
+	return a, nil
+}
+
+// List implements watch.Applications.
+func (a *Applications) List() []watch.Application {
+	var apps []watch.Application
+	for _, store := range a.stores {
+		for _, object := range store.List() {
+			if t, ok := object.(*trimmed); ok {
+				apps = append(apps, t.app)
+			}
+		}
+	}
+	return apps
+}
+
+// Refresh implements watch.Applications.
+func (a *Applications) Refresh(ctx context.Context, app watch.Application, reason, message string) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "hard"}}}`, refreshAnnotation)
+	if _, err := a.resource.Namespace(app.Namespace).Patch(ctx, app.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: name}); err != nil {
+		return err
+	}
+	event := kube.Event{Namespace: app.Namespace, Name: app.Name, UID: app.UID, Reason: reason, Message: message}
+	if err := event.Record(ctx, a.events, name); err != nil {
+		a.log.Warn("cannot leave an Event", "application", app.ID, "error", err)
+	}
+	return nil
+}
+
+// trimmed is what an informer keeps in place of an Application.
+type trimmed struct {
+	metav1.ObjectMeta
+	app watch.Application
+}
+
+// application has the fields of Argo CD's type that matter here, across its versions.
+type application struct {
+	Spec struct {
+		Source     *source
+		Sources    []source
+		SyncPolicy struct {
+			Automated struct {
+				Enabled  *bool
+				SelfHeal bool
+			}
+		}
+	}
+	Status struct {
+		SourceType  string
+		SourceTypes []string
+		Sync        struct {
+			Status, Revision string
+			Revisions        []string
+		}
+	}
+}
+
+type source struct {
+	RepoURL, Path string
+	Plugin        *struct{ Name string }
+}
+
+func trim(object any, argoNamespace string) any {
+	u, ok := object.(*unstructured.Unstructured)
+	if !ok {
+		return object
+	}
+	var full application
+	if data, err := u.MarshalJSON(); err == nil {
+		_ = json.Unmarshal(data, &full) // A field of another shape is left empty.
+	}
+	sync, automated := full.Status.Sync, full.Spec.SyncPolicy.Automated
+	app := watch.Application{
+		ID: u.GetName(), Namespace: u.GetNamespace(), Name: u.GetName(), UID: string(u.GetUID()),
+		SelfHeal:     automated.SelfHeal && (automated.Enabled == nil || *automated.Enabled),
+		Refreshing:   u.GetAnnotations()[refreshAnnotation] != "",
+		SkipsCommits: u.GetAnnotations()[pathsAnnotation] != "",
+		Reconciled:   sync.Status != "",
+		Rendered:     sync.Status == "Synced" || sync.Status == "OutOfSync",
+	}
+	if app.Namespace != argoNamespace {
+		app.ID = app.Namespace + "_" + app.Name
+	}
+	sources, kinds, revisions := full.Spec.Sources, full.Status.SourceTypes, sync.Revisions
+	if len(sources) == 0 && full.Spec.Source != nil {
+		sources, kinds, revisions = []source{*full.Spec.Source}, []string{full.Status.SourceType}, []string{sync.Revision}
+	}
+	for i, s := range sources {
+		// A failed render leaves the type of a discovered source empty.
+		if kind := at(kinds, i); s.Plugin == nil && kind != "Plugin" && (kind != "" || app.Rendered) || u.GetDeletionTimestamp() != nil {
+			continue
+		}
+		one := watch.Source{Repo: s.RepoURL, Path: s.Path, Revision: at(revisions, i)}
+		if s.Plugin != nil {
+			one.Plugin = s.Plugin.Name
+		}
+		app.Sources = append(app.Sources, one)
+	}
+	return &trimmed{ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: app.Name, ResourceVersion: u.GetResourceVersion()}, app: app}
+}
+
+func at(list []string, i int) string {
+	if i < len(list) {
+		return list[i]
+	}
+	return ""
+}
