@@ -29,6 +29,10 @@ func newRoot() *cobra.Command {
 
 	root.AddCommand(
 		newGenerator(g),
+		newGenerate(g),
+		newInit(g),
+		newDiscover(),
+		newParameters(),
 		newSidecar(g),
 		newWatch(g),
 		newVersion(),

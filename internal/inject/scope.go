@@ -197,19 +197,25 @@ func concatenate(values []value, at shape) (value, error) {
 	return result, nil
 }
 
-// Check reports the placeholders in text that cannot be resolved, wherever they might go, and counts
-// their vars as used.
-func (in *Injector) Check(origin, text string) {
+// Check reports the placeholders in data that cannot be resolved wherever they might go, so that
+// they are in the same error as those of the renderer.
+func (in *Injector) Check(origin string, data any) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	parts, _ := placeholder.Parse(text)
-	for _, part := range parts {
-		if part.Placeholder != nil {
+	eachText(data, true, func(text string) {
+		parts, err := placeholder.Parse(text)
+		if err != nil {
+			in.report(err, origin)
+		}
+		for _, part := range parts {
+			if part.Placeholder == nil {
+				continue
+			}
 			if _, err := in.evaluate(part.Placeholder, nil); err != nil {
 				in.report(err, origin)
 			}
 		}
-	}
+	})
 }
 
 // Mention counts the vars in text as used, without reading anything.

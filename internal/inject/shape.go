@@ -49,11 +49,11 @@ var builtInKinds = sync.OnceValue(func() map[string][]schema.GroupVersionKind {
 	return kinds
 })
 
-// shapeOf allows an empty apiVersion, since a patch's target often gives only the kind.
+// shapeOf allows an apiVersion of "" or "group/", since the target of a patch often says no more.
 func shapeOf(apiVersion, kind string) shape {
 	s := shape{secretRoot: kind == "Secret" && (apiVersion == "" || apiVersion == "v1")}
 	for _, gvk := range builtInKinds()[kind] {
-		if apiVersion == "" || apiVersion == gvk.GroupVersion().String() {
+		if apiVersion == "" || apiVersion == gvk.GroupVersion().String() || apiVersion == gvk.Group+"/" {
 			s.goType = scheme.Scheme.AllKnownTypes()[gvk]
 			break
 		}

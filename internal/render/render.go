@@ -1,17 +1,178 @@
-// Package render turns an Application's directory into manifests.
+// Package render turns an Application's directory into manifests. A render flows one way: request,
+// settings, filled inputs, objects, overlay, checks, answer.
 package render
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
 
+	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/inject"
 	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/helm"
+	"github.com/bowline/bowline/internal/render/helmfile"
+	"github.com/bowline/bowline/internal/render/inputs"
+	"github.com/bowline/bowline/internal/render/kustomize"
+	"github.com/bowline/bowline/internal/render/overlay"
+	"github.com/bowline/bowline/internal/render/plain"
+	"github.com/bowline/bowline/internal/settings"
+	"github.com/bowline/bowline/internal/suggest"
 )
 
 // Run renders a request completely or not at all. Helmfile reads the process's environment, which Run
 // adds the Application's variables to, so renders in one process take turns. Its error is at most
 // 4 KB and holds no secret.
 func Run(ctx context.Context, req Request, h host.Host) ([]manifest.Object, error) {
-	return nil, errors.New("rendering is not built yet")
+	return run(ctx, req, h, false)
+}
+
+// Prefetch has the host download the charts that Run would need. It returns no objects.
+func Prefetch(ctx context.Context, req Request, h host.Host) ([]manifest.Object, error) {
+	return run(ctx, req, h, true)
+}
+
+var turn sync.Mutex
+
+// job is one render.
+type job struct {
+	req      Request
+	in       *inputs.Inputs
+	settings *settings.Settings
+}
+
+func run(ctx context.Context, req Request, h host.Host, fetchOnly bool) (objects []manifest.Object, err error) {
+	turn.Lock()
+	defer turn.Unlock()
+	tree, err := inputs.NewTree(req.Root, req.Dir, req.Policy.Person || req.Policy.Grant.Commands)
+	if err != nil {
+		return nil, err
+	}
+	defer tree.Close()
+	j := &job{req: req, in: &inputs.Inputs{
+		Tree: tree, Host: h, Grant: req.Policy.Grant, FetchOnly: fetchOnly, Inject: inject.New(ctx, h, inject.Inputs{}),
+		KubeVersion: req.Env[argocd.KubeVersion], APIVersions: req.Env.APIVersions(),
+	}}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("rendering crashed: %v", cause)
+		}
+		j.in.Inject.Close()
+		// An unfilled placeholder is the cause of whatever else went wrong after it.
+		if err = cmp.Or(j.in.Inject.Err(), err); err != nil {
+			objects, err = nil, j.forPeople(err)
+		}
+	}()
+	if err := j.readSettings(ctx); err != nil {
+		return nil, err
+	}
+	return j.render(ctx)
+}
+
+func (j *job) render(ctx context.Context) ([]manifest.Object, error) {
+	s, destination := j.settings, j.req.Env[argocd.AppNamespace]
+	last, err := overlay.New(j.in, s, destination)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := j.objects(ctx)
+	if err != nil || j.in.FetchOnly || j.in.Inject.Err() != nil {
+		return nil, err
+	}
+	defer j.in.Host.Step("overlay", "")()
+	if objects, err = last.Patch(objects); err != nil {
+		return nil, err
+	}
+	if len(objects) == 0 && !s.AllowEmpty {
+		return nil, j.nothingRendered()
+	}
+	if objects, err = last.Finish(objects); err != nil {
+		return nil, err
+	}
+	if objects, err = manifest.Unique(objects, destination, s.AllowDuplicates); err != nil {
+		return nil, err
+	}
+	if err := j.checkVars(); err != nil {
+		return nil, err
+	}
+	if j.req.Flags.MaskSensitive {
+		err = j.in.Inject.Mask(objects)
+	}
+	return objects, err
+}
+
+func (j *job) isHelmfile() bool {
+	return j.req.Compat != "" || j.settings.Helmfile.File != "" ||
+		slices.ContainsFunc(settings.HelmfileNames, func(name string) bool { return j.in.Has(j.in.Dir, name) })
+}
+
+// objects runs the first renderer that the directory has the files for.
+func (j *job) objects(ctx context.Context) ([]manifest.Object, error) {
+	in, s := j.in, j.settings
+	isKustomization := !j.isHelmfile() && kustomize.Present(in, in.Dir)
+	isChart := !j.isHelmfile() && !isKustomization && in.Has(in.Dir, "Chart.yaml")
+	if !isChart && len(s.Helm.ValueFiles)+len(s.Helm.Values) > 0 {
+		return nil, errors.New("helm.values and helm.valueFiles are for a directory that is one chart, which this is not; put the values where the chart is named")
+	}
+	if h := s.Helmfile; !j.isHelmfile() && (h.Environment != "" || len(h.Selectors)+len(h.StateValues) > 0) {
+		return nil, errors.New("a Helmfile environment, selectors or state values are set, but there is no helmfile.yaml, helmfile.yaml.gotmpl or helmfile.d; check the path, or name the file in helmfile.file")
+	}
+	switch {
+	case j.isHelmfile():
+		defer restoreEnvironment(snapshotEnvironment())
+		options, err := j.helmfileOptions(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return helmfile.Render(ctx, in, options)
+	case isKustomization:
+		return kustomize.Render(ctx, in, in.Dir)
+	case isChart:
+		namespace := cmp.Or(s.Namespace, j.req.Env[argocd.AppNamespace])
+		objects, err := helm.RenderDirectory(ctx, in, j.req.Env.Name(), namespace, s.Helm)
+		if err != nil {
+			return nil, err
+		}
+		return objects, manifest.ClusterKindsOf(objects).Fill(objects, namespace)
+	}
+	return plain.Render(in, j.notManifests())
+}
+
+// notManifests lists the files that the settings give another job.
+func (j *job) notManifests() []string {
+	files := []string{filepath.Join(j.in.Dir, settings.FileName)}
+	for _, source := range j.settings.Sources {
+		files = append(files, inputs.Join(j.in.Dir, source.File))
+	}
+	for _, patch := range j.settings.Patches {
+		files = append(files, inputs.Join(j.in.Dir, patch.Path))
+	}
+	return append(files, j.req.Flags.NotManifests...)
+}
+
+func (j *job) nothingRendered() error {
+	cause := "the directory renders no objects"
+	if selectors := j.settings.Helmfile.Selectors; len(selectors) > 0 {
+		cause = fmt.Sprintf("no objects are rendered with the selectors %q", selectors)
+	}
+	return errors.New(cause + ", so Argo CD would prune everything; if that is meant, set allowEmpty: true")
+}
+
+// checkVars catches a misspelt var, which would leave a preview on its default. Helmfile's templates
+// may read any var, so nothing can be said there.
+func (j *job) checkVars() error {
+	if j.isHelmfile() {
+		return nil
+	}
+	var problems []error
+	for _, name := range j.in.Inject.UnusedVars() {
+		known := slices.DeleteFunc(j.in.Inject.VarNames(), func(known string) bool { return known == name })
+		problems = append(problems, fmt.Errorf("the var %q is passed, but nothing uses it%s; remove it, or use it as <var:%[1]s>", name, suggest.Hint(name, known)))
+	}
+	return errors.Join(problems...)
 }

@@ -2,6 +2,7 @@ package render
 
 import (
 	"github.com/bowline/bowline/internal/argocd"
+	"github.com/bowline/bowline/internal/compat"
 	"github.com/bowline/bowline/internal/config"
 )
 
@@ -17,7 +18,7 @@ type Request struct {
 }
 
 // CompatHelmfile is the Compat of Applications written for argo-cd-helmfile.
-const CompatHelmfile = "argo-cd-helmfile"
+const CompatHelmfile = compat.Name
 
 // Flags are a person's choices on the command line, which beat parameters and bowline.yaml.
 type Flags struct {
@@ -26,6 +27,8 @@ type Flags struct {
 	Selectors   []string
 	// MaskSensitive replaces sensitive outputs in the result.
 	MaskSensitive bool
+	// NotManifests are files named on the command line, which a directory of plain manifests may hold too.
+	NotManifests []string
 }
 
 // Policy is the part of the operator's file that a render must know. It holds no credentials.

@@ -1,0 +1,35 @@
+package render
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// maxErrorSize leaves room, within 4 KB, for what Argo CD puts before the message. It is kept in the
+// Application's status.
+const maxErrorSize = 3600
+
+// forPeople makes an error fit for Argo CD's UI.
+func (j *job) forPeople(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return context.Canceled
+	}
+	return errors.New(abridge(j.in.Inject.Redact(j.in.Shorten(err.Error())), maxErrorSize))
+}
+
+// abridge keeps the start of a long message, which has the cause, and its end, which has the place and the fix.
+func abridge(message string, limit int) string {
+	if len(message) <= limit {
+		return message
+	}
+	head, tail := message[:limit*3/4], message[len(message)-limit/5:]
+	if end := strings.LastIndexByte(head, '\n'); end > len(head)/2 {
+		head = head[:end]
+	}
+	if start := strings.IndexByte(tail, '\n'); start >= 0 {
+		tail = tail[start+1:]
+	}
+	return strings.ToValidUTF8(fmt.Sprintf("%s\n[%d bytes left out]\n%s", head, len(message)-len(head)-len(tail), tail), "")
+}

@@ -1,0 +1,190 @@
+// Package helm renders charts with Helm's SDK, in process, as `helm template` does.
+package helm
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bowline/bowline/internal/inject"
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/inputs"
+)
+
+// Release is one `helm template`.
+type Release struct {
+	Name string
+	// Origin names the release in errors.
+	Origin string
+	Chart  *Chart
+	Options
+	// Values are merged, and their placeholders are filled by Fill.
+	Values manifest.Map
+	// Transform, if set, changes the objects before they are cached.
+	Transform *Transform
+	// Secret keeps a release that has decrypted values out of the cache.
+	Secret bool
+
+	// Scope holds the outputs that went into the release.
+	Scope *inject.Scope
+}
+
+// Options are Helm's flags, apart from those that make up the chart and the values.
+type Options struct {
+	Namespace   string
+	KubeVersion string
+	APIVersions []string
+	ShowOnly    []string
+
+	IncludeCRDs, SkipTests, NoHooks, IsUpgrade, SkipSchemaValidation, EnableDNS bool
+
+	// PostRenderer is a program and its arguments, and Binary a program to use in place of the SDK.
+	// Both run in Dir.
+	PostRenderer []string
+	Binary       string
+	Dir          string `json:"-"`
+}
+
+// Transform is a change to a release's objects. Key is everything that decides its result.
+type Transform struct {
+	Key   []byte
+	Apply func([]manifest.Object) ([]manifest.Object, error)
+}
+
+// defaultKubeVersion stands in where no cluster is known.
+const defaultKubeVersion = "1.34.0"
+
+// Fill replaces the placeholders in the release's values, and in those of a chart in the repository.
+func (r *Release) Fill(in *inputs.Inputs) error {
+	lifted, err := r.Chart.placeholderValues()
+	if err != nil {
+		return err
+	}
+	if r.Scope == nil {
+		r.Scope = in.Inject.Scope()
+	}
+	r.Values = r.Scope.Values(r.Origin, manifest.Merge(lifted, r.Values))
+	r.KubeVersion = cmp.Or(r.KubeVersion, in.KubeVersion, defaultKubeVersion)
+	r.APIVersions = slices.Concat(r.APIVersions, in.APIVersions)
+	return nil
+}
+
+// RenderAll renders filled releases side by side, and returns the objects of each.
+func RenderAll(ctx context.Context, in *inputs.Inputs, releases []*Release) ([][]manifest.Object, error) {
+	if err := in.Inject.Err(); err != nil && !in.FetchOnly {
+		return nil, err
+	}
+	results := make([][]manifest.Object, len(releases))
+	failures := make([]error, len(releases))
+	// Downloads wait on the network, and rendering on the CPU and on memory, so each has its own limit.
+	const downloads = 8
+	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
+	var group errgroup.Group
+	group.SetLimit(cap(cores) + downloads)
+	for i, r := range releases {
+		group.Go(func() error {
+			defer func() {
+				if cause := recover(); cause != nil {
+					failures[i] = fmt.Errorf("the chart made Helm crash: %v", cause)
+				}
+			}()
+			results[i], failures[i] = r.render(ctx, in, cores)
+			return nil
+		})
+	}
+	_ = group.Wait() // Every release is tried, so that the error is the same at each render.
+	return results, summarize(releases, failures)
+}
+
+func summarize(releases []*Release, failures []error) error {
+	var first error
+	var others []string
+	for i, err := range failures {
+		if err != nil && first == nil {
+			first = fmt.Errorf("%w\n  in %s", err, releases[i].Origin)
+		} else if err != nil {
+			others = append(others, releases[i].Name)
+		}
+	}
+	if len(others) > 0 {
+		return fmt.Errorf("%w\nThese releases failed too: %v", first, others)
+	}
+	return first
+}
+
+func (r *Release) render(ctx context.Context, in *inputs.Inputs, cores chan struct{}) ([]manifest.Object, error) {
+	done := in.Host.Step("chart", r.Name)
+	err := r.Chart.resolve(ctx, in)
+	done()
+	if err != nil || in.FetchOnly {
+		return nil, err
+	}
+	key, err := r.cacheKey(in)
+	if err != nil {
+		return nil, err
+	}
+	if key != "" {
+		if data, hit := in.Host.Cached(ctx, key); hit {
+			if objects, ok := manifest.Unpack(data, r.Origin); ok {
+				return objects, r.Scope.Mark(objects)
+			}
+		}
+	}
+	objects, err := r.renderAfresh(ctx, in, cores)
+	if err != nil {
+		return nil, err
+	}
+	if key != "" {
+		in.Host.Keep(ctx, key, manifest.Pack(objects))
+	}
+	if err := r.Scope.RefuseLeaks(objects); err != nil {
+		return nil, err
+	}
+	return objects, r.Scope.Mark(objects)
+}
+
+func (r *Release) renderAfresh(ctx context.Context, in *inputs.Inputs, cores chan struct{}) ([]manifest.Object, error) {
+	select {
+	case cores <- struct{}{}:
+		defer func() { <-cores }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	defer in.Host.Step("helm", r.Name)()
+	objects, err := r.template(ctx, in)
+	if err != nil || r.Transform == nil {
+		return objects, err
+	}
+	return r.Transform.Apply(objects)
+}
+
+// cacheKey covers everything that decides the result. It is empty if that is more than can be seen
+// from here, or if the result would hold a secret.
+func (r *Release) cacheKey(in *inputs.Inputs) (string, error) {
+	if r.Secret || r.Scope.Sensitive() || len(r.PostRenderer) > 0 || r.Binary != "" || r.EnableDNS {
+		return "", nil
+	}
+	hash := sha256.New()
+	err := json.NewEncoder(hash).Encode(struct {
+		Major     int
+		Name      string
+		Chart     string
+		Options   Options
+		Transform []byte
+	}{in.HelmMajor, r.Name, r.Chart.digest(), r.Options, r.Transform.key()})
+	hashValue(hash, r.Values)
+	return fmt.Sprintf("%x", hash.Sum(nil)), err
+}
+
+func (t *Transform) key() []byte {
+	if t == nil {
+		return nil
+	}
+	return t.Key
+}

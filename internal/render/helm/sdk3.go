@@ -1,0 +1,61 @@
+package helm
+
+import (
+	"cmp"
+	"slices"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v3/pkg/engine"
+)
+
+// load3 follows the steps of Helm 3's install action up to the templates. The action itself would
+// parse every document once more, and shares its list of API versions between goroutines.
+func load3(files []file, r *Release) (*loaded, error) {
+	buffered := make([]*loader.BufferedFile, len(files))
+	for i, f := range files {
+		buffered[i] = &loader.BufferedFile{Name: f.name, Data: f.data}
+	}
+	c, err := loader.LoadFiles(buffered)
+	if err != nil {
+		return nil, err
+	}
+	if err := describe3(c).check(); err != nil {
+		return nil, err
+	}
+	if err := chartutil.ProcessDependenciesWithMerge(c, r.Values); err != nil {
+		return nil, err
+	}
+	kubeVersion, err := chartutil.ParseKubeVersion(r.KubeVersion)
+	if err != nil {
+		return nil, badKubeVersion(r.KubeVersion)
+	}
+	capabilities := chartutil.DefaultCapabilities.Copy()
+	capabilities.KubeVersion = *kubeVersion
+	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, r.APIVersions)
+	capabilities.HelmVersion.Version = fullVersion(capabilities.HelmVersion.Version)
+	options := chartutil.ReleaseOptions{Name: r.Name, Namespace: cmp.Or(r.Namespace, "default"), Revision: 1, IsInstall: !r.IsUpgrade, IsUpgrade: r.IsUpgrade}
+	top, err := chartutil.ToRenderValuesWithSchemaValidation(c, r.Values, options, capabilities, true)
+	if err != nil {
+		return nil, err
+	}
+	values, _ := top["Values"].(chartutil.Values)
+	l := &loaded{outline: describe3(c), values: values, cluster: kubeVersion.String()}
+	for _, crd := range c.CRDObjects() {
+		l.crds = append(l.crds, file{crd.Filename, crd.File.Data})
+	}
+	l.execute = func() (map[string]string, error) { return engine.Engine{EnableDNS: r.EnableDNS}.Render(c, top) }
+	return l, nil
+}
+
+func describe3(c *chart.Chart) outline {
+	o := outline{name: c.Name(), kind: c.Metadata.Type, kubeVersion: c.Metadata.KubeVersion, schema: c.Schema}
+	for _, dependency := range c.Metadata.Dependencies {
+		o.requires = append(o.requires, dependency.Name)
+	}
+	for _, sub := range c.Dependencies() {
+		o.subcharts = append(o.subcharts, describe3(sub))
+	}
+	return o
+}

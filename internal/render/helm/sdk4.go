@@ -1,0 +1,66 @@
+package helm
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
+	helmarchive "helm.sh/helm/v4/pkg/chart/loader/archive"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/engine"
+)
+
+// load4 is load3 in the types of Helm 4, which has none in common with Helm 3.
+func load4(ctx context.Context, files []file, r *Release) (*loaded, error) {
+	buffered := make([]*helmarchive.BufferedFile, len(files))
+	for i, f := range files {
+		buffered[i] = &helmarchive.BufferedFile{Name: f.name, Data: f.data}
+	}
+	c, err := loader.LoadFiles(buffered)
+	if err != nil {
+		return nil, err
+	}
+	if err := describe4(c).check(); err != nil {
+		return nil, err
+	}
+	if err := chartutil.ProcessDependencies(c, r.Values); err != nil {
+		return nil, err
+	}
+	kubeVersion, err := common.ParseKubeVersion(r.KubeVersion)
+	if err != nil {
+		return nil, badKubeVersion(r.KubeVersion)
+	}
+	capabilities := common.DefaultCapabilities.Copy()
+	capabilities.KubeVersion = *kubeVersion
+	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, r.APIVersions)
+	capabilities.HelmVersion.Version = fullVersion(capabilities.HelmVersion.Version)
+	options := common.ReleaseOptions{Name: r.Name, Namespace: cmp.Or(r.Namespace, "default"), Revision: 1, IsInstall: !r.IsUpgrade, IsUpgrade: r.IsUpgrade}
+	top, err := commonutil.ToRenderValuesWithSchemaValidation(c, r.Values, options, capabilities, true)
+	if err != nil {
+		return nil, err
+	}
+	values, _ := top["Values"].(common.Values)
+	l := &loaded{outline: describe4(c), values: values, cluster: kubeVersion.String()}
+	for _, crd := range c.CRDObjects() {
+		l.crds = append(l.crds, file{crd.Filename, crd.File.Data})
+	}
+	l.execute = func() (map[string]string, error) {
+		return engine.Engine{EnableDNS: r.EnableDNS}.RenderWithContext(ctx, c, top)
+	}
+	return l, nil
+}
+
+func describe4(c *chart.Chart) outline {
+	o := outline{name: c.Name(), kind: c.Metadata.Type, kubeVersion: c.Metadata.KubeVersion, schema: c.Schema}
+	for _, dependency := range c.Metadata.Dependencies {
+		o.requires = append(o.requires, dependency.Name)
+	}
+	for _, sub := range c.Dependencies() {
+		o.subcharts = append(o.subcharts, describe4(sub))
+	}
+	return o
+}

@@ -1,0 +1,118 @@
+package helm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chartutil"
+
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/inputs"
+)
+
+// loaded is a chart and its values as one of Helm's SDKs has made them ready.
+type loaded struct {
+	outline
+	values  manifest.Map
+	cluster string
+	crds    []file
+	execute func() (map[string]string, error)
+}
+
+// outline is what the checks need of a chart, in either SDK.
+type outline struct {
+	name, kind, kubeVersion string
+	schema                  []byte
+	requires                []string
+	subcharts               []outline
+}
+
+func (o outline) check() error {
+	if o.kind != "" && o.kind != "application" {
+		return fmt.Errorf("the chart %s is a %s chart, which cannot be a release", o.name, o.kind)
+	}
+	for _, name := range o.requires {
+		if !slices.ContainsFunc(o.subcharts, func(sub outline) bool { return sub.name == name }) {
+			return fmt.Errorf("the chart %s depends on %s, which is not in its charts/ directory", o.name, name)
+		}
+	}
+	return nil
+}
+
+func badKubeVersion(version string) error {
+	return fmt.Errorf("%q is not a Kubernetes version; write one such as 1.34.0", version)
+}
+
+// fullVersion adds the patch number that the helm program has and the SDK leaves out.
+func fullVersion(version string) string {
+	if strings.Count(version, ".") == 1 {
+		return version + ".0"
+	}
+	return version
+}
+
+func (r *Release) template(ctx context.Context, in *inputs.Inputs) ([]manifest.Object, error) {
+	if err := chartutil.ValidateReleaseName(r.Name); err != nil {
+		return nil, fmt.Errorf("%q cannot name a release: %w", r.Name, err)
+	}
+	files, err := r.Chart.assemble(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	if r.Binary != "" {
+		return r.runBinary(ctx, in, files)
+	}
+	if r.EnableDNS && !in.Grant.Commands {
+		return nil, errors.New("enableDNS needs the network, which a render has only with commands: true under the operator's grants")
+	}
+	l, err := r.load(ctx, in, files)
+	if err != nil {
+		return nil, err
+	}
+	rendered, err := l.execute()
+	if err != nil {
+		return nil, err
+	}
+	var docs []document
+	if r.IncludeCRDs {
+		// Helm gives the subcharts in a different order each time.
+		slices.SortFunc(l.crds, func(a, b file) int { return strings.Compare(a.name, b.name) })
+		for _, crd := range l.crds {
+			docs = append(docs, split(crd.name, string(crd.data), false, true)...)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(rendered)) {
+		if !strings.HasSuffix(name, "NOTES.txt") {
+			docs = append(docs, split(name, rendered[name], in.HelmMajor == 3, false)...)
+		}
+	}
+	if docs, err = r.arrange(docs); err != nil {
+		return nil, err
+	}
+	if len(r.PostRenderer) > 0 {
+		return r.postRender(ctx, in, docs)
+	}
+	return objectsOf(docs), nil
+}
+
+func (r *Release) load(ctx context.Context, in *inputs.Inputs, files []file) (l *loaded, err error) {
+	if in.HelmMajor == 4 {
+		l, err = load4(ctx, files, r)
+	} else {
+		l, err = load3(files, r)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if l.kubeVersion != "" && !chartutil.IsCompatibleRange(l.kubeVersion, l.cluster) {
+		return nil, fmt.Errorf("the chart %s needs Kubernetes %s, and the cluster is %s; for a dry-run, pass --kube-version", l.name, l.kubeVersion, l.cluster)
+	}
+	if r.SkipSchemaValidation {
+		return l, nil
+	}
+	return l, l.validate(schemaLoader{ctx, in}, l.values)
+}

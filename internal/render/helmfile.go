@@ -1,0 +1,39 @@
+package render
+
+import (
+	"context"
+
+	"github.com/helmfile/helmfile/pkg/state"
+
+	"github.com/bowline/bowline/internal/argocd"
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/helmfile"
+)
+
+// helmfileOptions also sets the variables that templates see.
+func (j *job) helmfileOptions(ctx context.Context) (helmfile.Options, error) {
+	s := j.settings
+	options := helmfile.Options{
+		File: s.Helmfile.File, Environment: s.Helmfile.Environment, Selectors: s.Helmfile.Selectors,
+		Destination: j.req.Env[argocd.AppNamespace], Waves: s.Helmfile.Waves, AllowSkipped: s.Helmfile.AllowSkipped,
+		Template: state.TemplateOpts{IncludeCRDs: !s.Helm.SkipCrds, SkipTests: true},
+	}
+	if len(s.Helmfile.StateValues) > 0 {
+		options.StateValues = []any{j.in.Inject.ForTemplates(manifest.Map(s.Helmfile.StateValues))}
+	}
+	var err error
+	if j.req.Compat != "" {
+		if err = j.exportEnvironment(argocd.EnvPrefix, argocd.ParamPrefix); err == nil {
+			err = options.AsArgoCDHelmfile(ctx, j.in, j.req.Env)
+		}
+	} else {
+		err = j.exportEnvironment(argocd.EnvPrefix)
+		if j.req.Policy.ForceDestination {
+			options.Namespace, options.SelectByNamespace = options.Destination, true
+		}
+	}
+	if s.Namespace != "" {
+		options.Namespace, options.SelectByNamespace = s.Namespace, false
+	}
+	return options, err
+}

@@ -1,0 +1,192 @@
+package helmfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/helmfile/helmfile/pkg/remote"
+	"github.com/helmfile/helmfile/pkg/state"
+
+	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/render/helm"
+	"github.com/bowline/bowline/internal/render/inputs"
+	"github.com/bowline/bowline/internal/suggest"
+)
+
+// location is where a chart is: on disk, or else in a repository.
+type location struct {
+	path string
+	ref  host.ChartRef
+}
+
+// source gives the release its chart, or its objects if what it names is not a chart.
+func (b *builder) source(added *release, flags *helm.Flags) error {
+	// The flag has lost the digest that a version may end in.
+	version := b.spec.Version
+	if !strings.Contains(version, "@") {
+		version = flags.Version
+	}
+	at, err := b.locate(b.spec.Chart, version, flags)
+	if err != nil {
+		return err
+	}
+	chart := added.chart
+	if chart.Transform, err = b.transform(chart, at.path); err != nil {
+		return err
+	}
+	switch {
+	case at.path == "":
+		chart.Chart = helm.Remote(at.ref)
+	case b.in.IsDir(at.path) && !b.in.Has(at.path, "Chart.yaml"):
+		if added.objects, err = b.directory(at.path, chart); err != nil || len(b.spec.Dependencies) == 0 {
+			added.chart = nil
+			return err
+		}
+		chart.Chart = helm.Empty()
+	default:
+		if chart.Chart, err = helm.Local(b.in, at.path); err != nil {
+			return err
+		}
+		packaged := !b.in.IsDir(at.path)
+		skipDeps := b.state.HelmDefaults.SkipDeps && b.spec.SkipDeps == nil || b.spec.SkipDeps != nil && *b.spec.SkipDeps
+		if err := chart.Chart.BuildDependencies(b.in, at.path, b.dependencyRepository, skipDeps || packaged); err != nil {
+			return err
+		}
+	}
+	return b.addDependencies(chart.Chart, flags)
+}
+
+func (b *builder) addDependencies(chart *helm.Chart, flags *helm.Flags) error {
+	for _, dependency := range b.spec.Dependencies {
+		at, err := b.locate(dependency.Chart, dependency.Version, flags)
+		if err == nil && at.path != "" {
+			err = chart.AddLocalDependency(b.in, at.path, dependency.Version, dependency.Alias)
+		} else if err == nil {
+			chart.AddRemoteDependency(at.ref, dependency.Alias)
+		}
+		if err != nil {
+			return fmt.Errorf("%w\n  in the dependency %s", err, dependency.Chart)
+		}
+	}
+	return nil
+}
+
+// locate reads a chart's name: a URL, a path, or REPOSITORY/NAME.
+func (b *builder) locate(chart, version string, flags *helm.Flags) (at location, err error) {
+	switch {
+	case strings.HasPrefix(chart, "oci://"):
+		address, digest, _ := strings.Cut(chart, "@")
+		slash := strings.LastIndex(address, "/")
+		name, tag, _ := strings.Cut(address[slash+1:], ":")
+		at.ref, err = b.dependencyRepository(address[:slash])
+		at.ref.Name, version = name, joinDigest(cmp.Or(version, tag), digest)
+	case remote.IsRemote(chart):
+		at.path, err = b.remote.Fetch(uncached.ReplaceAllString(chart, ""), "charts")
+		return at, err
+	default:
+		repository, name := b.state.GetRepositoryAndNameFromChartName(chart)
+		if at.path = b.localChart(chart, repository != nil); at.path != "" {
+			return at, b.in.Check(at.path)
+		}
+		if repository == nil {
+			return at, b.notFound(chart)
+		}
+		at.ref, err = b.chartRepository(*repository)
+		at.ref.Name = name
+	}
+	at.ref.Version, at.ref.Devel = strings.TrimPrefix(version, "@"), flags.Devel
+	access := &at.ref.Access
+	access.Username, access.Password = cmp.Or(flags.Access.Username, access.Username), cmp.Or(flags.Access.Password, access.Password)
+	access.PlainHTTP = access.PlainHTTP || flags.Access.PlainHTTP
+	access.SkipTLSVerify = access.SkipTLSVerify || flags.Access.SkipTLSVerify
+	access.PassCredentials = access.PassCredentials || flags.Access.PassCredentials
+	b.in.Inject.Hide(access.Password)
+	return at, err
+}
+
+func joinDigest(version, digest string) string {
+	if digest == "" {
+		return version
+	}
+	tag, _, _ := strings.Cut(version, "@")
+	return tag + "@" + digest
+}
+
+// localChart follows Helm, where a path that exists beats a repository of the same name.
+func (b *builder) localChart(chart string, namesRepository bool) string {
+	bases := []string{b.dir, b.vals.dir}
+	if namesRepository {
+		bases = bases[1:]
+	}
+	for _, base := range bases {
+		path := b.path(inputs.Join(base, chart))
+		if b.in.Check(path) != nil || b.in.Has(filepath.Dir(path), filepath.Base(path)) {
+			return path
+		}
+	}
+	return ""
+}
+
+func (b *builder) notFound(chart string) error {
+	name, _, hasRepository := strings.Cut(chart, "/")
+	if !hasRepository || name == "." || name == ".." || name == "" {
+		return fmt.Errorf("the chart %s does not exist; its path is relative to the helmfile", chart)
+	}
+	var known []string
+	for _, repository := range b.state.Repositories {
+		known = append(known, repository.Name)
+	}
+	return fmt.Errorf("the chart %s is not a path, and no repository is named %s%s; add it under repositories", chart, name, suggest.Hint(name, known))
+}
+
+// dependencyRepository gives an address the credentials of the helmfile's repository that it lies in.
+func (b *builder) dependencyRepository(address string) (host.ChartRef, error) {
+	name := strings.TrimPrefix(strings.TrimPrefix(address, "@"), "alias:")
+	for _, repository := range b.state.Repositories {
+		if repository.Name == name {
+			return b.chartRepository(repository)
+		}
+		if url := repositoryURL(repository); strings.HasPrefix(address+"/", url+"/") {
+			ref, err := b.chartRepository(repository)
+			ref.Repo = address
+			return ref, err
+		}
+	}
+	return helm.Anonymous(address)
+}
+
+func repositoryURL(repository state.RepositorySpec) string {
+	url := strings.TrimSuffix(repository.URL, "/")
+	if repository.OCI {
+		return "oci://" + strings.TrimPrefix(url, "oci://")
+	}
+	return url
+}
+
+func (b *builder) chartRepository(repository state.RepositorySpec) (host.ChartRef, error) {
+	for setting, used := range map[string]bool{"verify": repository.Verify && repository.OCI, "managed": repository.Managed != "", "registryConfig": repository.RegistryConfig != ""} {
+		if used {
+			return host.ChartRef{}, fmt.Errorf("%s, which the repository %s sets, is not supported; credentials go under the operator's repositories", setting, repository.Name)
+		}
+	}
+	prefix := strings.ToUpper(strings.ReplaceAll(repository.Name, "-", "_"))
+	ref := host.ChartRef{Repo: b.fill(repositoryURL(repository)), Access: host.Access{
+		Username:      cmp.Or(repository.Username, os.Getenv(prefix+"_USERNAME")),
+		Password:      cmp.Or(repository.Password, os.Getenv(prefix+"_PASSWORD")),
+		SkipTLSVerify: repository.SkipTLSVerify, PlainHTTP: repository.PlainHttp, PassCredentials: repository.PassCredentials,
+	}}
+	b.in.Inject.Hide(ref.Access.Password)
+	var problems []error
+	for pem, file := range map[*[]byte]string{&ref.Access.CA: repository.CaFile, &ref.Access.Cert: repository.CertFile, &ref.Access.Key: repository.KeyFile} {
+		if file != "" {
+			var err error
+			*pem, err = b.in.ReadText(b.path(file))
+			problems = append(problems, err)
+		}
+	}
+	return ref, errors.Join(problems...)
+}

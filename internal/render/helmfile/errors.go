@@ -1,0 +1,54 @@
+package helmfile
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/bowline/bowline/internal/render/inputs"
+)
+
+var (
+	ranCommand = regexp.MustCompile(`template: \S+ executing .*? at <(exec|envExec)\b`)
+	// Helmfile follows some errors with a whole file, or a command's whole input.
+	dump       = regexp.MustCompile(`(?s)\n+(Offending YAML|PATH|ARGS):.*`)
+	missingEnv = regexp.MustCompile("required env var `(\\w+)` is not set")
+)
+
+// explain rewords Helmfile's errors where the fix is Bowline's.
+func (r *run) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	if cause := r.failure.Load(); cause != nil {
+		return *cause
+	}
+	message := err.Error()
+	if call := ranCommand.FindStringSubmatch(message); call != nil && !r.in.Grant.Commands {
+		_, place, _ := strings.Cut(message, "\n  in ")
+		return errors.New(r.in.MayRun("the template function "+call[1]).Error() + "\n  in " + place)
+	}
+	if place := strings.LastIndex(message, "\n  in "); place >= 0 {
+		message = dump.ReplaceAllString(message[:place], "") + message[place:]
+	}
+	if name := missingEnv.FindStringSubmatch(message); name != nil {
+		message += "\nUnder Argo CD, set " + name[1] + " in the Application's plugin.env, or have the operator list it under grants.env"
+	}
+	return errors.New(strings.ReplaceAll(message, "template: stringTemplate:", "template line "))
+}
+
+// newLogger passes Helmfile's warnings to the host.
+func newLogger(in *inputs.Inputs) *zap.SugaredLogger {
+	encoder := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{MessageKey: "message"})
+	return zap.New(zapcore.NewCore(encoder, zapcore.AddSync(warnings{in}), zapcore.WarnLevel)).Sugar()
+}
+
+type warnings struct{ in *inputs.Inputs }
+
+func (w warnings) Write(line []byte) (int, error) {
+	w.in.Warn("%s", strings.TrimPrefix(strings.TrimSpace(dump.ReplaceAllString(string(line), "")), "WARNING: "))
+	return len(line), nil
+}

@@ -1,0 +1,42 @@
+package helmfile
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/helmfile/helmfile/pkg/event"
+	"github.com/helmfile/helmfile/pkg/state"
+)
+
+// checkHooks refuses the hooks that `helmfile template` runs unless commands are granted, and warns
+// of those that only `helmfile sync` would run.
+func (r *run) checkHooks(hooks []event.Hook) error {
+	for _, hook := range hooks {
+		name := cmp.Or(hook.Name, hook.Command, "kubectlApply")
+		runs := func(name string) bool { return name == "prepare" || name == "cleanup" }
+		if slices.ContainsFunc(hook.Events, runs) {
+			if err := r.in.MayRun("the hook " + name); err != nil {
+				return err
+			}
+		}
+		if skipped := slices.DeleteFunc(slices.Clone(hook.Events), runs); len(skipped) > 0 {
+			r.in.Warn("the %s hook %s is not run, since Argo CD does the syncing; make it an Argo CD hook", strings.Join(skipped, " and "), name)
+		}
+	}
+	return nil
+}
+
+// prepare runs a release's prepare hooks, for which Helmfile exports no method.
+func (r *run) prepare(st *state.HelmState, dir string, release *state.ReleaseSpec) error {
+	if err := r.checkHooks(release.Hooks); err != nil || len(release.Hooks) == 0 {
+		return err
+	}
+	bus := event.Bus{
+		Hooks: release.Hooks, StateFilePath: st.FilePath, BasePath: r.path(dir), Namespace: st.OverrideNamespace,
+		Chart: st.OverrideChart, Env: st.Env, Logger: r.logger, Fs: r.fs, Ctx: r.ctx,
+	}
+	defer r.in.Host.Step("hook", release.Name)()
+	_, err := bus.Trigger("prepare", nil, map[string]any{"Values": st.Values(), "Release": release, "HelmfileCommand": "template"})
+	return err
+}

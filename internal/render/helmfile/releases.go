@@ -1,0 +1,142 @@
+package helmfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/helmfile/helmfile/pkg/argparser"
+	"github.com/helmfile/helmfile/pkg/state"
+
+	"github.com/bowline/bowline/internal/placeholder"
+	"github.com/bowline/bowline/internal/render/helm"
+)
+
+// addReleases collects what `helmfile template` would ask of Helm for one state file in dir.
+func (r *run) addReleases(loaded *state.HelmState, dir string) error {
+	if r.opts.Namespace != "" {
+		loaded.OverrideNamespace = r.opts.Namespace
+	}
+	st, err := loaded.ExecuteTemplates()
+	if err != nil {
+		return err
+	}
+	if st, err = st.ResolveDeps(); err != nil {
+		return fmt.Errorf("%w; bring the lock file up to date with `helmfile deps`", err)
+	}
+	releases, err := r.plan(st)
+	if err != nil {
+		return err
+	}
+	if err := r.checkHooks(st.Hooks); err != nil {
+		return err
+	}
+	if _, err := st.TriggerGlobalPrepareEvent("template"); err != nil {
+		return err
+	}
+	for i := range releases {
+		releases[i].Chart = cmp.Or(st.OverrideChart, releases[i].Chart)
+		if err := r.prepare(st, dir, &releases[i].ReleaseSpec); err != nil {
+			return fmt.Errorf("%w\n  in release %s", err, releases[i].Name)
+		}
+	}
+	secret := r.secretSeen.Load()
+	for _, release := range releases {
+		r.secretSeen.Store(secret)
+		b := builder{run: r, state: *st, dir: dir, spec: release.ReleaseSpec, depth: release.depth}
+		if err = b.add(); err != nil {
+			err = fmt.Errorf("%w\n  in release %s", err, release.Name)
+			break
+		}
+	}
+	_, cleanupErr := st.TriggerGlobalCleanupEvent("template", err)
+	return errors.Join(err, cleanupErr)
+}
+
+// builder makes one release, from a copy of its state that holds no other.
+type builder struct {
+	*run
+	state  state.HelmState
+	dir    string
+	spec   state.ReleaseSpec
+	depth  int
+	origin string
+}
+
+func (b *builder) add() error {
+	spec := &b.spec
+	b.origin = fmt.Sprintf("release %s of %s", spec.Name, b.in.Shorten(b.in.Rel(b.path(b.state.FilePath))))
+	// Environment values may have carried a placeholder to where no values are filled.
+	for _, field := range []*string{&spec.Name, &spec.Namespace, &spec.Chart, &spec.Version, &spec.ForceNamespace} {
+		*field = b.fill(*field)
+	}
+	b.state.OverrideNamespace = b.fill(b.state.OverrideNamespace)
+	spec.Needs = nil
+	for _, entries := range []*[]any{&spec.Values, &spec.Secrets, &spec.JSONPatches, &spec.StrategicMergePatches, &spec.Transformers} {
+		handling := cmp.Or(spec.MissingFileHandlerConfig, b.state.MissingFileHandlerConfig, &state.MissingFileHandlerConfig{})
+		var err error
+		if *entries, err = b.prefetch(*entries, handling.IgnoreMissingGitBranch); err != nil {
+			return err
+		}
+	}
+	b.state.Releases = []state.ReleaseSpec{*spec}
+	var values []string
+	for _, file := range b.opts.Values {
+		values = append(values, filepath.Join(b.in.Dir, file))
+	}
+	// Helmfile removes its values files, and runs cleanup hooks, as soon as the stand-in returns.
+	options := b.opts.Template
+	return errors.Join(b.state.TemplateReleases(&standIn{run: b.run, template: b.template}, "", values, nil, 0, false, &options)...)
+}
+
+func (b *builder) fill(text string) string {
+	if !placeholder.In(text) {
+		return text
+	}
+	return b.in.Inject.Scope().Text(b.origin, text, false)
+}
+
+func (b *builder) template(args []string) error {
+	args = slices.Concat(args, argparser.CollectArgs(b.opts.Args), argparser.CollectArgs(strings.Join(b.state.HelmDefaults.Args, " ")))
+	flags, err := helm.ParseFlags(args, b.vals.dir)
+	if err != nil {
+		return err
+	}
+	chart := &helm.Release{Name: b.spec.Name, Origin: b.origin, Options: flags.Options, Scope: b.in.Inject.Scope()}
+	if chart.Values, err = flags.MergeValues(b.in); err != nil {
+		return err
+	}
+	chart.Namespace = cmp.Or(chart.Namespace, b.opts.Destination)
+	if err := b.choosePrograms(chart); err != nil {
+		return err
+	}
+	added := &release{chart: chart, namespace: chart.Namespace, depth: b.depth}
+	if err := b.source(added, flags); err != nil {
+		return err
+	}
+	b.releases = append(b.releases, added)
+	if added.chart == nil {
+		return nil
+	}
+	chart.Secret = b.secretSeen.Load()
+	return chart.Fill(b.in)
+}
+
+func (b *builder) choosePrograms(chart *helm.Release) error {
+	if binary := b.state.DefaultHelmBinary; binary != state.DefaultHelmBinary {
+		if err := b.in.MayRun("helmBinary " + binary); err != nil {
+			return err
+		}
+		chart.Binary = binary
+	}
+	if binary := b.state.DefaultKustomizeBinary; binary != state.DefaultKustomizeBinary {
+		b.in.Warn("kustomizeBinary %s is not used: Kustomize is built in", binary)
+	}
+	if len(chart.PostRenderer) > 0 {
+		return b.in.MayRun("the post-renderer " + chart.PostRenderer[0])
+	}
+	return nil
+}

@@ -1,0 +1,159 @@
+package helmfile
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	_ "unsafe" // for go:linkname
+
+	"github.com/helmfile/helmfile/pkg/envvar"
+	_ "github.com/helmfile/helmfile/pkg/tmpl" // owns templateEvaluator
+	"github.com/helmfile/vals"
+	"github.com/helmfile/vals/pkg/expansion"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/inputs"
+	"github.com/bowline/bowline/internal/textfile"
+)
+
+// templateEvaluator is what the template functions fetchSecretValue and expandSecretRefs call.
+// Helmfile has no way to set it, and its default would go round the host and the policy.
+//
+//go:linkname templateEvaluator github.com/helmfile/helmfile/pkg/tmpl.secretsClient
+var templateEvaluator interface {
+	Eval(map[string]any) (map[string]any, error)
+}
+
+// evaluator resolves vals' ref+ references: in the render where they stay within the repository, and
+// otherwise through the host.
+type evaluator struct {
+	run *run
+	// dir is what would be Helmfile's working directory.
+	dir string
+}
+
+func newEvaluator(r *run) *evaluator {
+	e := &evaluator{run: r, dir: r.in.Dir}
+	templateEvaluator = e
+	return e
+}
+
+func (e *evaluator) Eval(values map[string]any) (map[string]any, error) {
+	expander := expansion.ExpandRegexMatch{Target: expansion.DefaultRefRegexp, Lookup: e.lookup}
+	return expander.InMap(values)
+}
+
+func (e *evaluator) lookup(reference string) (value any, err error) {
+	in := e.run.in
+	provider, rest, _ := strings.Cut(reference, "://")
+	end := strings.IndexAny(rest+"?", "?#")
+	file, options := inputs.Join(e.dir, rest[:end]), rest[end:]
+	switch provider {
+	case "echo", "envsubst":
+		return evalLocally(reference)
+	case "file":
+		if _, err := in.Stat(file); err != nil {
+			return nil, err
+		}
+		return evalLocally("file://" + file + options)
+	case "exec":
+		value, err = e.exec(reference)
+	case "sops":
+		value, err = e.sops(file, options)
+	case "tfstate":
+		value, err = e.throughHost(provider, "tfstate://"+file+options)
+	default:
+		value, err = e.throughHost(provider, reference)
+	}
+	e.run.noteSecret(value)
+	return value, err
+}
+
+func evalLocally(reference string) (any, error) {
+	strict, _ := strconv.ParseBool(os.Getenv(envvar.ValsFailOnMissingKeyInMap))
+	runtime, err := vals.New(vals.Options{LogOutput: io.Discard, FailOnMissingKeyInMap: strict})
+	if err != nil {
+		return nil, err
+	}
+	result, err := runtime.Eval(map[string]any{"value": "ref+" + reference})
+	return result["value"], err
+}
+
+func (e *evaluator) exec(reference string) (any, error) {
+	if err := e.run.in.MayRun("ref+exec"); err != nil {
+		return nil, err
+	}
+	// The provider runs its command in the process's directory, and has no option for another.
+	previous, err := os.Getwd()
+	if err == nil {
+		err = os.Chdir(e.dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.Chdir(previous) }()
+	return evalLocally(reference)
+}
+
+func (e *evaluator) sops(file, options string) (any, error) {
+	decrypted, err := e.run.decrypt(file)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.Remove(decrypted) }()
+	if _, fragment, found := strings.Cut(options, "#"); found {
+		return evalLocally("file://" + decrypted + "#" + fragment)
+	}
+	return evalLocally("file://" + decrypted)
+}
+
+func (e *evaluator) throughHost(provider, reference string) (value any, err error) {
+	if !config.Matches(e.run.in.Grant.Vals, provider) {
+		return nil, fmt.Errorf("this Application may not use the vals provider %s; the operator can list it under grants.vals", provider)
+	}
+	defer e.run.in.Host.Step("vals", provider)()
+	encoded, err := e.run.in.Host.Lookup(e.run.ctx, "ref+"+reference)
+	if err != nil {
+		return nil, err
+	}
+	// Read as YAML, a whole number stays one.
+	if yaml.Unmarshal(encoded, &value) != nil {
+		return nil, fmt.Errorf("the vals provider %s gave a value that cannot be read", provider)
+	}
+	return value, nil
+}
+
+// decrypt writes a sops file's plain text to the scratch directory, for the caller to remove.
+func (r *run) decrypt(file string) (string, error) {
+	file = r.path(file)
+	defer r.in.Host.Step("decrypt", r.in.Rel(file))()
+	data, err := r.in.ReadBytes(file)
+	if err != nil {
+		return "", err
+	}
+	plain, err := r.in.Host.Decrypt(r.ctx, r.in.Rel(file), textfile.Clean(data))
+	if err != nil {
+		return "", err
+	}
+	docs, err := manifest.Parse(plain)
+	if err != nil {
+		docs = []any{string(bytes.TrimSpace(plain))}
+	}
+	r.noteSecret(docs)
+	return r.in.Keep(strings.TrimSuffix(filepath.Base(file), ".enc"), plain)
+}
+
+// noteSecret keeps a value out of errors, and whatever it may reach out of the cache.
+func (r *run) noteSecret(value any) {
+	r.secretSeen.Store(true)
+	if encoded, err := manifest.EncodeJSON(value); err == nil {
+		plain, _ := manifest.ParseJSON(encoded)
+		r.in.Inject.Hide(plain)
+	}
+}

@@ -1,0 +1,211 @@
+package inputs
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/bowline/bowline/internal/textfile"
+)
+
+// MaxFileSize is the largest file that a render reads.
+const MaxFileSize = 64 << 20
+
+// Tree is the files that a render may read: its checkout, and a scratch directory of its own. The
+// kernel enforces the same under Argo CD; this check gives the clear message, and holds on kernels
+// that cannot.
+type Tree struct {
+	// Root is the checkout, and Dir the Application's directory. All three are free of symbolic links.
+	Root, Dir, Scratch string
+	anywhere           bool
+}
+
+// NewTree makes the scratch directory. With anywhere, nothing is out of reach.
+func NewTree(root, dir string, anywhere bool) (*Tree, error) {
+	t := &Tree{anywhere: anywhere}
+	var err error
+	if t.Root, err = filepath.EvalSymlinks(root); err == nil {
+		t.Dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the directory to render: %w", err)
+	}
+	if info, err := os.Stat(t.Dir); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("%s is not a directory; name the directory that holds the manifests", dir)
+	}
+	if !anywhere && !within(t.Dir, t.Root) {
+		return nil, errors.New("the Application's path leaves its repository")
+	}
+	if t.Scratch, err = os.MkdirTemp("", "bowline-"); err == nil {
+		t.Scratch, err = filepath.EvalSymlinks(t.Scratch)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a scratch directory: %w; point TMPDIR at a writable one", err)
+	}
+	return t, nil
+}
+
+// Close removes the scratch directory.
+func (t *Tree) Close() { _ = os.RemoveAll(t.Scratch) }
+
+// Check refuses a path that is, or leads by a symbolic link, outside the tree.
+func (t *Tree) Check(path string) error {
+	if t.anywhere {
+		return nil
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	// What does not exist is judged by its nearest parent that does, so that the answer tells nothing of it.
+	real, err := filepath.EvalSymlinks(path)
+	for parent := path; err != nil && parent != filepath.Dir(parent); {
+		parent = filepath.Dir(parent)
+		real, err = filepath.EvalSymlinks(parent)
+	}
+	if !within(real, t.Root) && !within(real, t.Scratch) {
+		return fmt.Errorf("%s is outside the repository, and a render reads only what is inside it", t.Rel(path))
+	}
+	return nil
+}
+
+func within(path, dir string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+// ReadBytes returns a file as it is.
+func (t *Tree) ReadBytes(path string) ([]byte, error) {
+	info, err := t.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if info.IsDir() {
+		return nil, fmt.Errorf("%s is a directory, where a file is expected", t.Rel(path))
+	}
+	tooLarge := fmt.Errorf("%s is larger than the limit of %d MiB", t.Rel(path), MaxFileSize>>20)
+	if info.Size() > MaxFileSize {
+		return nil, tooLarge
+	}
+	if info.Mode().IsRegular() {
+		return os.ReadFile(path)
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	data, err := io.ReadAll(io.LimitReader(f, MaxFileSize+1))
+	if len(data) > MaxFileSize {
+		return nil, tooLarge
+	}
+	return data, err
+}
+
+// ReadText returns a file as UTF-8 with Unix line ends.
+func (t *Tree) ReadText(path string) ([]byte, error) {
+	data, err := t.ReadBytes(path)
+	return textfile.Clean(data), err
+}
+
+// Stat follows symbolic links.
+func (t *Tree) Stat(path string) (fs.FileInfo, error) {
+	if err := t.Check(path); err != nil {
+		return nil, err
+	}
+	return os.Stat(path)
+}
+
+// ReadDir lists a directory in name order.
+func (t *Tree) ReadDir(path string) ([]fs.DirEntry, error) {
+	if err := t.Check(path); err != nil {
+		return nil, err
+	}
+	return os.ReadDir(path)
+}
+
+// Glob fails if the pattern reaches outside the tree.
+func (t *Tree) Glob(pattern string) ([]string, error) {
+	matches, err := filepath.Glob(pattern)
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range append(matches, pattern) {
+		if t.Check(path) != nil {
+			return nil, fmt.Errorf("%s reaches outside the repository, and a render reads only what is inside it", t.Rel(pattern))
+		}
+	}
+	return matches, nil
+}
+
+// Has reports whether dir holds an entry of that name, even a broken link: reading it then fails,
+// where overlooking it would render something else.
+func (t *Tree) Has(dir, name string) bool {
+	_, err := os.Lstat(filepath.Join(dir, name))
+	return err == nil && t.Check(dir) == nil
+}
+
+// IsDir reports whether path is a directory in the tree.
+func (t *Tree) IsDir(path string) bool {
+	info, err := t.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// Walk calls visit with the slash-separated name of everything below dir, in name order, following
+// symbolic links. Visit may return fs.SkipDir for a directory.
+func (t *Tree) Walk(dir string, visit func(name string, info fs.FileInfo) error) error {
+	return t.walk(dir, "", visit)
+}
+
+func (t *Tree) walk(top, below string, visit func(string, fs.FileInfo) error) error {
+	const maxDepth = 32
+	if strings.Count(below, "/") > maxDepth {
+		return fmt.Errorf("%s is more than %d directories deep; look for a symbolic link that loops", t.Rel(top), maxDepth)
+	}
+	entries, err := t.ReadDir(filepath.Join(top, below))
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		name := below + entry.Name()
+		info, err := t.Stat(filepath.Join(top, name))
+		if err == nil {
+			err = visit(name, info)
+		}
+		if err == nil && info.IsDir() {
+			err = t.walk(top, name+"/", visit)
+		}
+		if err != nil && !errors.Is(err, fs.SkipDir) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Rel names a path for people: from the Application's directory, if it is in the checkout.
+func (t *Tree) Rel(path string) string {
+	if rel, err := filepath.Rel(t.Dir, path); err == nil && within(path, t.Root) {
+		return rel
+	}
+	return path
+}
+
+// Shorten takes the checkout's place, which differs at every render, out of a library's message.
+func (t *Tree) Shorten(message string) string {
+	if t.Root == string(filepath.Separator) {
+		return message
+	}
+	return strings.NewReplacer(t.Scratch+"/", "", t.Dir+"/", "", t.Root+"/", t.Rel(t.Root)+"/", t.Dir+`"`, `."`, t.Dir+`'`, `.'`).Replace(message)
+}
+
+// Join resolves a path that was written relative to dir.
+func Join(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}

@@ -1,0 +1,157 @@
+package kustomize
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/bowline/bowline/internal/inject"
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/placeholder"
+	"github.com/bowline/bowline/internal/render/inputs"
+)
+
+// files is the checkout as Kustomize sees it. What a file's placeholders become depends on how it is
+// used, so each kustomization is rewritten as it is read, to name files that are already filled.
+type files struct {
+	// FileSystem is empty: Kustomize builds with ReadFile and CleanedAbs alone.
+	filesys.FileSystem
+
+	ctx   context.Context
+	in    *inputs.Inputs
+	scope *inject.Scope
+	// filled files exist only here, and are never searched for placeholders again.
+	filled      map[string][]byte
+	chartScopes []*inject.Scope
+	// copiesFields is set if a kustomization can move a value from a Secret to another object.
+	copiesFields bool
+	// failure is kept because Kustomize takes a failed read to mean that a path is a directory.
+	failure error
+}
+
+func newFiles(ctx context.Context, in *inputs.Inputs) *files {
+	return &files{FileSystem: filesys.MakeFsInMemory(), ctx: ctx, in: in, scope: in.Inject.Scope(), filled: map[string][]byte{}}
+}
+
+// add serves data under a new absolute path.
+func (f *files) add(data []byte) string {
+	path := filepath.Join(f.in.Scratch, fmt.Sprintf("filled-%d", len(f.filled)))
+	f.filled[path] = data
+	return path
+}
+
+func (f *files) fail(err error) error {
+	if f.failure == nil {
+		f.failure = err
+	}
+	return err
+}
+
+func (f *files) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
+	if err := f.in.Check(path); err != nil {
+		return "", "", f.fail(err)
+	}
+	return filesys.MakeFsOnDisk().CleanedAbs(path)
+}
+
+func (f *files) ReadFile(path string) ([]byte, error) {
+	if data, ok := f.filled[path]; ok {
+		return data, nil
+	}
+	if f.in.IsDir(path) {
+		return nil, fmt.Errorf("%s is a directory", f.in.Rel(path))
+	}
+	data, err := f.in.ReadText(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, err
+	case err != nil:
+	case slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path)):
+		if data, err = f.kustomization(path, data); err != nil {
+			err = fmt.Errorf("%w\n  in %s", err, f.in.Rel(path))
+		}
+	default:
+		data, err = f.resources(f.in.Rel(path), data)
+	}
+	if err != nil {
+		return nil, f.fail(err)
+	}
+	return data, nil
+}
+
+// resources fills a file of objects, or of the configuration of transformers and generators.
+func (f *files) resources(origin string, data []byte) ([]byte, error) {
+	if !placeholder.InFile(data) {
+		return data, nil
+	}
+	docs, err := manifest.ParseYAML12(data)
+	if err != nil {
+		return nil, fmt.Errorf("%w\n  in %s", err, origin)
+	}
+	return FillDocuments(f.scope, origin, manifest.Unwrap(docs), "", "")
+}
+
+// FillDocuments fills objects, or patches for objects of a kind, and writes them for Kustomize to read.
+func FillDocuments(scope *inject.Scope, origin string, docs []any, apiVersion, kind string) ([]byte, error) {
+	var out []byte
+	for i, doc := range docs {
+		// The configuration of a PatchTransformer holds a patch as text.
+		fields, _ := doc.(manifest.Map)
+		inner, nested := fields["patch"].(string)
+		if nested = nested && fields["apiVersion"] == konfig.BuiltinPluginApiVersion; nested {
+			delete(fields, "patch")
+		}
+		doc = scope.Patch(origin, doc, apiVersion, kind)
+		if filled, ok := doc.(manifest.Map); ok && nested {
+			patch, err := FillPatch(scope, origin, []byte(inner), manifest.String(fields, "target", "group"), manifest.String(fields, "target", "version"), manifest.String(fields, "target", "kind"))
+			if err != nil {
+				return nil, err
+			}
+			filled["patch"] = string(patch)
+		}
+		encoded, err := manifest.EncodeJSON(doc)
+		if err != nil {
+			return nil, fmt.Errorf("%w\n  in %s", err, origin)
+		}
+		// Kustomize knows a JSON patch by its first character.
+		if i > 0 {
+			out = append(out, "\n---\n"...)
+		}
+		out = append(out, encoded...)
+	}
+	return out, nil
+}
+
+// FillPatch fills the text of a patch for the given target, any part of which may be unknown.
+func FillPatch(scope *inject.Scope, origin string, text []byte, group, version, kind string) ([]byte, error) {
+	if !placeholder.InFile(text) {
+		return text, nil
+	}
+	docs, err := ParsePatch(text)
+	if err != nil {
+		return nil, fmt.Errorf("%w\n  in %s", err, origin)
+	}
+	apiVersion := ""
+	if group != "" {
+		apiVersion = group + "/" + version
+	}
+	return FillDocuments(scope, origin, docs, apiVersion, kind)
+}
+
+// ParsePatch reads strategic merge patches, or one list of JSON patch operations. Kustomize reads the
+// first as YAML 1.2 and the second as YAML 1.1.
+func ParsePatch(text []byte) ([]any, error) {
+	docs, err := manifest.ParseYAML12(text)
+	if len(docs) > 0 {
+		if _, isList := docs[0].([]any); isList {
+			return manifest.Parse(text)
+		}
+	}
+	return docs, err
+}

@@ -1,0 +1,115 @@
+// Package kustomize builds kustomizations with Kustomize's own library, over a file system that
+// fills placeholders as files are read, so that generated names change with an output.
+package kustomize
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/inputs"
+)
+
+// Present reports whether dir has a kustomization.
+func Present(in *inputs.Inputs, dir string) bool {
+	return slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool { return in.Has(dir, name) })
+}
+
+// Render builds the kustomization in dir.
+func Render(ctx context.Context, in *inputs.Inputs, dir string) ([]manifest.Object, error) {
+	defer in.Host.Step("kustomize", in.Rel(dir))()
+	files := newFiles(ctx, in)
+	objects, err := build(files, dir, "the kustomization")
+	if files.failure != nil {
+		return nil, files.failure
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w\n  in the kustomization in %s", err, in.Rel(dir))
+	}
+	if files.copiesFields {
+		if err := files.scope.RefuseLeaks(objects); err != nil {
+			return nil, err
+		}
+	}
+	for _, scope := range append(files.chartScopes, files.scope) {
+		if err := scope.Mark(objects); err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
+}
+
+// RenderWith builds the kustomization in dir as the one resource of another.
+func RenderWith(ctx context.Context, in *inputs.Inputs, dir string, outer types.Kustomization) ([]manifest.Object, error) {
+	wrapper, err := os.MkdirTemp(in.Scratch, "")
+	if err != nil {
+		return nil, err
+	}
+	inner, err := filepath.Rel(wrapper, dir)
+	if err != nil {
+		return nil, err
+	}
+	outer.Resources = []string{inner}
+	text, err := json.Marshal(outer)
+	if err == nil {
+		err = os.WriteFile(filepath.Join(wrapper, konfig.DefaultKustomizationFileName()), text, 0o600)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return Render(ctx, in, wrapper)
+}
+
+// Transform runs a kustomization over objects, in memory. Files are what it names, by relative path.
+func Transform(objects []manifest.Object, k types.Kustomization, files map[string][]byte, origin string) ([]manifest.Object, error) {
+	k.Resources = []string{"objects.yaml"}
+	k.SortOptions = &types.SortOptions{Order: types.FIFOSortOrder}
+	text, err := json.Marshal(k)
+	if err != nil {
+		return nil, err
+	}
+	memory := filesys.MakeFsInMemory()
+	for _, set := range []map[string][]byte{files, {"objects.yaml": manifest.Stream(objects), "kustomization.yaml": text}} {
+		for name, data := range set {
+			if err := memory.WriteFile("/"+name, data); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return build(memory, "/", origin)
+}
+
+// Kustomize keeps its OpenAPI schema in a global.
+var building sync.Mutex
+
+func build(files filesys.FileSystem, dir, origin string) ([]manifest.Object, error) {
+	building.Lock()
+	defer building.Unlock()
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	// The file system decides what may be read: anything in the repository.
+	options.LoadRestrictions = types.LoadRestrictionsNone
+	resources, err := krusty.MakeKustomizer(options).Run(files, dir)
+	if err != nil {
+		return nil, err
+	}
+	var docs []any
+	for _, resource := range resources.Resources() {
+		doc, err := manifest.FromNode(resource.YNode())
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", resource.CurId(), err)
+		}
+		docs = append(docs, doc)
+	}
+	return manifest.FromDocuments(docs, origin)
+}

@@ -1,0 +1,111 @@
+package kustomize
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"net/url"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/render/inputs"
+)
+
+func isHTTP(entry string) bool {
+	return strings.HasPrefix(entry, "https://") || strings.HasPrefix(entry, "http://")
+}
+
+// locateFile returns the absolute path of a file, which it downloads if it is a URL.
+func (r rewriter) locateFile(entry string) (string, error) {
+	if !isHTTP(entry) {
+		return inputs.Join(r.dir, entry), nil
+	}
+	data, err := r.in.Fetch(r.ctx, host.RemoteRef{URL: entry})
+	if err != nil {
+		return "", err
+	}
+	address, _, _ := strings.Cut(entry, "?")
+	return r.in.Keep(path.Base(address), data)
+}
+
+// locate replaces a remote file or base by a local copy, since Kustomize would fetch it without the host.
+func (r rewriter) locate(entry string) (string, error) {
+	base, isGit := parseGitBase(entry)
+	if !isGit && !isHTTP(entry) || r.in.Has(r.dir, entry) {
+		return entry, nil
+	}
+	if isHTTP(entry) && !base.explicit {
+		file, err := r.locateFile(entry)
+		if !isGit || slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(base.dir)) {
+			return file, err
+		}
+		if err == nil && looksLikeManifest(r.in, file) {
+			return file, nil
+		}
+	}
+	if !filepath.IsLocal(cmp.Or(base.dir, ".")) {
+		return "", fmt.Errorf("the path in %s leaves its repository", entry)
+	}
+	clone := filepath.Join(r.in.Scratch, fmt.Sprintf("base-%.8x", sha256.Sum256([]byte(base.repository+"\n"+base.revision))))
+	if !r.in.IsDir(clone) {
+		if err := r.in.Clone(r.ctx, base.repository, base.revision, clone); err != nil {
+			return "", err
+		}
+	}
+	// Kustomize refuses a directory that is given by an absolute path.
+	relative, err := filepath.Rel(r.dir, filepath.Join(clone, base.dir))
+	return "./" + relative, err
+}
+
+func looksLikeManifest(in *inputs.Inputs, file string) bool {
+	data, err := in.ReadText(file)
+	text := strings.TrimSpace(string(data))
+	return err == nil && !strings.HasPrefix(text, "<") && strings.Contains(text, "apiVersion")
+}
+
+type gitBase struct {
+	repository, dir, revision string
+	// explicit is set where the address cannot be that of a plain file.
+	explicit bool
+}
+
+var gitHost = regexp.MustCompile(`^(?i:(?:https?|ssh)://[^/]+/|file://|[\w-]+@[\w.-]+[:/]|github\.com[:/])`)
+
+// parseGitBase reads the forms of address that Kustomize takes for a base in git.
+func parseGitBase(entry string) (base gitBase, ok bool) {
+	entry, forced := strings.CutPrefix(entry, "git::")
+	entry, query, _ := strings.Cut(entry, "?")
+	server := gitHost.FindString(entry)
+	if server == "" {
+		return base, false
+	}
+	rest := entry[len(server):]
+	parameters, _ := url.ParseQuery(query)
+	base.revision = cmp.Or(parameters.Get("ref"), parameters.Get("version"))
+	base.explicit = true
+	if before, after, found := strings.Cut(rest, "_git/"); found {
+		name, dir, _ := strings.Cut(after, "/")
+		rest, base.dir = before+"_git/"+name, dir
+	} else if before, after, found := strings.Cut(rest, "//"); found {
+		rest, base.dir = before, after
+	} else if before, after, found := strings.Cut(rest+"/", ".git/"); found {
+		rest, base.dir = before+".git", after
+	} else if segments := strings.SplitN(rest, "/", 3); server != "file://" {
+		if len(segments) < 2 {
+			return gitBase{}, false
+		}
+		rest, base.dir, base.explicit = path.Join(segments[:2]...), path.Join(segments[2:]...), forced || parameters.Has("ref")
+	}
+	switch {
+	case strings.HasPrefix(strings.ToLower(server), "github.com"):
+		server = "https://github.com/"
+	case !strings.Contains(server, "://"):
+		server = server[:len(server)-1] + ":"
+	}
+	base.repository, base.dir = server+rest, strings.Trim(base.dir, "/")
+	return base, true
+}

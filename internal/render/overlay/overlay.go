@@ -1,0 +1,78 @@
+// Package overlay is the last step of every render: patches, namespace, images and rollout, in that
+// order. It works on finished objects, so it is the same over any renderer.
+package overlay
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/inputs"
+	"github.com/bowline/bowline/internal/settings"
+)
+
+// Overlay is the settings' last step, read and checked before anything is rendered.
+type Overlay struct {
+	in       *inputs.Inputs
+	settings *settings.Settings
+	// destination is where Argo CD puts objects that name no namespace.
+	destination string
+	patches     []patch
+	images      []image
+}
+
+// New expects the settings' placeholders to be filled, apart from those in the text of patches.
+func New(in *inputs.Inputs, s *settings.Settings, destination string) (*Overlay, error) {
+	o := &Overlay{in: in, settings: s, destination: destination}
+	for i, p := range s.Patches {
+		parsed, err := readPatch(in, p, fmt.Sprintf("patches[%d]", i))
+		if err != nil {
+			return nil, err
+		}
+		o.patches = append(o.patches, parsed...)
+	}
+	if in.Inject.Err() != nil {
+		return o, nil // The rest would only complain of the placeholders again.
+	}
+	if problems := validation.IsDNS1123Label(s.Namespace); s.Namespace != "" && len(problems) > 0 {
+		return nil, fmt.Errorf("namespace %q is not valid: use at most 63 lower-case letters, digits and inner hyphens", s.Namespace)
+	}
+	if s.CreateNamespace && s.Namespace == "" && destination == "" {
+		return nil, errors.New("createNamespace has no namespace to create; set namespace, or the Application's destination namespace")
+	}
+	for _, text := range s.Images {
+		parsed, err := parseImage(strings.TrimSpace(text))
+		if err != nil {
+			return nil, err
+		}
+		o.images = append(o.images, parsed)
+	}
+	return o, nil
+}
+
+// Patch applies the patches. It comes before Finish, and before the check for an empty render.
+func (o *Overlay) Patch(objects []manifest.Object) (_ []manifest.Object, err error) {
+	for _, p := range o.patches {
+		if objects, err = p.apply(o.in, objects); err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
+}
+
+// Finish applies the rest.
+func (o *Overlay) Finish(objects []manifest.Object) (_ []manifest.Object, err error) {
+	if objects, err = o.placeInNamespace(objects); err != nil {
+		return nil, err
+	}
+	if err := setImages(objects, o.images); err != nil {
+		return nil, err
+	}
+	if o.settings.Rollout {
+		err = annotateWorkloads(objects, o.destination)
+	}
+	return objects, err
+}

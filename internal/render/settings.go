@@ -1,0 +1,105 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/bowline/bowline/internal/argocd"
+	"github.com/bowline/bowline/internal/inject"
+	"github.com/bowline/bowline/internal/settings"
+)
+
+// readSettings lays flags over parameters over bowline.yaml, and fills the placeholders in the result.
+func (j *job) readSettings(ctx context.Context) error {
+	var text []byte
+	var err error
+	if j.in.Has(j.in.Dir, settings.FileName) {
+		if text, err = j.in.ReadText(filepath.Join(j.in.Dir, settings.FileName)); err != nil {
+			return err
+		}
+	} else if j.in.Has(j.in.Dir, "bowline.yml") {
+		return errMisnamed
+	}
+	s, err := settings.Parse(text)
+	if err != nil {
+		return err
+	}
+	parameters, err := j.req.Env.Parameters()
+	if err != nil {
+		return err
+	}
+	if j.req.Compat != "" {
+		// To argo-cd-helmfile, any parameter is a variable.
+		parameters = slices.DeleteFunc(parameters, func(p argocd.Parameter) bool {
+			return !slices.ContainsFunc(s.Keys(), func(key settings.Key) bool {
+				return key.Name == p.Name && key.Name != "namespace" && key.Name != "images"
+			})
+		})
+	}
+	if err := s.Override(parameters); err != nil {
+		return err
+	}
+	flags := j.req.Flags
+	maps.Copy(s.PassedVars, flags.Vars)
+	s.Helmfile.Environment = cmp.Or(flags.Environment, s.Helmfile.Environment)
+	if len(flags.Selectors) > 0 {
+		s.Helmfile.Selectors = slices.Clone(flags.Selectors)
+	}
+	if err := s.Validate(); err != nil {
+		return err
+	}
+	j.settings, j.in.HelmMajor = s, s.Helm.Version
+	j.in.Inject = inject.New(ctx, j.in.Host, inject.Inputs{Vars: s.PassedVars, Defaults: s.Vars, Sources: s.Sources})
+	// A var is in use even if the setting that names it was overridden, or its source is not read.
+	j.in.Inject.Mention(string(text))
+	return j.fillSettings()
+}
+
+var errMisnamed = errors.New("bowline.yml is not read; rename it to " + settings.FileName)
+
+// fillSettings leaves values and the text of patches alone: those are filled where they are used.
+func (j *job) fillSettings() error {
+	scope := j.in.Inject.Scope()
+	s := j.settings
+	written := s.Namespace
+	for _, key := range s.Keys() {
+		fill := func(text string) string { return scope.Text("the setting "+key.Name, text, false) }
+		switch value := key.Value.(type) {
+		case *string:
+			*value = fill(*value)
+		case *[]string:
+			for i, item := range *value {
+				(*value)[i] = fill(item)
+			}
+		case *map[string]string:
+			if key.Name == "vars" {
+				continue
+			}
+			filled := map[string]string{}
+			for name, item := range *value {
+				filled[fill(name)] = fill(item)
+			}
+			*value = filled
+		case *[]settings.Patch:
+			for i := range *value {
+				patch := &(*value)[i]
+				patch.Path = fill(patch.Path)
+				if t := patch.Target; t != nil {
+					for _, field := range []*string{&t.Group, &t.Version, &t.Kind, &t.Name, &t.Namespace, &t.LabelSelector, &t.AnnotationSelector} {
+						*field = fill(*field)
+					}
+				}
+			}
+		}
+	}
+	// With no namespace, a preview would be rendered into those of its base.
+	if written != "" && s.Namespace == "" {
+		return fmt.Errorf("the setting namespace, %s, comes out empty; give it a value", written)
+	}
+	return nil
+}
