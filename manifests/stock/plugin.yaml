@@ -6,7 +6,7 @@ spec:
   init:
     command: [bowline, init]
   generate:
-    command: [bowline, generate]
+    command: [bowline, generate, --output, json]
   discover:
     find:
       command: [bowline, discover]
