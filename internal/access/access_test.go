@@ -139,7 +139,8 @@ func TestMissingCredentialFileIsAnError(t *testing.T) {
 	entry := config.Repository{URL: "https://h.example", Username: "ci", PasswordFile: filepath.Join(t.TempDir(), "absent"), Allow: forShop}
 	_, err := clientFor(shop, entry).Route("https://h.example", host.Access{})
 	wantError(t, err, "cannot read the credentials of repositories[0]")
-	wantError(t, CheckFiles(entry), "absent")
+	_, err = NewBroker().Routes(entry)
+	wantError(t, err, "absent")
 }
 
 func TestArgoCDSecrets(t *testing.T) {

@@ -86,18 +86,30 @@ func longest(entries []entry, target *url.URL) (best *entry, denied error) {
 	return best, denied
 }
 
-// CheckFiles reads every file that an entry names, and returns what is wrong with them.
-func CheckFiles(repository config.Repository) error {
-	within, _ := Parse(repository.URL)
-	_, expandErr := expand(repository, within, config.Caller{Person: true})
-	credentials, err := load(repository)
-	if err == nil {
-		_, err = tlsConfig(credentials)
+// Routes reads every file that an entry names, and returns a route to each prefix that it serves,
+// whatever its allow says. It is for checking the operator's file.
+func (b *Broker) Routes(repository config.Repository) ([]*Route, error) {
+	if repository.RegistryConfigFile != "" {
+		if _, err := readRegistryConfig(repository.RegistryConfigFile); err != nil {
+			return nil, err
+		}
 	}
-	if err == nil && repository.RegistryConfigFile != "" {
-		_, err = registriesIn(repository.RegistryConfigFile)
+	var routes []*Route
+	for _, e := range entriesOf([]config.Repository{repository}, config.Caller{Person: true}) {
+		if e.denied != nil {
+			return nil, errors.Unwrap(e.denied)
+		}
+		e.name = "this entry"
+		route := &Route{URL: e.prefix, client: b.For(&config.Operator{}, config.Caller{})}
+		if err := cmp.Or(checkHost(hostOf(e.prefix)), route.adopt(&e)); err != nil {
+			return nil, err
+		}
+		if _, err := tlsConfig(route.Credentials); err != nil {
+			return nil, err
+		}
+		routes = append(routes, route)
 	}
-	return cmp.Or(expandErr, err)
+	return routes, nil
 }
 
 func load(r config.Repository) (Credentials, error) {

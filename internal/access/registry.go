@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 	"os"
 	"regexp"
@@ -68,6 +69,35 @@ func (r *Route) RegistryOptions(ctx context.Context) []remote.Option {
 		remote.WithTransport(&policed{route: r, send: r.client.broker.send}),
 		remote.WithRetryBackoff(remote.Backoff{Duration: retryWaits[0], Factor: 5, Steps: len(retryWaits) + 1}),
 	}
+}
+
+// PingRegistry logs in to the route's registry, without naming a repository.
+func (r *Route) PingRegistry(ctx context.Context) error {
+	registry, err := name.NewRegistry(r.URL.Host, r.nameOptions()...)
+	if err != nil {
+		return err
+	}
+	login, err := keychain{r}.ResolveContext(ctx, registry)
+	if err != nil {
+		return err
+	}
+	loggedIn, err := transport.NewWithContext(ctx, registry, login, &policed{route: r, send: r.client.broker.send}, nil)
+	if err != nil {
+		return r.RegistryError(err)
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+registry.RegistryStr()+"/v2/", nil)
+	if err != nil {
+		return err
+	}
+	resp, err := (&http.Client{Transport: loggedIn}).Do(req)
+	if err != nil {
+		return r.RegistryError(err)
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return r.StatusError(resp.StatusCode)
+	}
+	return nil
 }
 
 var urlQuery = regexp.MustCompile(`(https?://[^\s"?]*)\?[^\s"]*`)

@@ -3,6 +3,7 @@ package charts
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 // fetchedIndex is an index known to be current. Its text is read from disk only if it is needed.
 type fetchedIndex struct {
 	digest string
+	size   int
 	load   func() (*index, error)
 }
 
@@ -22,6 +24,7 @@ type fetchedIndex struct {
 type revalidated struct {
 	access.Validators
 	host.Chart
+	Size int
 }
 
 func (s *Session) resolveInRepository(ctx context.Context, repo *url.URL, ref host.ChartRef) (origin, error) {
@@ -123,7 +126,11 @@ func (s *Session) index(ctx context.Context, route *access.Route) (*fetchedIndex
 			})
 			select {
 			case result := <-shared:
-				return result.Val.(*fetchedIndex), result.Err
+				fetched := result.Val.(*fetchedIndex)
+				if result.Err == nil && s.indexSize.Add(int64(fetched.size)) > maxIndexTotal {
+					return nil, fmt.Errorf("the indexes of this render's repositories are larger than the limit of %d MiB together", maxIndexTotal>>20)
+				}
+				return fetched, result.Err
 			case <-ctx.Done():
 				// A download that hangs must not hold up later renders too.
 				s.store.indexes.Forget(string(key))
@@ -153,7 +160,7 @@ func fetchIndex(ctx context.Context, cache *diskcache.Cache, route *access.Route
 		return nil, err
 	}
 	if !download.NotModified {
-		now := revalidated{download.Validators, host.Chart{Digest: digestOf(download.Data)}}
+		now := revalidated{Validators: download.Validators, Chart: host.Chart{Digest: digestOf(download.Data)}, Size: len(download.Data)}
 		if known.Digest != now.Digest {
 			cache.Delete(textKey(known.Digest))
 		}
@@ -163,9 +170,9 @@ func fetchIndex(ctx context.Context, cache *diskcache.Cache, route *access.Route
 		if now != known {
 			diskcache.PutJSON(cache, key, now)
 		}
-		return &fetchedIndex{now.Digest, sync.OnceValues(func() (*index, error) { return newIndex(download.Data), nil })}, nil
+		return &fetchedIndex{now.Digest, now.Size, sync.OnceValues(func() (*index, error) { return newIndex(download.Data), nil })}, nil
 	}
-	return &fetchedIndex{known.Digest, sync.OnceValues(func() (*index, error) {
+	return &fetchedIndex{known.Digest, known.Size, sync.OnceValues(func() (*index, error) {
 		if text, ok := cache.Get(textKey(known.Digest)); ok {
 			return newIndex(text), nil
 		}

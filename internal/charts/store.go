@@ -24,7 +24,9 @@ import (
 const (
 	maxArchiveSize = 64 << 20
 	maxIndexSize   = 200 << 20
-	maxNameLength  = 256
+	// maxIndexTotal bounds the indexes that one render keeps in memory.
+	maxIndexTotal = 2 * maxIndexSize
+	maxNameLength = 256
 	// What a render holds in memory because the disk would not take it.
 	maxUnstored = 256 << 20
 	// How long one process waits for another to download an index before it does so itself.
@@ -43,7 +45,7 @@ type Session struct {
 	network  *access.Client
 	progress host.Progress
 
-	resolves, downloads, unstoredSize atomic.Int64
+	resolves, downloads, unstoredSize, indexSize atomic.Int64
 
 	mu         sync.Mutex
 	indexes    map[diskcache.Key]func() (*fetchedIndex, error)
