@@ -65,6 +65,8 @@ type Render struct {
 	StandIns map[string]string
 	// Env names the Application to the watcher, which hears nothing of a render without it.
 	Env argocd.Env
+	// Fresh leaves the cache of rendered releases alone.
+	Fresh bool
 	// Progress may be nil.
 	Progress host.Progress
 }
@@ -81,6 +83,7 @@ type Host struct {
 	caller   config.Caller
 	charts   *charts.Session
 	releases *diskcache.Cache
+	fresh    bool
 
 	hits, misses atomic.Int64
 }
@@ -102,7 +105,7 @@ func (s *Shared) Host(op *config.Operator, r Render) *Host {
 		Files:    &remote.Fetcher{Cache: downloads, Network: network, Progress: progress, Person: r.Caller.Person},
 		Secrets:  secrets.New(op, r.Caller, progress.Warn),
 		Progress: progress,
-		shared:   s, caller: r.Caller, charts: session,
+		shared:   s, caller: r.Caller, charts: session, fresh: r.Fresh,
 		releases: diskcache.New(filepath.Join(s.cacheDir, "releases"), op.Limits.RenderCacheBytes()),
 	}
 }
@@ -131,6 +134,9 @@ func (h *Host) releaseKey(key string) diskcache.Key {
 
 // Cached returns what this Application kept under key, with this build of Bowline.
 func (h *Host) Cached(_ context.Context, key string) ([]byte, bool) {
+	if h.fresh {
+		return nil, false
+	}
 	data, ok := h.releases.Get(h.releaseKey(key))
 	if ok {
 		h.hits.Add(1)
@@ -142,6 +148,9 @@ func (h *Host) Cached(_ context.Context, key string) ([]byte, bool) {
 
 // Keep stores a rendered release if there is room.
 func (h *Host) Keep(_ context.Context, key string, data []byte) {
+	if h.fresh {
+		return
+	}
 	err := h.releases.Put(h.releaseKey(key), data)
 	if failedBefore := h.shared.keepFailed.Swap(err != nil); err != nil && !failedBefore {
 		h.shared.log.Warn("rendered releases are not being cached", "error", err)

@@ -34,6 +34,7 @@ func TestRenderedReleasesAreKeptApart(t *testing.T) {
 		"project":     func(h *Host) { h.caller.Project = "other" },
 		"repository":  func(h *Host) { h.caller.Repo += "b" },
 		"person":      func(h *Host) { h.caller.Person = true },
+		"freshness":   func(h *Host) { h.fresh = true },
 		"build":       func(h *Host) { h.shared.build += "x" },
 	} {
 		h := hostFor(owner)
