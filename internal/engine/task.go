@@ -18,7 +18,7 @@ type task struct {
 
 func (t task) run(ctx context.Context, h host.Host) ([]manifest.Object, error) {
 	if t.Prefetch {
-		return nil, render.Prefetch(ctx, t.Request, h)
+		return render.Prefetch(ctx, t.Request, h)
 	}
 	return render.Run(ctx, t.Request, h)
 }
