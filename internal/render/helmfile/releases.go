@@ -17,13 +17,14 @@ import (
 
 // addReleases collects what `helmfile template` would ask of Helm for one state file in dir.
 func (r *run) addReleases(loaded *state.HelmState, dir string) error {
-	if r.opts.Namespace != "" {
-		loaded.OverrideNamespace = r.opts.Namespace
-	}
+	// Release templates see the forced namespace, and selectors may need the file's own.
+	own := loaded.OverrideNamespace
+	loaded.OverrideNamespace = cmp.Or(r.opts.Namespace, own)
 	st, err := loaded.ExecuteTemplates()
 	if err != nil {
 		return err
 	}
+	st.OverrideNamespace = own
 	if st, err = st.ResolveDeps(); err != nil {
 		return fmt.Errorf("%w; bring the lock file up to date with `helmfile deps`", err)
 	}
