@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+	"golang.org/x/term"
 
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/checkout"
@@ -141,7 +142,11 @@ func (g *globals) render(ctx context.Context, jobs []engine.Job) ([]manifest.Obj
 	if err != nil {
 		return nil, err
 	}
-	e, err := engine.New(engine.Options{Config: func() *config.Operator { return operator }, CacheDir: g.cacheDir, Log: g.commandLog()})
+	options := engine.Options{Config: func() *config.Operator { return operator }, CacheDir: g.cacheDir, Log: g.commandLog()}
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		options.Terminal = os.Stderr
+	}
+	e, err := engine.New(options)
 	if err != nil {
 		return nil, err
 	}

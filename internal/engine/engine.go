@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"sync"
 
@@ -28,6 +29,8 @@ type Options struct {
 	CacheDir string
 	// Log gets warnings.
 	Log *slog.Logger
+	// Terminal, if set, is told of long downloads.
+	Terminal io.Writer
 	// Server, if set, is for an engine that will serve many renders.
 	Server *Server
 }
@@ -53,6 +56,8 @@ type Job struct {
 	Person bool
 	// Prefetch only fetches what a render would need, and gives no objects.
 	Prefetch bool
+	// Fresh renders every release anew for the sake of a comparison, and keeps none.
+	Fresh bool
 	// Unpack, if set, fills Root once a worker is free for the job. It is not for a Person's job.
 	Unpack func(context.Context, render.Policy) error
 }
@@ -106,9 +111,12 @@ func (e *Engine) Render(ctx context.Context, job Job) ([]manifest.Object, error)
 		log = log.With("app", caller.App, "project", caller.Project, "revision", job.Env[argocd.AppRevision])
 	}
 	progress := newProgress(log, e.metrics)
-	scope := local.Render{Caller: caller, Root: job.Root, Dir: job.Dir, StandIns: job.StandIns, Progress: progress}
+	if e.options.Terminal != nil {
+		defer progress.announce(e.options.Terminal)()
+	}
+	scope := local.Render{Caller: caller, Root: job.Root, Dir: job.Dir, StandIns: job.StandIns, Fresh: job.Fresh, Progress: progress}
 	// The watcher hears only of renders that Argo CD will sync.
-	if !job.Person && !job.Prefetch {
+	if !job.Person && !job.Prefetch && !job.Fresh {
 		scope.Env = job.Env
 	}
 	h := e.hosts.Host(operator, scope)
