@@ -30,6 +30,8 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		newGenerator(g),
 		newGenerate(g),
+		newDiff(g),
+		newDoctor(g),
 		newInit(g),
 		newDiscover(),
 		newParameters(),

@@ -45,6 +45,9 @@ type statusError struct {
 	advice string
 }
 
+// HTTPStatusCode is the server's answer.
+func (e *statusError) HTTPStatusCode() int { return e.code }
+
 func (e *statusError) Error() string {
 	return fmt.Sprintf("the server answered %d %s%s", e.code, http.StatusText(e.code), e.advice)
 }

@@ -16,6 +16,7 @@ import (
 )
 
 // Render renders one side. With fresh, nothing may come from the cache of rendered releases.
+// A nil Render is a side with no objects.
 type Render func(ctx context.Context, fresh bool) ([]manifest.Object, error)
 
 // Action is what happens to an object.
@@ -38,29 +39,37 @@ type Change struct {
 // Run renders both sides and compares them. If they differ, each is rendered again, to leave out
 // what differs every time.
 func Run(ctx context.Context, before, after Render, showSecrets bool) ([]Change, error) {
-	sides := []Render{before, after}
-	var objects [2][]manifest.Object
-	var err error
-	for i, render := range sides {
-		if objects[i], err = render(ctx, false); err != nil {
-			return nil, err
+	both := func(fresh bool) (objects [2][]manifest.Object, err error) {
+		for i, render := range [2]Render{before, after} {
+			if render != nil && err == nil {
+				objects[i], err = render(ctx, fresh)
+			}
 		}
+		return objects, err
 	}
-	changes, err := Compare(objects[0], objects[1], showSecrets)
-	if err != nil || len(changes) == 0 {
+	first, err := both(false)
+	if err != nil {
+		return nil, err
+	}
+	if changes, err := Compare(first[0], first[1], showSecrets); err != nil || len(changes) == 0 {
 		return nil, err
 	}
 	NextSecond(ctx)
-	for i, render := range sides {
-		again, err := render(ctx, true)
-		if err == nil {
-			objects[i], _, err = steady(objects[i], again)
-		}
-		if err != nil {
+	second, err := both(true)
+	if err != nil {
+		return nil, err
+	}
+	return CompareSteady(first, second, showSecrets)
+}
+
+// CompareSteady compares two sides, apart from what differs between each one's first and second render.
+func CompareSteady(first, second [2][]manifest.Object, showSecrets bool) (_ []Change, err error) {
+	for side := range first {
+		if first[side], _, err = steady(first[side], second[side]); err != nil {
 			return nil, err
 		}
 	}
-	return Compare(objects[0], objects[1], showSecrets)
+	return Compare(first[0], first[1], showSecrets)
 }
 
 // NextSecond waits until the clock's second has turned, so that a timestamp shows as unstable.

@@ -50,6 +50,9 @@ func choose(what, asked, own string, allowed []string, caller config.Caller) (st
 	return "", outputs.Errorf(outputs.ErrDenied, "%s %q is not allowed; the operator can add it to allow.%ss", what, name, what)
 }
 
+// ErrNoProject is what a person gets from a source that differs by project.
+var ErrNoProject = errors.New("it depends on {project}; pass --project")
+
 // forProject returns a copy of the entry with {project} filled in. Its Allow is never nil.
 func forProject(entry config.Source, caller config.Caller) (config.Source, error) {
 	needed, usable := false, plainName.MatchString(caller.Project)
@@ -100,7 +103,7 @@ func forProject(entry config.Source, caller config.Caller) (config.Source, error
 	case !needed || usable:
 		return entry, nil
 	case caller.Person:
-		return entry, errors.New("it depends on {project}; pass --project")
+		return entry, ErrNoProject
 	case caller.Generator:
 		return entry, outputs.Errorf(outputs.ErrDenied, "it depends on {project}, and a generator request names none; the operator can add a source without it")
 	case caller.Project == "":

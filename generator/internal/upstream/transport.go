@@ -146,6 +146,9 @@ func (a answer) restore(resp *http.Response) ([]byte, error) {
 // StatusError is a refusal by the forge. It leaves out the body, in which some forges repeat the token.
 type StatusError struct{ Code int }
 
+// HTTPStatusCode lets code outside the generator tell one refusal from another.
+func (e *StatusError) HTTPStatusCode() int { return e.Code }
+
 func (e *StatusError) Error() string {
 	text := fmt.Sprintf("the forge answered %d %s", e.Code, http.StatusText(e.Code))
 	switch e.Code {

@@ -187,3 +187,9 @@ func (s Source) Env(revision string, cluster argocd.Env) (argocd.Env, error) {
 	}
 	return env, err
 }
+
+// JSON is the source as the Application spells it.
+func (s Source) JSON() []byte {
+	encoded, _ := json.Marshal(s.source) // It was decoded from JSON.
+	return encoded
+}

@@ -1,0 +1,69 @@
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// Tracks reports whether git tracks a file in the checkout at root.
+func Tracks(ctx context.Context, root, file string) bool {
+	return git(ctx, root, "ls-files", "--", file) != ""
+}
+
+// Export makes the new directory to a checkout of one revision of the one at root, with the
+// submodules that are checked out there. It changes nothing in root.
+func Export(ctx context.Context, root, revision, to string) error {
+	objects := git(ctx, root, "rev-parse", "--path-format=absolute", "--git-path", "objects")
+	if objects == "" {
+		return fmt.Errorf("%s is not in a git checkout, or git is not on PATH; revisions need both", root)
+	}
+	commit := git(ctx, root, "rev-parse", "--verify", "--end-of-options", revision+"^{commit}")
+	if commit == "" {
+		return fmt.Errorf("there is no revision %q in %s; check the name, or fetch it if the clone is shallow", revision, root)
+	}
+	// Enough of a repository for Revision and Origin, and for templates that run git.
+	gitDir := filepath.Join(to, ".git")
+	err := errors.Join(
+		os.MkdirAll(filepath.Join(gitDir, "objects", "info"), 0o700), os.Mkdir(filepath.Join(gitDir, "refs"), 0o700),
+		os.WriteFile(filepath.Join(gitDir, "objects", "info", "alternates"), []byte(objects+"\n"), 0o600),
+		os.WriteFile(filepath.Join(gitDir, "HEAD"), []byte(commit+"\n"), 0o600),
+		os.WriteFile(filepath.Join(gitDir, "config"), []byte("[remote \"origin\"]\nurl = "+strconv.Quote(Origin(ctx, root))+"\n"), 0o600))
+	if err != nil {
+		return err
+	}
+	// These run in root, whose settings and filters decide what a checkout looks like, on the new index.
+	var listing []byte
+	for _, args := range [][]string{
+		{"read-tree", "--no-recurse-submodules", commit},
+		{"checkout-index", "--all", "--prefix=" + to + "/"},
+		{"ls-files", "--stage", "-z"},
+	} {
+		var stderr strings.Builder
+		cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"}, args...)...)
+		cmd.Dir, cmd.Stderr, cmd.Env = root, &stderr, append(os.Environ(), "GIT_INDEX_FILE="+filepath.Join(gitDir, "index"))
+		if listing, err = cmd.Output(); err != nil {
+			return fmt.Errorf("cannot check out %s: %s", revision, cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
+		}
+	}
+	return exportSubmodules(ctx, root, string(listing), to)
+}
+
+func exportSubmodules(ctx context.Context, root, listing, to string) error {
+	for record := range strings.SplitSeq(listing, "\x00") {
+		link, isSubmodule := strings.CutPrefix(record, "160000 ")
+		commit, path, _ := strings.Cut(link, " 0\t")
+		if dir := filepath.Join(root, path); isSubmodule && Root(dir) == dir {
+			if err := Export(ctx, dir, commit, filepath.Join(to, path)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
