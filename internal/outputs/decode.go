@@ -131,7 +131,7 @@ func decodeEntries(entries document) (*Set, error) {
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		var output Output
 		switch raw := entries[name]; {
-		case json.Unmarshal(raw, &output) != nil || output.Value == nil:
+		case json.Unmarshal(raw, &output) != nil || output.Value == nil && !output.Sensitive:
 			return nil, fmt.Errorf(`%q is not an output, which looks like {"value": ..., "sensitive": false}; %s`, name, wanted)
 		case !utf8.Valid(raw):
 			return nil, fmt.Errorf("output %q is not valid UTF-8; save the file as UTF-8", name)
