@@ -136,7 +136,7 @@ func (s Source) validateBackend() error {
 		}
 		settings = settings.With(name, "set")
 	}
-	if !known || s.Exec != "" {
+	if !known || !IsNativeBackend(s.Backend) {
 		return nil
 	}
 	if err := kind.CheckNames(settings); err != nil {

@@ -35,8 +35,9 @@ func queryFor(entry config.Source, caller config.Caller) (query, error) {
 		}
 		q.Settings = q.Settings.With(name, text)
 	}
+	kind, known := backend.Lookup(q.Backend)
 	for _, name := range q.Settings.Names() {
-		if entry.ConfigFiles[name] != "" {
+		if !known || entry.ConfigFiles[name] != "" || kind.IsSecret(name) {
 			q.Secrets = append(q.Secrets, q.Settings.Text(name))
 		}
 	}

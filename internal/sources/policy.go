@@ -128,8 +128,7 @@ func restrict(set *outputs.Set, entry config.Source, caller config.Caller) *outp
 	visible := &outputs.Set{Outputs: map[string]outputs.Output{}, Allowed: bothAllow(patterns, set.Allowed), FoldCase: set.FoldCase}
 	for name, output := range set.Outputs {
 		if output.Sensitive && (!entry.AllowSensitive || caller.Generator) {
-			// The type of an object spells out its keys.
-			output = outputs.Output{Sensitive: true}
+			output = output.Masked()
 		}
 		if visible.Allowed == nil || config.Matches(visible.Allowed, fold(name)) {
 			visible.Outputs[name] = output

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/bowline/bowline/internal/outputs"
@@ -19,7 +20,7 @@ type query struct {
 	Workspace   string
 	Sensitive   bool
 	Passphrases []string
-	// Secrets are texts, beside the kind's secret settings, that no error may hold.
+	// Secrets are texts that no error may hold.
 	Secrets []string
 }
 
@@ -53,16 +54,8 @@ func (q query) scrub(err error) error {
 	if err == nil {
 		return nil
 	}
-	secrets := append([]string{}, q.Secrets...)
-	kind, _ := backend.Lookup(q.Backend)
-	for _, name := range kind.Secret {
-		secrets = append(secrets, q.Settings.Text(name))
-		for _, text := range q.Settings.Map(name) {
-			secrets = append(secrets, text)
-		}
-	}
 	text := err.Error()
-	for _, secret := range append(secrets, q.Passphrases...) {
+	for _, secret := range slices.Concat(q.Secrets, q.Passphrases) {
 		// Hiding a very short one would garble the text and, by the gaps, show it.
 		if len(secret) >= 6 {
 			text = strings.ReplaceAll(text, secret, "***")

@@ -91,11 +91,19 @@ func (k Kind) CheckNames(s Settings) error {
 	known := slices.Concat(slices.Collect(maps.Keys(k.Place)), k.Required, k.Optional, k.Secret, k.Ignored)
 	var problems []error
 	for _, name := range s.Names() {
-		if !slices.ContainsFunc(known, func(key string) bool { return name == key || strings.HasPrefix(name, key+".") }) {
+		if !among(known, name) {
 			problems = append(problems, fmt.Errorf("the %s backend has no setting %q%s", k.Name, name, suggest.Hint(name, known)))
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// IsSecret reports whether a setting's value must stay out of errors.
+func (k Kind) IsSecret(name string) bool { return among(k.Secret, name) }
+
+// among reports whether a setting is one of keys, or inside one.
+func among(keys []string, name string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return name == key || strings.HasPrefix(name, key+".") })
 }
 
 // CheckRequired refuses settings that lack one the kind needs.

@@ -114,10 +114,12 @@ func (a arguments) add(body hcl.Body) {
 	// With blocks in the body this complains, but still returns the attributes.
 	attributes, _ := body.JustAttributes()
 	for name, attribute := range attributes {
-		if v, ok := literal(attribute.Expr); ok {
-			a.set(name, v)
-		} else {
+		v, ok := literal(attribute.Expr)
+		a.set(name, v)
+		if !ok {
 			a.unknown[name] = attribute.Range
+		} else if written, _ := attribute.Expr.Value(nil); written.IsNull() {
+			delete(a.settings, name)
 		}
 	}
 	if !isNative {

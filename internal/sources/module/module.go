@@ -20,6 +20,9 @@ import (
 // MaxFileSize bounds each file that is read.
 const MaxFileSize = 1 << 20
 
+// ErrNoModule is a directory that is missing, or has no configuration.
+var ErrNoModule = errors.New("no root module")
+
 // declaration is one backend or cloud block.
 type declaration struct {
 	file, kind string
@@ -65,7 +68,7 @@ func IsConfiguration(name string) bool {
 func find(files fs.FS, dir string) (declaration, error) {
 	entries, err := fs.ReadDir(files, dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return declaration{}, fmt.Errorf("the directory %s does not exist", dir)
+		return declaration{}, fmt.Errorf("%w: the directory does not exist", ErrNoModule)
 	} else if err != nil {
 		return declaration{}, err
 	}
@@ -76,7 +79,7 @@ func find(files fs.FS, dir string) (declaration, error) {
 		}
 	}
 	if len(names) == 0 {
-		return declaration{}, fmt.Errorf("%s has no .tf or .tofu files; name the directory in which you run terraform", dir)
+		return declaration{}, fmt.Errorf("%w: there are no .tf or .tofu files; name the directory in which you run terraform", ErrNoModule)
 	}
 	var primary, overrides []declaration
 	for _, name := range names {
