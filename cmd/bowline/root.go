@@ -37,6 +37,8 @@ func newRoot() *cobra.Command {
 		newParameters(),
 		newSidecar(g),
 		newWatch(g),
+		newOutputs(g),
+		newDrift(g),
 		newVersion(),
 	)
 	return root

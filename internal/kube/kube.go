@@ -2,6 +2,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -61,4 +63,28 @@ func (e Event) Record(ctx context.Context, client coreclient.EventsGetter, compo
 		Source: corev1.EventSource{Component: component}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}, metav1.CreateOptions{})
 	return err
+}
+
+// RecordByName is Record for a command that knows only the Application's name. Argo CD finds an
+// Application's Events by its UID, so that is looked up.
+func (e Event) RecordByName(ctx context.Context, component string) error {
+	config, namespace, err := Connect()
+	if err != nil {
+		return err
+	}
+	applications, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	events, err := coreclient.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	e.Namespace = cmp.Or(e.Namespace, namespace)
+	app, err := applications.Resource(Applications).Namespace(e.Namespace).Get(ctx, e.Name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	e.UID = string(app.GetUID())
+	return e.Record(ctx, events, component)
 }
