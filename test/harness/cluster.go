@@ -47,6 +47,8 @@ func startCluster(t testing.TB) *Cluster {
 		"--cert-dir", dir, "--token-auth-file", "tokens.csv", "--authorization-mode", "RBAC",
 		"--service-account-issuer", "https://kubernetes.default.svc",
 		"--service-account-key-file", "accounts.key", "--service-account-signing-key-file", "accounts.key",
+		// This feature, and the one below, need a newer etcd than conda-forge has.
+		"--feature-gates", "SizeBasedListCostEstimate=false",
 	}})
 	server.WaitListening(t, address)
 	server.WaitUntil(t, "kube-apiserver to be ready", func() error {
@@ -62,7 +64,7 @@ func startCluster(t testing.TB) *Cluster {
 	c.Kubeconfig = c.writeKubeconfig(t, c.Token, ArgoNamespace)
 	startShared(t, Command{Program: "kube-controller-manager", Args: []string{
 		"--kubeconfig", c.Kubeconfig, "--secure-port", "0", "--leader-elect=false",
-		"--controllers", "garbagecollector,namespace,serviceaccount",
+		"--controllers", "garbagecollector,namespace,serviceaccount", "--feature-gates", "WatchListClient=false",
 		// The garbage collector and namespace deletion each list every kind, which is slow at the default rate.
 		"--kube-api-qps", "500", "--kube-api-burst", "1000",
 	}})
