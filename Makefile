@@ -49,7 +49,7 @@ e2e: tools build
 
 # ROWS picks rows by a regular expression, REPEAT is the least number of requests from idle, and PEER=no leaves the peer out.
 bench: tools build
-	cd test/bench && BOWLINE='$(CURDIR)/bin/bowline' go test -tags bench -count=1 -timeout 60m -run 'TestBench/$(ROWS)'
+	cd test/bench && BOWLINE='$(CURDIR)/bin/bowline' go test -tags bench -count=1 -timeout 60m -run 'TestBench/($(ROWS))'
 
 # REQUESTS is how many renders and polls to make; the default is 5000.
 soak: build

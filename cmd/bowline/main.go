@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/bowline/bowline/internal/engine"
+	_ "github.com/bowline/bowline/internal/english"
 )
 
 func main() {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/heap"
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/host/local"
 	"github.com/bowline/bowline/internal/manifest"
@@ -125,6 +126,7 @@ func (e *Engine) Render(ctx context.Context, job Job) ([]manifest.Object, error)
 	var objects []manifest.Object
 	var err error
 	if job.Person {
+		heap.ForRender(0)
 		objects, err = t.run(ctx, h)
 	} else {
 		objects, err = e.inWorker(ctx, operator, job, t, h, progress)

@@ -22,7 +22,7 @@ const maxSubmodules = 32
 var (
 	fullCommit = regexp.MustCompile(`^[0-9a-f]{40}$`)
 	// Stricter than git: nothing here is an option, a refspec or an expression.
-	revisionName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_./+@#=,-]{0,254}$`)
+	revisionName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_./+@#=,-]*$`)
 )
 
 // snapshot is one commit of one repository, without the content of its submodules.
@@ -99,7 +99,7 @@ func copyTar(to *tar.Writer, from []byte, dir string) error {
 }
 
 func (f *Fetcher) snapshot(ctx context.Context, address, revision string) (snapshot, error) {
-	if revision != "" && (!revisionName.MatchString(revision) || strings.Contains(revision, "..")) {
+	if revision != "" && (len(revision) > 255 || !revisionName.MatchString(revision) || strings.Contains(revision, "..")) {
 		return snapshot{}, fmt.Errorf("%.80q is not the name of a branch, tag or commit", revision)
 	}
 	remote, err := f.gitRemote(address)

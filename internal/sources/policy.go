@@ -15,7 +15,9 @@ import (
 )
 
 // plainName is a workspace, namespace or project that is safe as one element of a path or URL.
-var plainName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.+=@-]{0,252}$`)
+func plainName(name string) bool { return len(name) <= 253 && plainCharacters.MatchString(name) }
+
+var plainCharacters = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.+=@-]*$`)
 
 // admit applies an entry's allow rule, and returns the entry as it is for this caller and target.
 func admit(entry config.Source, caller config.Caller, target report.Target) (config.Source, error) {
@@ -41,7 +43,7 @@ func admit(entry config.Source, caller config.Caller, target report.Target) (con
 
 func choose(what, asked, own string, allowed []string, caller config.Caller) (string, error) {
 	name := cmp.Or(asked, own)
-	if !plainName.MatchString(name) {
+	if !plainName(name) {
 		return "", fmt.Errorf("%.80q is not a valid %s; use letters, digits, - and _", name, what)
 	}
 	if caller.Person || allowed == nil && name == own || config.Matches(allowed, name) {
@@ -55,7 +57,7 @@ var ErrNoProject = errors.New("it depends on {project}; pass --project")
 
 // forProject returns a copy of the entry with {project} filled in. Its Allow is never nil.
 func forProject(entry config.Source, caller config.Caller) (config.Source, error) {
-	needed, usable := false, plainName.MatchString(caller.Project)
+	needed, usable := false, plainName(caller.Project)
 	fill := func(text string) string {
 		needed = needed || strings.Contains(text, "{project}")
 		return strings.ReplaceAll(text, "{project}", caller.Project)

@@ -33,7 +33,7 @@ const (
 )
 
 // applicationID is a name, or namespace_name, that can be a ConfigMap's key.
-var applicationID = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,252}$`)
+var applicationID = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*$`)
 
 // TokensFromEnv makes the options read both tokens from the environment, and checks them once.
 func (o *Options) TokensFromEnv() error {
@@ -121,7 +121,7 @@ func (w *Watcher) takeReport(rw http.ResponseWriter, req *http.Request) {
 	case errors.As(err, new(*http.MaxBytesError)):
 		http.Error(rw, fmt.Sprintf("a report may have at most %d KiB", report.MaxSize>>10), http.StatusRequestEntityTooLarge)
 		return
-	case err != nil || rendered.Format != report.Format || !applicationID.MatchString(rendered.App):
+	case err != nil || rendered.Format != report.Format || len(rendered.App) > 253 || !applicationID.MatchString(rendered.App):
 		http.Error(rw, fmt.Sprintf("this is not a report in format %d; run the same version of Bowline everywhere", report.Format), http.StatusBadRequest)
 		return
 	}

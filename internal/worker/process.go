@@ -39,7 +39,7 @@ func startProcess(dir string) (*process, error) {
 	p.cmd = &exec.Cmd{
 		Path:        program,
 		Args:        []string{"bowline", workerFlag},
-		Env:         []string{"TMPDIR=" + temp, "HOME=" + temp, "GOGC=off"},
+		Env:         []string{"TMPDIR=" + temp, "HOME=" + temp},
 		Dir:         temp,
 		Stderr:      &p.crash,
 		ExtraFiles:  []*os.File{theirs},

@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/bowline/bowline/internal/confine"
+	"github.com/bowline/bowline/internal/heap"
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/manifest"
 )
@@ -59,7 +58,7 @@ func work(job message, h host.Host, render Render) (objects []manifest.Object, e
 		}
 	}()
 	start, temp := job.Start, os.TempDir()
-	collectLate(int64(start.Memory))
+	heap.ForRender(int64(start.Memory))
 	for name, value := range start.Env {
 		if err := os.Setenv(name, value); err != nil {
 			return nil, fmt.Errorf("cannot set %s: %w", name, err)
@@ -71,19 +70,4 @@ func work(job message, h host.Host, render Render) (objects []manifest.Object, e
 		}
 	}
 	return render(context.Background(), job.data, h)
-}
-
-// firstCollection is the size up to which a worker collects no garbage. Most renders end before it.
-const firstCollection = 96 << 20
-
-// collectLate takes over from the GOGC=off that a worker starts with. It collects sparingly while
-// the heap is small, and harder as it nears the limit at which the pool would kill the worker.
-func collectLate(limit int64) {
-	_ = os.Unsetenv("GOGC")
-	soft := limit / 10 * 8
-	debug.SetMemoryLimit(min(firstCollection, soft))
-	runtime.AddCleanup(new([64]byte), func(soft int64) {
-		debug.SetGCPercent(200)
-		debug.SetMemoryLimit(soft)
-	}, soft)
 }
