@@ -104,7 +104,8 @@ func check(node *yaml.Node, t reflect.Type, path string) []error {
 			return wrong("true or false")
 		}
 	case reflect.Int:
-		if node.Decode(new(int)) != nil {
+		// The library would cut 2.5 down to 2.
+		if whole, exact := 0, 0.0; node.Decode(&whole) != nil || node.Decode(&exact) != nil || float64(whole) != exact {
 			return wrong("a whole number")
 		}
 	case reflect.String:
