@@ -10,8 +10,14 @@ const maxPages = 500
 
 // Pages calls fetch for page 1, 2 and so on while it reports more, and converts each item as it
 // arrives, so that only one raw page is in memory. A page or an item that is null is malformed.
-func Pages[Raw, T any](fetch func(page int) (items []*Raw, more bool, err error), convert func(*Raw) (T, error)) ([]T, error) {
-	all := []T{}
+func Pages[Raw, T any](fetch func(page int) (items []*Raw, more bool, err error), convert func(*Raw) (T, error)) (all []T, err error) {
+	// GitLab's SDK panics on a list that holds a null.
+	defer func() {
+		if cause := recover(); cause != nil {
+			all, err = nil, fmt.Errorf("%w: %v", ErrMalformed, cause)
+		}
+	}()
+	all = []T{}
 	for page := 1; page <= maxPages; page++ {
 		items, more, err := fetch(page)
 		if err != nil {

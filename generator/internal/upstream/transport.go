@@ -28,6 +28,9 @@ const (
 	requestTimeout = time.Minute
 )
 
+// ErrNull is an answer of null, which SDKs would take for an empty list.
+var ErrNull = errors.New("the forge's answer is null")
+
 // Cache holds answers with their ETags. Every use is validated by the forge, which checks the
 // caller's credentials as it does so; that makes it safe to share between connections.
 type Cache struct{ answers *lru.Cache[answer] }
@@ -98,6 +101,8 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, &StatusError{code}
 	case !json.Valid(body):
 		return nil, errors.New("the answer is not JSON; the forge may be down for maintenance, or api in the operator's file may be wrong")
+	case string(bytes.TrimSpace(body)) == "null":
+		return nil, ErrNull
 	case req.Method == http.MethodGet && resp.Header.Get("ETag") != "":
 		t.remember(key, resp.Header, body)
 	}

@@ -4,6 +4,7 @@ package gitea
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -47,7 +48,8 @@ func (r repository) api(ctx context.Context) *sdk.Client {
 func paged[T any](list func(sdk.ListOptions) ([]*T, *sdk.Response, error)) func(int) ([]*T, bool, error) {
 	return func(page int) ([]*T, bool, error) {
 		items, resp, err := list(sdk.ListOptions{Page: page, PageSize: pageSize})
-		return items, err == nil && (resp.NextPage > page || len(items) == pageSize), err
+		// A proxy may add ETags. They cover the body alone, so a cached page may lack its link.
+		return items, err == nil && (resp.NextPage > page || len(items) == pageSize || len(items) > 0 && resp.Header.Get("ETag") != ""), err
 	}
 }
 
@@ -131,7 +133,10 @@ func (r repository) Labelled(ctx context.Context, number int) (map[string]time.T
 	return added, forge.Each(func(page int) ([]*event, bool, error) {
 		// The timeline has no links, its pages may be short, and the one past its end is null.
 		events, err := upstream.Get[[]*event](ctx, r.client, r.url("issues/%d/timeline?limit=%d&page=%d", number, pageSize, page))
-		return append([]*event{}, events...), len(events) > 0, err
+		if errors.Is(err, upstream.ErrNull) && page > 1 {
+			return []*event{}, false, nil
+		}
+		return events, len(events) > 0, err
 	}, func(e *event) error {
 		if e.Type == "label" && e.Body == "1" && e.At.After(added[e.Label.Name]) {
 			added[e.Label.Name] = e.At

@@ -1,0 +1,230 @@
+package preview
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/bowline/bowline/generator/internal/forge"
+	"github.com/bowline/bowline/generator/internal/forges"
+	ft "github.com/bowline/bowline/generator/internal/forgetest"
+	"github.com/bowline/bowline/generator/internal/record"
+)
+
+func TestNoFaultShortensAnAnswer(t *testing.T) {
+	const keys = `titleMatch: wanted, paths: [vote/**], ports: 30001-30009, companion: {repo: %s}, outputs: [{source: shop, workspace: "pr-{number}"}],
+		ready: {image: "r.example.com/vote:{head_sha}", checks: [build], outputs: true}`
+	for forgeType := range forges.Drivers {
+		t.Run(forgeType, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, forgeType)
+			w.joinCluster()
+			keys := fmt.Sprintf(keys, w.Repo+"-deploy")
+			ready := func(number int, commit string) {
+				w.Change(number, func(p *ft.Pull) { p.Title = "wanted" })
+				w.build(commit)
+				w.report(commit, "build", forge.Passed)
+				w.states[fmt.Sprint("shop/pr-", number)] = `{"db": {"value": "a"}}`
+			}
+			for number := 1; number <= 102; number++ {
+				w.Open(number)
+			}
+			ready(1, "1a")
+			ready(2, "2a")
+			ready(101, "101a")
+			w.expect(keys, "1a", "2a", "101a")
+			w.Change(1, ft.Close)
+			w.Change(101, ft.Push("101b"))
+			ready(102, "102a")
+			w.Change(102, ft.Push("102b"))
+
+			for name, recorded := range map[string]record.Store{"recorded": w.store, "lost": nil} {
+				var countdown atomic.Int32
+				attempt := func(fault string, call int) (reached bool) {
+					countdown.Store(int32(call))
+					strike := func() bool { return countdown.Add(-1) == 0 }
+					w.Do(func() {
+						w.store, w.fails, w.Before = &record.Scratch{Base: recorded}, strike, nil
+						if ft.Faults[fault] != nil {
+							w.fails, w.Before = nil, func(rw http.ResponseWriter, _ *http.Request) bool {
+								if !strike() {
+									return false
+								}
+								ft.Faults[fault](rw)
+								return true
+							}
+						}
+					})
+					w.engine.once = sync.Once{} // Forgets the facts, and keeps the connections.
+					if answer, err := w.try(keys); err == nil && answer.Count != 3 || err != nil && countdown.Load() > 0 {
+						t.Fatalf("%s record, %s at call %d: %v, %+v", name, fault, call, err, answer)
+					}
+					return countdown.Load() <= 0
+				}
+				// The contract test shows that every driver takes every fault for one.
+				faults := []string{"404"}
+				if forgeType == "github" {
+					faults = append(slices.Sorted(maps.Keys(ft.Faults)), "registry, state, cluster or record")
+				}
+				for _, fault := range faults {
+					calls := 0
+					for attempt(fault, calls+1) {
+						calls++
+					}
+					if calls < 8 {
+						t.Errorf("%s struck only %d calls", fault, calls)
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestListThatWronglyComesBackEmptyRemovesNothing(t *testing.T) {
+	w := newWorld(t, "github")
+	w.Open(1)
+	w.expect("", "1a")
+	w.Before = func(rw http.ResponseWriter, r *http.Request) bool {
+		if strings.HasSuffix(r.URL.Path, "/pulls") {
+			fmt.Fprint(rw, "[]")
+			return true
+		}
+		return false
+	}
+	w.expect("", "1a")
+}
+
+func TestPullRequestThatSlipsBetweenPagesIsKept(t *testing.T) {
+	for _, recorded := range []bool{true, false} {
+		w := newWorld(t, "github")
+		for number := 1; number <= 150; number++ {
+			w.Open(number)
+		}
+		if recorded {
+			w.ask("")
+		}
+		w.Before = func(_ http.ResponseWriter, r *http.Request) bool {
+			if r.URL.Query().Get("page") == "2" {
+				w.Change(5, ft.Close)
+			}
+			return false
+		}
+		if !slices.ContainsFunc(sets(w.ask("")), func(set parameters) bool { return set.Number == "101" }) {
+			t.Errorf("101 is missing (recorded: %v)", recorded)
+		}
+		equal(t, "previews at the next poll", w.ask("").Count, 149)
+	}
+}
+
+func TestPullRequestThatWasDeletedOutrightGoes(t *testing.T) {
+	w := newWorld(t, "gitea")
+	w.Open(1)
+	w.expect("", "1a")
+	w.Do(func() { delete(w.Pulls, 1) })
+	w.expect("")
+	w.Requests()
+	w.expect("")
+	equal(t, "requests at the next poll", len(w.Requests()), 1)
+}
+
+func TestThousandPullRequestsCostLittle(t *testing.T) {
+	w := newWorld(t, "github")
+	const keys = `paths: [vote/**], ready: {image: "r.example.com/vote:{head_sha}", checks: [build]}`
+	for number := 1; number <= 1000; number++ {
+		w.Open(number)
+		if commit := fmt.Sprint(number, "a"); number%50 != 0 {
+			w.build(commit)
+			w.report(commit, "build", forge.Passed)
+		}
+	}
+	w.Pass(time.Hour)
+
+	// The rate limit ends the first call early. What it learnt is not asked for again.
+	var left atomic.Int32
+	left.Store(1500)
+	w.Before = func(rw http.ResponseWriter, _ *http.Request) bool {
+		if left.Add(-1) == 0 {
+			rw.WriteHeader(http.StatusTooManyRequests)
+			return true
+		}
+		return false
+	}
+	_, err := w.try(keys)
+	contains(t, fmt.Sprint(err), "rate limit")
+	w.Pass(time.Minute)
+	equal(t, "previews", w.ask(keys).Count, 980)
+	equal(t, "file lists read", count(w.Requests(), "/files"), 1000)
+
+	_, version, _ := w.store.Load(t.Context(), setName(w.set, "forge", w.Repo))
+	equal(t, "previews", w.ask(keys).Count, 980)
+	requests := w.Requests()
+	equal(t, "304s in a poll with no change", count(requests, "304 GET"), len(requests))
+	equal(t, "requests: the pages, and the checks of those that wait", len(requests), 11+2*20)
+	_, after, _ := w.store.Load(t.Context(), setName(w.set, "forge", w.Repo))
+	equal(t, "the record's version", after, version)
+}
+
+func TestReplicasShareNoPortAndPostOneComment(t *testing.T) {
+	w := newWorld(t, "github")
+	w.store = record.Files(t.TempDir())
+	for number := 1; number <= 10; number++ {
+		w.Open(number)
+	}
+	var mu sync.Mutex
+	holders := map[string]string{}
+	var group sync.WaitGroup
+	for _, set := range []string{"a", "a", "b", "b", "c", "c"} {
+		replica, request := w.replica(), w.pulls("ports: 30001-30030, comment: true")
+		request.ApplicationSet = set
+		group.Go(func() {
+			answer, err := replica.Answer(t.Context(), request)
+			if err == nil {
+				_, err = replica.Comment(t.Context(), "forge", w.Repo)
+			}
+			if err != nil {
+				t.Error(err)
+				return
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			for _, parameters := range sets(answer) {
+				if holder := holders[parameters.Port]; holder != "" && holder != set+parameters.Number {
+					t.Errorf("port %s went to both %s and %s", parameters.Port, holder, set+parameters.Number)
+				}
+				holders[parameters.Port] = set + parameters.Number
+			}
+		})
+	}
+	group.Wait()
+	w.comment()
+	equal(t, "ports given out", len(holders), 30)
+	for _, pull := range w.Pulls {
+		equal(t, "comments", len(pull.Comments), 1)
+		contains(t, pull.Comments[0].Body, "`a`", "`b`", "`c`")
+	}
+}
+
+func TestSlowReplicaDoesNotUndoAFasterOne(t *testing.T) {
+	w := newWorld(t, "github")
+	w.Open(1)
+	w.expect(gated)
+	fast, overtaken := w.replica(), false
+	w.fails = func() bool {
+		// Once the slow one has seen the image missing, it is pushed and the fast one deploys it.
+		if !overtaken && count(w.Requests(), "/pulls?") > 0 {
+			overtaken = true
+			w.build("1a")
+			_, err := fast.Answer(t.Context(), w.pulls(gated))
+			check(t, err)
+		}
+		return false
+	}
+	w.Requests()
+	w.expect(gated, "1a")
+}

@@ -1,0 +1,239 @@
+package preview
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/bowline/bowline/generator/internal/forge"
+	"github.com/bowline/bowline/generator/internal/forges"
+	"github.com/bowline/bowline/generator/internal/forgetest"
+	"github.com/bowline/bowline/generator/internal/input"
+	"github.com/bowline/bowline/generator/internal/record"
+	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/outputs"
+)
+
+var sha = forgetest.SHA
+
+const gated = `ready: {image: "r.example.com/vote:{head_sha}"}, `
+
+// A world is a forge, a registry, Terraform states and a cluster, with an engine that asks them.
+// The forge's lock guards them all.
+type world struct {
+	*forgetest.Forge
+	t      *testing.T
+	engine *Engine
+	store  record.Store
+	// set is the ApplicationSet that asks.
+	set    string
+	images map[string]bool
+	// states holds outputs as `terraform output -json` prints them, by "source/workspace".
+	states map[string]string
+	// generations is nil outside a cluster.
+	generations  map[string]int64
+	applications []Application
+	// fails is asked before each call to anything but the forge.
+	fails func() bool
+}
+
+func newWorld(t *testing.T, forgeType string) *world {
+	w := &world{Forge: forgetest.Start(t, forgeType), t: t, set: "vote", store: &record.Scratch{}, images: map[string]bool{}, states: map[string]string{}}
+	w.restart()
+	return w
+}
+
+func (w *world) replica() *Engine {
+	operator := &config.Operator{Forges: map[string]config.Forge{"forge": w.Entry}}
+	e := &Engine{
+		Operator: func() *config.Operator { return operator }, Forges: &forges.Pool{Now: w.Clock}, Store: w, Now: w.Clock,
+		Images: func(*config.Operator) Images { return w }, Outputs: func(*config.Operator) Outputs { return w },
+	}
+	if w.generations != nil {
+		e.Cluster = w
+	}
+	return e
+}
+
+func (w *world) restart() { w.engine = w.replica() }
+
+func (w *world) joinCluster() {
+	w.generations = map[string]int64{w.set: 1}
+	w.restart()
+}
+
+func (w *world) loseRecord() {
+	w.store = &record.Scratch{}
+	w.restart()
+}
+
+func (w *world) build(commits ...string) {
+	w.Do(func() {
+		for _, name := range commits {
+			w.images["r.example.com/vote:"+sha(name)] = true
+		}
+	})
+}
+
+func (w *world) report(commit, check string, result forge.Result) {
+	w.Do(func() {
+		w.Checks[sha(commit)] = append(w.Checks[sha(commit)], forgetest.Check{Name: check, Result: result})
+	})
+}
+
+func (w *world) fault() error {
+	if w.fails != nil && w.fails() {
+		return errors.New("injected fault")
+	}
+	return nil
+}
+
+func (w *world) Allowed(string) error { return nil }
+func (w *world) Close()               {}
+
+func (w *world) Exists(_ context.Context, image string) (found bool, err error) {
+	w.Do(func() { found = w.images[image] })
+	return found, w.fault()
+}
+
+func (w *world) Outputs(_ context.Context, ref outputs.Ref) (*outputs.Set, error) {
+	state, set := w.states[ref.Name+"/"+ref.Workspace], &outputs.Set{}
+	if err := w.fault(); err != nil {
+		return nil, err
+	}
+	if state == "" {
+		return nil, fmt.Errorf("source %s: %w", ref.Name, outputs.ErrNoState)
+	}
+	return set, json.Unmarshal([]byte(state), &set.Outputs)
+}
+
+func (w *world) Generation(_ context.Context, set string) (int64, error) {
+	return w.generations[set], w.fault()
+}
+
+func (w *world) Applications(context.Context) ([]Application, error) {
+	return w.applications, w.fault()
+}
+
+func (w *world) Load(ctx context.Context, name string) ([]byte, string, error) {
+	if err := w.fault(); err != nil {
+		return nil, "", err
+	}
+	return w.store.Load(ctx, name)
+}
+
+func (w *world) Save(ctx context.Context, name string, data []byte, version string) error {
+	if err := w.fault(); err != nil {
+		return err
+	}
+	return w.store.Save(ctx, name, data, version)
+}
+
+// request takes the inside of a YAML flow map.
+func (w *world) request(keys string) Request {
+	w.t.Helper()
+	var given map[string]any
+	check(w.t, yaml.Unmarshal([]byte("{"+keys+"}"), &given))
+	data, err := json.Marshal(given)
+	check(w.t, err)
+	in, err := input.Parse(data)
+	check(w.t, err)
+	return Request{w.set, in}
+}
+
+func (w *world) pulls(keys string) Request {
+	w.t.Helper()
+	return w.request("forge: forge, repo: " + w.Repo + ", " + keys)
+}
+
+func (w *world) try(keys string) (*Answer, error) {
+	w.t.Helper()
+	return w.engine.Answer(w.t.Context(), w.pulls(keys))
+}
+
+func (w *world) ask(keys string) *Answer {
+	w.t.Helper()
+	answer, err := w.try(keys)
+	check(w.t, err)
+	return answer
+}
+
+// expect asks, and compares the answer with the commits that should run. A commit's name starts
+// with the number of its pull request, and ends in one letter.
+func (w *world) expect(keys string, commits ...string) *Answer {
+	w.t.Helper()
+	answer, got, want := w.ask(keys), []string{}, []string{}
+	for _, set := range sets(answer) {
+		got = append(got, set.Number+" "+set.HeadShortSHA)
+	}
+	for _, name := range commits {
+		want = append(want, name[:len(name)-1]+" "+sha(name)[:8])
+	}
+	if !slices.Equal(got, want) {
+		w.t.Fatalf("want %v (%v), got %v\n%+v", commits, want, got, answer.Verdicts)
+	}
+	return answer
+}
+
+func (w *world) comment() {
+	w.t.Helper()
+	for more := true; more; {
+		var err error
+		more, err = w.engine.Comment(w.t.Context(), "forge", w.Repo)
+		check(w.t, err)
+	}
+}
+
+func sets(answer *Answer) (sets []parameters) {
+	if err := json.Unmarshal(answer.Parameters, &sets); err != nil {
+		panic(err)
+	}
+	return sets
+}
+
+func ports(answer *Answer) (ports []string) {
+	for _, set := range sets(answer) {
+		ports = append(ports, set.Port)
+	}
+	return ports
+}
+
+func count(requests []string, part string) int {
+	return len(slices.DeleteFunc(slices.Clone(requests), func(r string) bool { return !strings.Contains(r, part) }))
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s:\n got %+v\nwant %+v", what, got, want)
+	}
+}
+
+func contains(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("want %q in:\n%s", part, text)
+		}
+	}
+}
+
+func fork(p *forgetest.Pull) { p.IsFork = true }
+
+func forcePush(name string) func(*forgetest.Pull) {
+	return func(p *forgetest.Pull) { p.SHA, p.Commits[0] = sha(name), sha(name) }
+}

@@ -1,0 +1,58 @@
+package record
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+)
+
+func add(counts *map[string]int) error {
+	*counts = map[string]int{"n": (*counts)["n"] + 1}
+	return nil
+}
+
+func TestNoUpdateIsLost(t *testing.T) {
+	for name, store := range map[string]Store{"files": Files(filepath.Join(t.TempDir(), "new")), "scratch": &Scratch{}} {
+		var group sync.WaitGroup
+		for range 20 {
+			group.Go(func() {
+				if err := Update(t.Context(), store, "count", add); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		group.Wait()
+		if counts, err := Load[map[string]int](t.Context(), store, "count"); err != nil || counts["n"] != 20 {
+			t.Errorf("%s: %v, %v", name, counts, err)
+		}
+	}
+}
+
+func TestUnreadableRecordIsAnErrorAndIsLeftAlone(t *testing.T) {
+	for content, want := range map[string]string{`{"format": 2, "data": []}`: "newer Bowline", `{"format": 1, "da`: "damaged", ``: "damaged"} {
+		files := Files(t.TempDir())
+		if err := os.WriteFile(files.path("count"), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		err := Update(t.Context(), files, "count", add)
+		if after, _ := os.ReadFile(files.path("count")); err == nil || !strings.Contains(err.Error(), want) || string(after) != content {
+			t.Errorf("%q: got %v, and the file holds %q", content, err, after)
+		}
+	}
+}
+
+func TestScratchReadsThroughAndNeverWrites(t *testing.T) {
+	files := Files(t.TempDir())
+	scratch := &Scratch{Base: files}
+	for _, store := range []Store{files, scratch} {
+		if err := Update(t.Context(), store, "count", add); err != nil {
+			t.Fatal(err)
+		}
+	}
+	onDisk, _ := Load[map[string]int](t.Context(), files, "count")
+	if inMemory, _ := Load[map[string]int](t.Context(), scratch, "count"); onDisk["n"] != 1 || inMemory["n"] != 2 {
+		t.Errorf("on disk %v, in memory %v", onDisk, inMemory)
+	}
+}

@@ -1,0 +1,219 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/bowline/bowline/generator/internal/forges"
+	"github.com/bowline/bowline/generator/internal/forgetest"
+	"github.com/bowline/bowline/generator/internal/preview"
+	"github.com/bowline/bowline/generator/internal/record"
+	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/outputs"
+)
+
+const path = "/api/v1/getparams.execute"
+
+type noOutputs struct{}
+
+func (noOutputs) Outputs(context.Context, outputs.Ref) (*outputs.Set, error) {
+	return nil, outputs.ErrNoState
+}
+func (noOutputs) Close() {}
+
+type fixture struct {
+	*Server
+	forge     *forgetest.Forge
+	refreshed chan string
+	// sessions counts the requests that reached the engine and were not joined to another.
+	sessions atomic.Int32
+}
+
+func start(t *testing.T) *fixture {
+	f := &fixture{forge: forgetest.Start(t, "gitlab"), refreshed: make(chan string, 100)}
+	f.forge.Entry.WebhookSecretFile = forgetest.File(t, "hook-secret\n")
+	f.forge.Open(1)
+	operator, metrics := &config.Operator{Forges: map[string]config.Forge{"forge": f.forge.Entry}}, NewMetrics(func() error { return nil })
+	f.Server = New(Options{
+		Engine: &preview.Engine{
+			Operator: func() *config.Operator { return operator }, Store: &record.Scratch{}, Now: f.forge.Clock,
+			Forges:  &forges.Pool{Now: f.forge.Clock, Observe: metrics.ObserveForge},
+			Outputs: func(*config.Operator) preview.Outputs { f.sessions.Add(1); return noOutputs{} },
+		},
+		Token:   func() (string, error) { return "right", nil },
+		Refresh: func(_ context.Context, name string) error { f.refreshed <- name; return nil },
+		Metrics: metrics, Log: slog.New(slog.DiscardHandler), Patience: time.Minute, Pace: 20 * time.Millisecond,
+	})
+	t.Cleanup(f.Close)
+	return f
+}
+
+func (f *fixture) send(method, path, body string, headers ...string) string {
+	request, answer := httptest.NewRequest(method, path, strings.NewReader(body)), httptest.NewRecorder()
+	for i := 0; i < len(headers); i += 2 {
+		request.Header.Set(headers[i], headers[i+1])
+	}
+	f.ServeHTTP(answer, request)
+	return fmt.Sprint(answer.Code, " ", answer.Body)
+}
+
+func (f *fixture) ask(set, repo, more string) string {
+	body := fmt.Sprintf(`{"applicationSetName": %q, "input": {"parameters": {"forge": "forge", "repo": %q%s}}}`, set, repo, more)
+	return f.send(http.MethodPost, path, body, "Authorization", "Bearer right")
+}
+
+func (f *fixture) before(hook func(http.ResponseWriter, *http.Request) bool) {
+	f.forge.Do(func() { f.forge.Before = hook })
+}
+
+func (f *fixture) wantRefresh(t *testing.T, want string) {
+	t.Helper()
+	select {
+	case got := <-f.refreshed:
+		has(t, got, want)
+	case <-time.After(time.Minute):
+		t.Fatalf("%s was not refreshed", want)
+	}
+}
+
+func has(t *testing.T, got string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(got, part) {
+			t.Errorf("want %q in: %.3000s", part, got)
+		}
+	}
+}
+
+func eventually(t *testing.T, what string, condition func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("timed out waiting for " + what)
+		}
+	}
+}
+
+func TestProtocol(t *testing.T) {
+	f := start(t)
+	has(t, f.ask("vote", "acme/vote", ""), `200 {"output":{"parameters":[{"number":"1",`)
+	has(t, f.ask("none", "acme/vote", `, "labels": ["x"]`), `200 {"output":{"parameters":[]}}`)
+	has(t, f.ask("vote", "acme/vote", `, "lable": 1`), `400 {"message":"bad input.parameters: unknown key`)
+	has(t, f.ask("vote", "other/vote", ""), `502 {"message":"repository`)
+	has(t, f.ask("vote", "acme/vote", `, "url": "`+strings.Repeat("x", maxRequest)+`"`), "413 ", "limit of 256 KiB")
+	if long := f.ask("vote", "acme/vote", `, "`+strings.Repeat("x", 100_000)+`": 1`); len(long) > 2*maxMessage {
+		t.Errorf("a message of %d bytes", len(long))
+	}
+	for _, body := range []string{"", "{}", "[]", "null", `{"applicationSetName": "a", "input": {}}`, `{"applicationSetName": "a", "input": {"parameters": []}}`} {
+		has(t, f.send(http.MethodPost, path, body, "Authorization", "Bearer right"), `400 {"message":"`)
+	}
+	for _, header := range []string{"", "right", "Bearer ", "Bearer righ", "Bearer right2", "Basic right"} {
+		has(t, f.send(http.MethodPost, path, "{}", "Authorization", header), `401 {"message":"wrong token`)
+	}
+	has(t, f.send(http.MethodPost, path, "{}", "Authorization", "Bearer $plugin.token"), "401 ", "lacks that key")
+	has(t, f.send(http.MethodGet, path, ""), "405 ")
+	has(t, f.send(http.MethodPost, "/", ""), "404 ")
+	has(t, f.send(http.MethodGet, "/healthz", "")+f.send(http.MethodGet, "/readyz", ""), "200 ok\n200 ok")
+	eventually(t, "the gauge", func() bool {
+		return strings.Contains(f.send(http.MethodGet, "/metrics", ""), `bowline_generator_pull_requests{applicationset="vote",repo="acme/vote",state="running"} 1`)
+	})
+	has(t, f.send(http.MethodGet, "/metrics", ""), `bowline_generator_requests_total{result="ok"} 2`, `forge_requests_total{forge="forge",status="304"} 1`)
+}
+
+func TestSimultaneousCallsMakeOneListing(t *testing.T) {
+	f := start(t)
+	const callers = 80
+	// The forge answers once all have had ample time to join.
+	f.before(func(http.ResponseWriter, *http.Request) bool {
+		eventually(t, "the callers", func() bool { return f.sessions.Load() >= callers/2 })
+		time.Sleep(time.Second)
+		return false
+	})
+	var group sync.WaitGroup
+	for i := range callers {
+		group.Go(func() {
+			has(t, f.ask(fmt.Sprint("set-", i/2), "acme/vote", ""), `200 {"output":{"parameters":[{"number":"1",`)
+		})
+	}
+	group.Wait()
+	if requests := f.forge.Requests(); len(requests) != 1 {
+		t.Errorf("requests: %q", requests)
+	}
+}
+
+func TestSlowForgeIsAnErrorAndThenTheLastCompleteList(t *testing.T) {
+	f := start(t)
+	f.Patience = 10 * time.Millisecond
+	turn := make(chan struct{})
+	f.before(func(_ http.ResponseWriter, r *http.Request) bool {
+		select {
+		case <-turn:
+		case <-r.Context().Done():
+		}
+		return false
+	})
+	has(t, f.ask("vote", "acme/vote", ""), "503 ", "a later call will have it")
+	turn <- struct{}{}
+	f.wantRefresh(t, "vote")
+	has(t, f.ask("vote", "acme/vote", ""), `200 {"output":{"parameters":[{"number":"1",`)
+
+	// Once another replica has answered otherwise, that list would delete what the other one added.
+	index, _ := record.Load[record.Index](t.Context(), f.Engine.Store, record.IndexName)
+	for name := range index {
+		err := record.Update(t.Context(), f.Engine.Store, name, func(set *record.Set) error {
+			for _, variant := range *set {
+				variant.Pulls[2] = variant.Pulls[1]
+			}
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	has(t, f.ask("vote", "acme/vote", ""), "503 ")
+}
+
+func TestApplicationSetIsRefreshedWhenTheForgeIsBack(t *testing.T) {
+	f := start(t)
+	f.before(func(w http.ResponseWriter, _ *http.Request) bool {
+		f.before(nil)
+		w.WriteHeader(http.StatusBadGateway)
+		return true
+	})
+	has(t, f.ask("vote", "acme/vote", ""), "502 ", "cannot list the pull requests of acme/vote on forge", "502 Bad Gateway")
+	f.wantRefresh(t, "vote")
+}
+
+func TestCommentFollowsTheAnswer(t *testing.T) {
+	f := start(t)
+	f.ask("vote", "acme/vote", `, "comment": true`)
+	eventually(t, "the comment", func() (posted bool) {
+		f.forge.Do(func() { posted = len(f.forge.Pulls[1].Comments) == 1 })
+		return posted
+	})
+}
+
+func TestWebhookRefreshesOnlyThoseConcerned(t *testing.T) {
+	f := start(t)
+	f.ask("vote", "acme/vote", "")
+	f.ask("shop", "acme/shop", `, "companion": {"repo": "acme/deploy"}`)
+	deliver := func(forge, secret, repo string) string {
+		return f.send(http.MethodPost, "/webhook/"+forge, `{"project": {"path_with_namespace": "`+repo+`"}}`, "X-Gitlab-Event", "Pipeline Hook", "X-Gitlab-Token", secret)
+	}
+	has(t, deliver("forge", "wrong", "acme/shop"), "401 ")
+	has(t, deliver("other", "", "acme/shop"), "404 ")
+	has(t, deliver("forge", "hook-secret", `"`), "400 ")
+	has(t, deliver("forge", "hook-secret", "acme/unknown"), "200 ", "to refresh: 0")
+	has(t, deliver("forge", "hook-secret", "Acme/Vote"), "200 ", "to refresh: 1")
+	f.wantRefresh(t, "vote")
+	has(t, deliver("forge", "hook-secret", "acme/deploy"), "200 ", "to refresh: 1")
+	f.wantRefresh(t, "shop")
+}
