@@ -67,7 +67,10 @@ image:
 release snapshot: $(PROGRAMS)
 	$(WITH_TOOLS) SYFT_CHECK_FOR_APP_UPDATE=false goreleaser release --clean --timeout 80m $(if $(filter snapshot,$@),--snapshot)
 
-tools: $(PROGRAMS) $(ARGO)
+tools: $(PROGRAMS) $(ARGO) $(TOOLS)/bin/docker-registry
+
+$(TOOLS)/bin/docker-registry: | $(PROGRAMS)
+	test/install-registry.sh '$(@D)'
 
 # These two compare contents and not dates, so that several checkouts can share one TOOLS.
 $(PROGRAMS): FORCE

@@ -13,6 +13,7 @@ import (
 func newGenerate(g *globals) *cobra.Command {
 	var flags renderFlags
 	var format string
+	var applicationsOnly bool
 	cmd := &cobra.Command{
 		Use:   "generate [DIR]",
 		Short: "Print the manifests of a directory or an Application",
@@ -22,11 +23,15 @@ nothing is printed.`,
 		Example: `  bowline generate deploy/shop
   bowline generate deploy/shop -e prod --outputs infra=outputs.json --var number=7
   bowline generate -f application.yaml
+  bowline generate -f applicationset.yaml --pr 42
   bowline generate -f application.yaml --project shop --config config.yaml`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if format != "yaml" && format != "json" {
 				return errors.New("--output must be yaml or json")
+			}
+			if applicationsOnly {
+				return flags.printApplications(cmd, g.commandLog(), args, format)
 			}
 			jobs, err := flags.jobs(cmd.Context(), g.commandLog(), args)
 			if err != nil {
@@ -41,6 +46,7 @@ nothing is printed.`,
 	}
 	flags.register(cmd.Flags())
 	cmd.Flags().StringVarP(&format, "output", "o", "yaml", "`format`: yaml, or json with one object a line")
+	cmd.Flags().BoolVar(&applicationsOnly, "applications", false, "with -f, print an ApplicationSet's Applications in place of their manifests")
 	return cmd
 }
 

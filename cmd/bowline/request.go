@@ -33,6 +33,7 @@ type renderFlags struct {
 	kubeVersion, project, compat string
 	apiVersions                  []string
 	showSensitive                bool
+	applicationSet               applicationSetFlags
 }
 
 func (f *renderFlags) register(flags *pflag.FlagSet) {
@@ -47,6 +48,7 @@ func (f *renderFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.project, "project", "", "apply the operator's policy as the sidecar would for this `project`")
 	flags.BoolVar(&f.showSensitive, "show-sensitive", false, "print sensitive outputs instead of masking them")
 	registerCompat(flags, &f.compat)
+	f.applicationSet.register(flags)
 }
 
 func registerCompat(flags *pflag.FlagSet, mode *string) {
@@ -65,9 +67,9 @@ func underArgoCD() bool { return os.Getenv(argocd.AppName) != "" }
 func (f *renderFlags) jobs(ctx context.Context, log *slog.Logger, args []string) ([]engine.Job, error) {
 	job, err := f.job(ctx, args)
 	if err != nil || f.file == "" {
-		return []engine.Job{job}, err
+		return []engine.Job{job}, cmp.Or(err, f.applicationSet.unused())
 	}
-	data, err := readInput(f.file)
+	data, err := f.applications(ctx, log, job)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +96,7 @@ func (f *renderFlags) job(ctx context.Context, args []string) (job engine.Job, e
 			return job, err
 		}
 	}
-	for _, file := range append(slices.Collect(maps.Values(job.StandIns)), f.file) {
+	for _, file := range append(slices.Collect(maps.Values(job.StandIns)), f.file, f.applicationSet.params) {
 		if real, err := realPath(file); err == nil {
 			job.Flags.NotManifests = append(job.Flags.NotManifests, real)
 		}

@@ -35,6 +35,7 @@ func newRoot() *cobra.Command {
 		newInit(g),
 		newDiscover(),
 		newParameters(),
+		newPreviews(g),
 		newSidecar(g),
 		newWatch(g),
 		newOutputs(g),

@@ -1,0 +1,4 @@
+resources: [deployment.yaml, service.yaml]
+labels:
+  - pairs: {app: vote}
+    includeSelectors: true

@@ -1,0 +1,186 @@
+// Package appset makes an ApplicationSet's Applications as Argo CD's controller does, with no
+// cluster. Templates stay plain data, so that fields of any Argo CD version come through.
+package appset
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"sigs.k8s.io/yaml"
+
+	"github.com/bowline/bowline/internal/manifest"
+)
+
+// Parameters is one parameter set, decoded from JSON as the controller decodes it.
+type Parameters = map[string]any
+
+// Plugin answers for a plugin generator of the named ApplicationSet, given its input.parameters.
+type Plugin func(applicationSet string, input json.RawMessage) ([]Parameters, error)
+
+// Set is an ApplicationSet.
+type Set struct {
+	Metadata struct{ Name, Namespace string }
+	Spec     struct {
+		GoTemplate        bool
+		GoTemplateOptions []string
+		Generators        []manifest.Map
+		Template          manifest.Map
+		TemplatePatch     *string
+		SyncPolicy        struct{ PreserveResourcesOnDeletion bool }
+	}
+}
+
+// Split separates the ApplicationSets in YAML or JSON text from its other documents.
+func Split(data []byte) (sets []Set, others []any, err error) {
+	docs, err := manifest.Parse(data)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, doc := range manifest.Unwrap(docs) {
+		if fields, _ := doc.(manifest.Map); fields["kind"] != "ApplicationSet" {
+			others = append(others, doc)
+			continue
+		}
+		set, err := convert[Set](doc)
+		if err != nil {
+			return nil, nil, err
+		}
+		if set.Metadata.Name == "" || len(set.Spec.Generators) == 0 {
+			return nil, nil, errors.New("an ApplicationSet needs metadata.name and spec.generators")
+		}
+		sets = append(sets, set)
+	}
+	return sets, others, nil
+}
+
+// convert reads data as another type, by way of JSON.
+func convert[T any](data any) (result T, err error) {
+	encoded, err := json.Marshal(data)
+	if err == nil {
+		err = json.Unmarshal(encoded, &result)
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("%s cannot be of type %s; put quotes around text, and around a {{ that starts a value", cmp.Or(mismatch.Field, "a value"), mismatch.Value)
+	}
+	return result, err
+}
+
+// Applications runs the generators and fills in the template.
+func (s Set) Applications(plugin Plugin) ([]manifest.Map, error) {
+	applications, err := s.applications(plugin)
+	if err != nil {
+		return nil, fmt.Errorf("%w\n  in the ApplicationSet %s", err, s.Metadata.Name)
+	}
+	return applications, nil
+}
+
+// Generate runs the generators alone, for a caller that only watches the plugin.
+func (s Set) Generate(plugin Plugin) error {
+	for _, generator := range s.Spec.Generators {
+		if _, _, err := s.generate(generator, plugin); err != nil {
+			return fmt.Errorf("%w\n  in the ApplicationSet %s", err, s.Metadata.Name)
+		}
+	}
+	return nil
+}
+
+func (s Set) applications(plugin Plugin) ([]manifest.Map, error) {
+	var applications []manifest.Map
+	named := map[string]bool{}
+	for _, generator := range s.Spec.Generators {
+		sets, own, err := s.generate(generator, plugin)
+		if err != nil {
+			return nil, err
+		}
+		template := overlay(s.Spec.Template, own)
+		for _, parameters := range sets {
+			application, err := s.application(template, parameters)
+			if err != nil {
+				return nil, err
+			}
+			name, _ := section(application, "metadata")["name"].(string)
+			if name == "" || named[name] {
+				return nil, fmt.Errorf("the template gives the name %q, which is empty or not unique; use a parameter such as name in metadata.name", name)
+			}
+			named[name], applications = true, append(applications, application)
+		}
+	}
+	return applications, nil
+}
+
+func (s Set) application(template manifest.Map, parameters Parameters) (manifest.Map, error) {
+	filled, err := s.fillMap(template, parameters)
+	if err != nil {
+		return nil, err
+	}
+	metadata := section(filled, "metadata")
+	if finalizers, _ := metadata["finalizers"].([]any); len(finalizers) == 0 && !s.Spec.SyncPolicy.PreserveResourcesOnDeletion {
+		metadata["finalizers"] = []any{"resources-finalizer.argocd.argoproj.io"}
+	}
+	application := manifest.Map{"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": metadata, "spec": section(filled, "spec")}
+	if s.Spec.TemplatePatch != nil {
+		project := section(application, "spec")["project"]
+		if application, err = s.patch(application, parameters); err != nil {
+			return nil, fmt.Errorf("templatePatch: %w", err)
+		}
+		section(application, "spec")["project"] = project
+	}
+	metadata = section(application, "metadata")
+	if metadata["namespace"] = s.Metadata.Namespace; s.Metadata.Namespace == "" {
+		delete(metadata, "namespace")
+	}
+	return application, nil
+}
+
+func (s Set) patch(application manifest.Map, parameters Parameters) (manifest.Map, error) {
+	text, err := s.fill(*s.Spec.TemplatePatch, parameters)
+	if err != nil {
+		return nil, err
+	}
+	var patch manifest.Map
+	if err := yaml.Unmarshal([]byte(text), &patch); err != nil {
+		return nil, err
+	}
+	if _, err := convert[v1alpha1.Application](patch); err != nil {
+		return nil, err
+	}
+	return strategicpatch.StrategicMergeMapPatch(application, patch, v1alpha1.Application{})
+}
+
+// section returns the map under key, and adds it if it is missing.
+func section(parent manifest.Map, key string) manifest.Map {
+	child, ok := parent[key].(manifest.Map)
+	if !ok {
+		child = manifest.Map{}
+		parent[key] = child
+	}
+	return child
+}
+
+// overlay lays a generator's template over the ApplicationSet's. What is empty in it counts as unset.
+func overlay(base, over manifest.Map) manifest.Map {
+	merged := manifest.Map{}
+	maps.Copy(merged, base)
+	for key, value := range over {
+		switch value := value.(type) {
+		case manifest.Map:
+			inner, _ := base[key].(manifest.Map)
+			merged[key] = overlay(inner, value)
+		case []any:
+			if len(value) > 0 {
+				merged[key] = value
+			}
+		case nil:
+		default:
+			if value != "" && value != false {
+				merged[key] = value
+			}
+		}
+	}
+	return merged
+}
