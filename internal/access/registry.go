@@ -71,34 +71,57 @@ func (r *Route) RegistryOptions(ctx context.Context) []remote.Option {
 	}
 }
 
-// PingRegistry logs in to the route's registry, without naming a repository.
-func (r *Route) PingRegistry(ctx context.Context) error {
+// RegistryClient logs in to the route's registry, for the requests that go-containerregistry does
+// not make. It turns https into http where the registry speaks only that.
+func (r *Route) RegistryClient(ctx context.Context, scopes ...string) (*http.Client, error) {
 	registry, err := name.NewRegistry(r.URL.Host, r.nameOptions()...)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	login, err := keychain{r}.ResolveContext(ctx, registry)
 	if err != nil {
+		return nil, err
+	}
+	loggedIn, err := transport.NewWithContext(ctx, registry, login, &policed{route: r, send: r.client.broker.send}, scopes)
+	if err != nil {
+		return nil, r.RegistryError(err)
+	}
+	return &http.Client{Transport: loggedIn}, nil
+}
+
+// PingRegistry tries the login without naming a repository.
+func (r *Route) PingRegistry(ctx context.Context) error {
+	client, err := r.RegistryClient(ctx)
+	if err != nil {
 		return err
 	}
-	loggedIn, err := transport.NewWithContext(ctx, registry, login, &policed{route: r, send: r.client.broker.send}, nil)
+	_, _, err = r.AskRegistry(ctx, client, "/v2/")
+	return err
+}
+
+// AskRegistry returns the answer to a GET of a path, with its query, on the route's registry.
+func (r *Route) AskRegistry(ctx context.Context, client *http.Client, path string) ([]byte, http.Header, error) {
+	registry, err := name.NewRegistry(r.URL.Host)
 	if err != nil {
-		return r.RegistryError(err)
+		return nil, nil, err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+registry.RegistryStr()+"/v2/", nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+registry.RegistryStr()+"/"+strings.TrimPrefix(path, "/"), nil)
 	if err != nil {
-		return err
+		return nil, nil, Explain(err)
 	}
-	resp, err := (&http.Client{Transport: loggedIn}).Do(req)
+	resp, err := client.Do(req)
 	if err != nil {
-		return r.RegistryError(err)
+		return nil, nil, r.RegistryError(err)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return r.StatusError(resp.StatusCode)
+		return nil, nil, r.StatusError(resp.StatusCode)
 	}
-	return nil
+	body, err := ReadAll(resp.Body, resp.ContentLength, maxRegistryAnswer)
+	return body, resp.Header, err
 }
+
+const maxRegistryAnswer = 16 << 20
 
 var urlQuery = regexp.MustCompile(`(https?://[^\s"?]*)\?[^\s"]*`)
 

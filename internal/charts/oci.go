@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -32,6 +33,7 @@ const (
 
 var (
 	tagPattern    = regexp.MustCompile(`^\w[\w.+-]{0,127}$`)
+	nextPage      = regexp.MustCompile(`<([^>]*)>\s*;\s*rel="?next`)
 	digestPattern = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 )
 
@@ -170,18 +172,25 @@ func (r *registry) tag(version string) name.Tag {
 	return r.name.Tag(strings.ReplaceAll(version, "+", "_"))
 }
 
+// listVersions follows the pages itself: the library refuses those of a registry that has TLS
+// and a private address.
 func (r *registry) listVersions(ctx context.Context) ([]string, error) {
-	pages, err := r.puller.Lister(ctx, r.name)
+	client, err := r.route.RegistryClient(ctx, r.name.Scope("pull"))
 	if err != nil {
-		return nil, r.route.RegistryError(err)
+		return nil, err
 	}
 	var versions []string
-	for seen := 0; pages.HasNext(); {
-		page, err := pages.Next(ctx)
+	next := &url.URL{Path: "/v2/" + r.name.RepositoryStr() + "/tags/list", RawQuery: "n=1000"}
+	for seen := 0; ; {
+		body, header, err := r.route.AskRegistry(ctx, client, next.RequestURI())
 		if err != nil {
-			return nil, r.route.RegistryError(err)
+			return nil, err
 		}
-		if seen += len(page.Tags); seen > maxTags {
+		var page struct{ Tags []string }
+		if json.Unmarshal(body, &page) != nil {
+			return nil, errors.New("the registry's answer is not a list of tags")
+		}
+		if seen += max(len(page.Tags), 100); seen > maxTags {
 			return nil, fmt.Errorf("the repository has more than the limit of %d tags; pin the version", maxTags)
 		}
 		for _, tag := range page.Tags {
@@ -189,8 +198,14 @@ func (r *registry) listVersions(ctx context.Context) ([]string, error) {
 				versions = append(versions, version.String())
 			}
 		}
+		link := nextPage.FindStringSubmatch(strings.Join(header.Values("Link"), ","))
+		if link == nil {
+			return newestFirst(versions, func(version string) string { return version }), nil
+		}
+		if next, err = next.Parse(link[1]); err != nil {
+			return nil, errors.New("the registry's link to more tags is not valid")
+		}
 	}
-	return newestFirst(versions, func(version string) string { return version }), nil
 }
 
 func (r *registry) layer(ctx context.Context, ref name.Reference, version string) (layer, error) {

@@ -3,6 +3,7 @@ package charts
 import (
 	"io"
 	"log"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -64,6 +65,21 @@ func TestOCIByTagRangeAndDigest(t *testing.T) {
 	server.Close()
 	wantChart(t, m.render("shop"), ref("1.0.0"), old)
 	wantChart(t, m.render("shop"), ref(digest), old)
+}
+
+func TestEveryPageOfTagsCounts(t *testing.T) {
+	tags := memory.New(memory.Logger(log.New(io.Discard, "", 0)))
+	server := newServer(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/tags/list") && !r.URL.Query().Has("last") {
+			w.Header().Set("Link", `<https://127.0.0.1:1`+r.URL.Path+`?last=1.0.0>; rel="next"`)
+			r.URL.RawQuery = "n=1"
+		}
+		tags.ServeHTTP(w, r)
+	}))
+	repo, m := strings.Replace(server.URL, "http", "oci", 1), machine{dir: t.TempDir()}
+	push(t, repo, "1.0.0", chartLayer)
+	newest, _ := push(t, repo, "1.1.0", chartLayer)
+	wantChart(t, m.render("shop"), host.ChartRef{Repo: repo, Name: "web"}, newest)
 }
 
 func TestCachedPrivateOCIChartStaysPrivate(t *testing.T) {
