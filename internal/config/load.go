@@ -33,11 +33,17 @@ func Load(path string) (*Operator, error) {
 type file struct {
 	path string
 	data []byte
+	// base is the directory of the main file, which relative paths start from.
+	base string
 }
 
 func readFiles(named string) ([]file, error) {
 	main := cmp.Or(named, DefaultPath)
 	paths := []string{main}
+	base, err := filepath.Abs(filepath.Dir(main))
+	if err != nil {
+		return nil, err
+	}
 	dir := filepath.Join(filepath.Dir(main), "config.d")
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -58,7 +64,7 @@ func readFiles(named string) ([]file, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the operator's file: %w; check --config or BOWLINE_CONFIG", err)
 		}
-		files = append(files, file{path, data})
+		files = append(files, file{path, data, base})
 	}
 	return files, nil
 }
@@ -81,6 +87,9 @@ func parse(files []file) (*Operator, error) {
 	}
 	if err := errors.Join(strictyaml.Decode(merged, operator), operator.validate()); err != nil {
 		return nil, fmt.Errorf("%s: %w", strings.Join(operator.Files, ", "), err)
+	}
+	if len(files) > 0 {
+		operator.anchor(files[0].base)
 	}
 	return operator, nil
 }

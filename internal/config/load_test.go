@@ -35,6 +35,20 @@ func TestLoadJoinsTheDirectory(t *testing.T) {
 	}
 }
 
+func TestRelativePathsStartAtTheOperatorsFile(t *testing.T) {
+	dir := t.TempDir()
+	operator, err := Load(writeOperatorFiles(t, dir, map[string]string{
+		"config.d/a.yaml": `{sources: {a: {backend: local, config: {path: a.tfstate}}}, sops: [{ageKeyFile: keys/age, pgpKeyFile: /pgp}]}`,
+	}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := [3]string{operator.Sources["a"].Config.Text("path"), operator.Sops[0].AgeKeyFile, operator.Sops[0].PGPKeyFile}
+	if want := [3]string{dir + "/a.tfstate", dir + "/keys/age", "/pgp"}; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestLoadNamesTheMistakeAndNoValue(t *testing.T) {
 	for want, files := range map[string]map[string]string{
 		`config.yaml: line 1: unknown key "source" (did you mean sources?)`: {"config.yaml": "source: {}"},

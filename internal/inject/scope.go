@@ -113,6 +113,9 @@ func (w walker) fail(err error, field string) {
 
 func (w walker) fill(text string, at shape, field string) any {
 	if !placeholder.In(text) {
+		if at.helm && strings.Contains(text, `\u003c`) && placeholder.InFile([]byte(text)) {
+			w.fail(errors.New("a placeholder has been escaped as JSON, and would be passed on unfilled; use toRawJson in place of toJson"), field)
+		}
 		return text
 	}
 	parts, err := placeholder.Parse(text)

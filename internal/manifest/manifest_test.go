@@ -48,7 +48,12 @@ func TestWhatIsWrittenReadsBackInJSONAndBothYAMLs(t *testing.T) {
 		if err != nil || !json.Valid(object.JSON) {
 			t.Fatalf("%s: %v", object.JSON, err)
 		}
-		for _, text := range [][]byte{object.AppendYAML(nil), Stream([]Object{object})} {
+		texts := [][]byte{object.AppendYAML(nil)}
+		// JSON is YAML only while its keys are short.
+		if len(object.JSON) < maxSimpleKey {
+			texts = append(texts, Stream([]Object{object}))
+		}
+		for _, text := range texts {
 			for _, parse := range []func([]byte) ([]any, error){Parse, ParseYAML12} {
 				docs, err := parse(text)
 				if err != nil || len(docs) != 1 {

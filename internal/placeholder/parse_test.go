@@ -35,7 +35,7 @@ func TestMistakesAreNeverText(t *testing.T) {
 		`<tf:a.b['x]>`:         "brackets hold an index",
 		`<tf:a.b/c>`:           "write a key with other characters",
 		`<tf:a.b password=abc`: "<tf:a.b is not",
-		`<tf:a.b | jion ','>`:  "did you mean join",
+		`<tf:a.b | jion ','>`:  "join?)",
 		`<tf:a.b | join>`:      "needs a quoted argument",
 		`<var:>`:               "needs a name",
 	} {

@@ -1,0 +1,4 @@
+sources:
+  infra: {file: ../outputs.json}
+vars:
+  replicas: "1"
