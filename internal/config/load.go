@@ -33,17 +33,11 @@ func Load(path string) (*Operator, error) {
 type file struct {
 	path string
 	data []byte
-	// base is the directory of the main file, which relative paths start from.
-	base string
 }
 
 func readFiles(named string) ([]file, error) {
 	main := cmp.Or(named, DefaultPath)
 	paths := []string{main}
-	base, err := filepath.Abs(filepath.Dir(main))
-	if err != nil {
-		return nil, err
-	}
 	dir := filepath.Join(filepath.Dir(main), "config.d")
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -64,7 +58,7 @@ func readFiles(named string) ([]file, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the operator's file: %w; check --config or BOWLINE_CONFIG", err)
 		}
-		files = append(files, file{path, data, base})
+		files = append(files, file{path, data})
 	}
 	return files, nil
 }
@@ -88,10 +82,12 @@ func parse(files []file) (*Operator, error) {
 	if err := errors.Join(strictyaml.Decode(merged, operator), operator.validate()); err != nil {
 		return nil, fmt.Errorf("%s: %w", strings.Join(operator.Files, ", "), err)
 	}
-	if len(files) > 0 {
-		operator.anchor(files[0].base)
+	if len(files) == 0 {
+		return operator, nil
 	}
-	return operator, nil
+	dir, err := filepath.Abs(filepath.Dir(files[0].path))
+	operator.anchor(strings.TrimSuffix(dir, "/config.d"))
+	return operator, err
 }
 
 // merge joins sections but never the entries inside them: two files that each hold half of a

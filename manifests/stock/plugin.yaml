@@ -3,8 +3,6 @@ kind: ConfigManagementPlugin
 metadata:
   name: bowline
 spec:
-  init:
-    command: [bowline, init]
   generate:
     command: [bowline, generate, --output, json]
   discover:
