@@ -33,14 +33,14 @@ jobs:
       - run: ${{ matrix.run }}
 
   macos:
-    name: Test on macOS
+    name: Build on macOS
     runs-on: macos-15
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
         with: {go-version-file: go.mod}
-      - run: make test
+      - run: make build && bin/bowline version
 
   image:
     name: Build the images

@@ -10,6 +10,8 @@ import (
 	"github.com/bowline/bowline/test/harness"
 )
 
+const ownImage = "registry.example.com/bowline:v1"
+
 // restricted is a namespace under the restricted Pod Security Standard.
 type restricted struct {
 	cluster *harness.Cluster
@@ -92,12 +94,13 @@ func TestPatchAppliesToArgoCD(t *testing.T) {
 			if variant == "stock" {
 				harness.Run(t, r.kubectl("create", "configmap", "bowline-plugin", "--from-file", harness.Checkout("manifests", "stock", "plugin.yaml")))
 			}
-			patch := r.kubectl("patch", "deployment", "argocd-repo-server", "--patch-file", harness.Checkout("manifests", variant, "repo-server-patch.yaml"))
+			patch := r.kubectl("patch", "deployment", "argocd-repo-server", "--patch-file", "/dev/stdin")
+			patch.Stdin = strings.ReplaceAll(harness.ReadFile(t, harness.Checkout("manifests", variant, "repo-server-patch.yaml")), "bowline:local", ownImage)
 			harness.Run(t, patch)
 			if again := harness.Run(t, patch); !strings.Contains(again, "no change") {
 				t.Errorf("patching twice: %s", again)
 			}
-			r.checkPod(t, "argocd-repo-server", "bowline:local")
+			r.checkPod(t, "argocd-repo-server", ownImage)
 		})
 	}
 }
@@ -116,7 +119,7 @@ images: [{name: bowline, newName: registry.example.com/bowline, newTag: v1}]
 `, r.name, variant)})
 			harness.Run(t, r.kubectl("apply", "--server-side", "--force-conflicts", "--kustomize", dir))
 			for _, deployment := range []string{"argocd-repo-server", "bowline-watch", "bowline-generator"} {
-				r.checkPod(t, deployment, "registry.example.com/bowline:v1")
+				r.checkPod(t, deployment, ownImage)
 			}
 		})
 	}
