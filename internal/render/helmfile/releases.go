@@ -20,12 +20,13 @@ func (r *run) addReleases(loaded *state.HelmState, dir string) error {
 	// Release templates see the forced namespace, and selectors may need the file's own.
 	own := loaded.OverrideNamespace
 	loaded.OverrideNamespace = cmp.Or(r.opts.Namespace, own)
-	st, err := loaded.ExecuteTemplates()
-	if err != nil {
+	if err := expandReleases(loaded); err != nil {
 		return err
 	}
-	st.OverrideNamespace = own
-	if st, err = st.ResolveDeps(); err != nil {
+	expanded := *loaded
+	expanded.OverrideNamespace = own
+	st, err := expanded.ResolveDeps()
+	if err != nil {
 		return fmt.Errorf("%w; bring the lock file up to date with `helmfile deps`", err)
 	}
 	releases, err := r.plan(st)
