@@ -110,15 +110,15 @@ func (f flux) Read(ctx context.Context, r backend.Request) (*backend.State, erro
 	switch {
 	case err != nil:
 		return nil, err
-	case len(files) == 0:
-		return nil, outputs.Errorf(outputs.ErrNoState, "%s has no file or root module at %s", source, target)
 	case files[target] != nil && r.Workspace != backend.DefaultWorkspace:
 		return nil, errors.New("a file has no workspaces")
 	case files[target] != nil:
 		return &backend.State{Body: io.NopCloser(bytes.NewReader(files[target].Data)), Version: a.Digest.String()}, nil
 	}
 	block, err := module.Load(files, target, backendConfig)
-	if err == nil && block.Type == "local" {
+	if errors.Is(err, module.ErrNoModule) {
+		err = outputs.Errorf(outputs.ErrNoState, "%s has no file or root module at %s", source, target)
+	} else if err == nil && block.Type == "local" {
 		err = fmt.Errorf("the module at %s keeps its state locally; make flux.path name the state file itself", target)
 	}
 	return &backend.State{Module: &block, Version: a.Digest.String()}, err
