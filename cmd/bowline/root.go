@@ -12,15 +12,17 @@ type globals struct {
 	config   string
 	cacheDir string
 	logLevel slog.Level
+	held     heldLines
 }
 
 func newRoot() *cobra.Command {
 	g := &globals{}
 	root := &cobra.Command{
-		Use:           "bowline",
-		Short:         "Terraform outputs, Helmfile and pull request environments for Argo CD",
-		SilenceUsage:  true,
-		SilenceErrors: true,
+		Use:               "bowline",
+		Short:             "Terraform outputs, Helmfile and pull request environments for Argo CD",
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		PersistentPostRun: func(*cobra.Command, []string) { g.held.print() },
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&g.config, "config", os.Getenv("BOWLINE_CONFIG"), "the operator's `file` (BOWLINE_CONFIG; default /etc/bowline/config.yaml)")

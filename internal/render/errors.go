@@ -33,3 +33,13 @@ func abridge(message string, limit int) string {
 	}
 	return strings.ToValidUTF8(fmt.Sprintf("%s\n[%d bytes left out]\n%s", head, len(message)-len(head)-len(tail), tail), "")
 }
+
+// warnings is the standard logger's output during a render.
+type warnings struct{ job *job }
+
+func (w warnings) Write(line []byte) (int, error) {
+	// What follows in brackets is a whole value, perhaps of a kind that Redact does not know.
+	message, _, _ := strings.Cut(strings.TrimSpace(string(line)), " (")
+	w.job.in.Warn("%s", strings.TrimPrefix(message, "warning: "))
+	return len(line), nil
+}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -58,6 +59,11 @@ func run(ctx context.Context, req Request, h host.Host, fetchOnly bool) (objects
 		Tree: tree, Host: h, Grant: req.Policy.Grant, FetchOnly: fetchOnly, Inject: inject.New(ctx, h, inject.Inputs{}),
 		KubeVersion: req.Env[argocd.KubeVersion], APIVersions: req.Env.APIVersions(),
 	}}
+	// Helm prints values in its warnings, so they must pass through Warn.
+	defer log.SetOutput(log.Writer())
+	defer log.SetFlags(log.Flags())
+	log.SetOutput(warnings{j})
+	log.SetFlags(0)
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("rendering crashed: %v", cause)

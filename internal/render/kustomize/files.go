@@ -1,12 +1,14 @@
 package kustomize
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -91,10 +93,27 @@ func (f *files) resources(origin string, data []byte) ([]byte, error) {
 		return data, nil
 	}
 	docs, err := manifest.ParseYAML12(data)
-	if err != nil {
+	if err == nil && (len(docs) == 0 || slices.ContainsFunc(docs, isForKustomize)) {
+		return FillDocuments(f.scope, origin, manifest.Unwrap(docs), "", "")
+	}
+	if err != nil && bytes.Contains(data, []byte("kind:")) {
 		return nil, fmt.Errorf("%w\n  in %s", err, origin)
 	}
-	return FillDocuments(f.scope, origin, manifest.Unwrap(docs), "", "")
+	// This is content for an entry of generators, which may read it line by line.
+	text := f.scope.Text(origin, string(data), false)
+	if strings.Count(text, "\n") != bytes.Count(data, []byte("\n")) {
+		return nil, fmt.Errorf("a value with a line break cannot go in a file that generators reads; list the file under configMapGenerator\n  in %s", origin)
+	}
+	return []byte(text), nil
+}
+
+// isForKustomize recognises an object, a JSON patch or a replacement.
+func isForKustomize(doc any) bool {
+	if list, ok := doc.([]any); ok {
+		return slices.ContainsFunc(list, isForKustomize)
+	}
+	fields, _ := doc.(manifest.Map)
+	return fields["kind"] != nil || fields["op"] != nil || fields["targets"] != nil
 }
 
 // FillDocuments fills objects, or patches for objects of a kind, and writes them for Kustomize to read.

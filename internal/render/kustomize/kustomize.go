@@ -36,12 +36,12 @@ func Render(ctx context.Context, in *inputs.Inputs, dir string) ([]manifest.Obje
 	if err != nil {
 		return nil, fmt.Errorf("%w\n  in the kustomization in %s", err, in.Rel(dir))
 	}
-	if files.copiesFields {
-		if err := files.scope.RefuseLeaks(objects); err != nil {
-			return nil, err
-		}
-	}
 	for _, scope := range append(files.chartScopes, files.scope) {
+		if files.copiesFields {
+			if err := scope.RefuseLeaks(objects); err != nil {
+				return nil, err
+			}
+		}
 		if err := scope.Mark(objects); err != nil {
 			return nil, err
 		}
