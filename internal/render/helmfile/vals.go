@@ -16,7 +16,6 @@ import (
 	"github.com/helmfile/vals/pkg/expansion"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/inputs"
 	"github.com/bowline/bowline/internal/textfile"
@@ -114,9 +113,6 @@ func (e *evaluator) sops(file, options string) (any, error) {
 }
 
 func (e *evaluator) throughHost(provider, reference string) (value any, err error) {
-	if !config.Matches(e.run.in.Grant.Vals, provider) {
-		return nil, fmt.Errorf("this Application may not use the vals provider %s; the operator can list it under grants.vals", provider)
-	}
 	defer e.run.in.Host.Step("vals", provider)()
 	encoded, err := e.run.in.Host.Lookup(e.run.ctx, "ref+"+reference)
 	if err != nil {
