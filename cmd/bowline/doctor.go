@@ -76,7 +76,7 @@ func (e *examination) run(ctx context.Context, args []string) (err error) {
 		e.directory(ctx, args[0], job)
 		return nil
 	}
-	data, err := readInput(e.flags.file)
+	data, err := e.flags.applications(ctx, e.g.commandLog(), job)
 	if err != nil {
 		return err
 	}

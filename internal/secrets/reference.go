@@ -108,7 +108,7 @@ func (k *Keeper) permit(ref reference) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("it is not granted to this Application; the operator can add %s to the vals of a grant", grantFor(ref))
+	return fmt.Errorf("it is not granted to this Application; the operator can add %s to grants.vals", grantFor(ref))
 }
 
 func admits(pattern, ref reference) bool {

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/helmfile/vals"
@@ -19,7 +21,8 @@ const maxReferenceLength = 16 << 10
 var quotesValue = regexp.MustCompile(`(?i)unexpected type|unmarshal|yaml|invalid character`)
 
 func newRuntime() (*vals.Runtime, error) {
-	return vals.New(vals.Options{LogOutput: io.Discard, AWSLogLevel: "off"})
+	strict, _ := strconv.ParseBool(os.Getenv("HELMFILE_VALS_FAIL_ON_MISSING_KEY_IN_MAP"))
+	return vals.New(vals.Options{LogOutput: io.Discard, AWSLogLevel: "off", FailOnMissingKeyInMap: strict})
 }
 
 // Lookup resolves one vals reference to JSON.
@@ -30,7 +33,7 @@ func (k *Keeper) Lookup(ctx context.Context, text string) ([]byte, error) {
 	}
 	var value []byte
 	if err = k.permit(ref); err == nil {
-		value, err = contained(ctx, func() ([]byte, error) { return k.evaluate(text) })
+		value, err = contained(ctx, func() ([]byte, error) { return k.evaluate(text, ref.path) })
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot look up %s: %w", ref, err)
@@ -41,14 +44,14 @@ func (k *Keeper) Lookup(ctx context.Context, text string) ([]byte, error) {
 	return value, nil
 }
 
-func (k *Keeper) evaluate(reference string) ([]byte, error) {
+func (k *Keeper) evaluate(reference, path string) ([]byte, error) {
 	runtime, err := k.vals()
 	if err != nil {
 		return nil, err
 	}
 	result, err := runtime.Eval(map[string]any{"value": reference})
 	if err != nil {
-		if quotesValue.MatchString(strings.ReplaceAll(err.Error(), strings.TrimPrefix(reference, "ref+"), "")) {
+		if quotesValue.MatchString(strings.ReplaceAll(err.Error(), "/"+path, "")) {
 			return nil, errors.New("the secret is not a YAML or JSON map with that key; check the part after #")
 		}
 		// The query may hold a token.

@@ -95,6 +95,9 @@ func TestLookupInVault(t *testing.T) {
 	}
 	_, err := keeper.Lookup(t.Context(), "ref+vault://secret/shop#/password/deeper")
 	wantError(t, err, "check the part after #")
+	t.Setenv("HELMFILE_VALS_FAIL_ON_MISSING_KEY_IN_MAP", "true")
+	_, err = granting(shop, "vault").Lookup(t.Context(), "ref+vault://secret/shop#/absent")
+	wantError(t, err, "no value found")
 	_, err = keeper.Lookup(t.Context(), "ref+vault://secret/other#/password")
 	wantError(t, err, "cannot look up ref+vault://secret/other#/password")
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os/user"
 	"path/filepath"
 	"strings"
@@ -114,9 +115,10 @@ func (s *privateServer) post(t *testing.T, path, contentType, body string) {
 // publish puts a chart in the repository and the registry with Helm itself, and values in git.
 func (s *privateServer) publish(t *testing.T) {
 	harness.WriteFiles(t, s.dir, harness.Files{
-		"web/Chart.yaml":         "{apiVersion: v2, name: web, version: 1.2.3}",
-		"web/values.yaml":        "from: chart",
-		"web/templates/map.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\ndata:\n  found: {{ .Values.from }}-{{ .Chart.Version }}\n",
+		"web/Chart.yaml":  "{apiVersion: v2, name: web, version: 1.2.3}",
+		"web/values.yaml": "from: chart",
+		"web/templates/map.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\ndata:\n  found: {{ .Values.from }}-{{ .Chart.Version }}\n" +
+			"  monitored: {{ .Capabilities.APIVersions.Has \"monitoring.coreos.com/v1\" | quote }}\n",
 	})
 	s.run(t, "helm", "package", "web")
 	s.post(t, "/api/packages/acme/helm/api/charts", "application/octet-stream", s.read(t, "web-1.2.3.tgz"))
@@ -190,6 +192,16 @@ sops:
 		})
 	}
 
+	for _, dir := range pinned {
+		got := generate(t, dir, []string{"KUBE_API_VERSIONS=monitoring.coreos.com/v1"}, "--config", config, "--project", "shop")
+		wantLines(t, got, 0, `monitored: "true"`)
+	}
+	for name, text := range harness.ReadFiles(t, cache) {
+		if strings.Contains(text, "sops-1.2.3") || strings.Contains(text, s.password) {
+			t.Errorf("the cache's %s holds a decrypted value or a password", name)
+		}
+	}
+
 	t.Run("doctor", func(t *testing.T) {
 		doctor := harness.Command{Program: harness.Bowline(t), Args: []string{"doctor", "--config", harness.WriteFile(t, "config.yaml", fill(`
 repositories:
@@ -210,6 +222,28 @@ repositories:
 			t.Errorf("a pinned chart, with the server stopped: %+v", got)
 		}
 	}
+}
+
+func TestValsReferenceNeedsAGrantForItsPath(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = fmt.Fprintf(w, `{"path": %q}`, r.URL.Path)
+	}))
+	defer server.Close()
+	address := server.Listener.Addr().String()
+	config := harness.WriteFile(t, "config.yaml", `grants: [{vals: ["httpjson://`+address+`/shop/*?insecure=true"], allow: {projects: [shop]}}]`)
+	generate := func(path, project string) harness.Result {
+		dir := harness.TempDir(t)
+		harness.WriteFiles(t, dir, harness.Files{
+			"helmfile.yaml":          `releases: [{name: web, chart: ./web, values: [{found: "ref+httpjson://` + address + path + `?insecure=true#/path"}]}]`,
+			"web/Chart.yaml":         "{apiVersion: v2, name: web, version: 1.0.0}",
+			"web/templates/map.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata:\n  found: {{ .Values.found }}\n",
+		})
+		return bowlineIn(t, dir, "generate", "--config", config, "--project", project)
+	}
+	wantLines(t, generate("/shop/db", "shop"), 0, "found: /shop/db")
+	wantLines(t, generate("/other/db", "shop"), 1, "grants.vals")
+	wantLines(t, generate("/shop/db", "other"), 1, "grants.vals")
 }
 
 func TestValuesFromS3(t *testing.T) {
