@@ -3,6 +3,7 @@ package module
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -138,28 +139,38 @@ func (a arguments) add(body hcl.Body) {
 // literal evaluates an expression that is written out. Loops and arithmetic are refused, since a
 // repository could make either run for ever.
 func literal(expr hcl.Expression) (backend.Value, bool) {
-	plain := true
-	if native, ok := expr.(hclsyntax.Expression); ok {
-		_ = hclsyntax.VisitAll(native, func(node hclsyntax.Node) hcl.Diagnostics {
-			switch n := node.(type) {
-			case *hclsyntax.LiteralValueExpr:
-				plain = plain && isModest(n.Val)
-			case *hclsyntax.TemplateExpr, *hclsyntax.TupleConsExpr, *hclsyntax.ObjectConsExpr, *hclsyntax.ObjectConsKeyExpr, *hclsyntax.ScopeTraversalExpr:
-			default:
-				plain = false
-			}
-			return nil
-		})
-	}
-	if !plain {
+	native, isNative := expr.(hclsyntax.Expression)
+	if isNative && !isPlain(native) {
 		return backend.Value{}, false
 	}
 	v, problems := expr.Value(nil)
 	if problems.HasErrors() {
 		return backend.Value{}, false
 	}
-	_, isNative := expr.(hclsyntax.Expression)
 	return fromCty(v, !isNative)
+}
+
+func isPlain(exprs ...hclsyntax.Expression) bool {
+	for _, expr := range exprs {
+		var plain bool
+		switch e := expr.(type) {
+		case *hclsyntax.LiteralValueExpr:
+			plain = isModest(e.Val)
+		case *hclsyntax.TemplateExpr:
+			plain = isPlain(e.Parts...)
+		case *hclsyntax.TupleConsExpr:
+			plain = isPlain(e.Exprs...)
+		case *hclsyntax.ObjectConsExpr:
+			plain = !slices.ContainsFunc(e.Items, func(item hclsyntax.ObjectConsItem) bool { return !isPlain(item.KeyExpr, item.ValueExpr) })
+		case *hclsyntax.ObjectConsKeyExpr:
+			_, isName := e.Wrapped.(*hclsyntax.ScopeTraversalExpr)
+			plain = isName || isPlain(e.Wrapped)
+		}
+		if !plain {
+			return false
+		}
+	}
+	return true
 }
 
 // isModest refuses a number such as 1e999999999, whose digits would fill the memory.

@@ -2,6 +2,7 @@
 package module
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -17,8 +18,17 @@ import (
 	"github.com/bowline/bowline/internal/textfile"
 )
 
-// MaxFileSize bounds each file that is read.
-const MaxFileSize = 1 << 20
+// A repository's files are parsed in the process that serves every render, so the work is bounded.
+const (
+	maxFileSize   = 1 << 20
+	maxModuleSize = 8 << 20
+)
+
+// loader reads the files of one module.
+type loader struct {
+	files fs.FS
+	size  int
+}
 
 // ErrNoModule is a directory that is missing, or has no configuration.
 var ErrNoModule = errors.New("no root module")
@@ -32,7 +42,8 @@ type declaration struct {
 // Load returns the backend or cloud block of the root module in dir; with neither, the backend is
 // local. Each of backendConfig is a file or a NAME=VALUE, as for `terraform init -backend-config`.
 func Load(files fs.FS, dir string, backendConfig []string) (backend.Block, error) {
-	declared, err := find(files, dir)
+	l := &loader{files: files}
+	declared, err := l.find(dir)
 	if err != nil {
 		return backend.Block{}, err
 	}
@@ -45,7 +56,11 @@ func Load(files fs.FS, dir string, backendConfig []string) (backend.Block, error
 			args.set(strings.TrimSpace(name), backend.Value{Text: text})
 			continue
 		}
-		body, err := parseFile(files, item)
+		data, err := l.read(item)
+		if err != nil {
+			return backend.Block{}, err
+		}
+		body, err := parse(item, data, strings.HasSuffix(item, ".json"))
 		if err != nil {
 			return backend.Block{}, err
 		}
@@ -65,8 +80,8 @@ func IsConfiguration(name string) bool {
 	return (ext == ".tf" || ext == ".tofu") && !strings.HasPrefix(name, ".")
 }
 
-func find(files fs.FS, dir string) (declaration, error) {
-	entries, err := fs.ReadDir(files, dir)
+func (l *loader) find(dir string) (declaration, error) {
+	entries, err := fs.ReadDir(l.files, dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return declaration{}, fmt.Errorf("%w: the directory does not exist", ErrNoModule)
 	} else if err != nil {
@@ -89,7 +104,7 @@ func find(files fs.FS, dir string) (declaration, error) {
 		if isTerraform && (!isJSON && slices.Contains(names, stem+".tofu") || isJSON && slices.Contains(names, stem+".tofu.json")) {
 			continue
 		}
-		found, err := declarations(files, path.Join(dir, name))
+		found, err := l.declarations(path.Join(dir, name))
 		if err != nil {
 			return declaration{}, err
 		}
@@ -106,8 +121,13 @@ func find(files fs.FS, dir string) (declaration, error) {
 	return all[len(all)-1], nil
 }
 
-func declarations(files fs.FS, name string) ([]declaration, error) {
-	body, err := parseFile(files, name)
+func (l *loader) declarations(name string) ([]declaration, error) {
+	data, err := l.read(name)
+	// Most files have no such block, and may use syntax that is newer than this parser.
+	if err != nil || !bytes.Contains(data, []byte("backend")) && !bytes.Contains(data, []byte("cloud")) {
+		return nil, err
+	}
+	body, err := parse(name, data, strings.HasSuffix(name, ".json"))
 	if err != nil {
 		return nil, err
 	}
@@ -129,20 +149,23 @@ func declarations(files fs.FS, name string) ([]declaration, error) {
 	return found, firstError(name, problems)
 }
 
-func parseFile(files fs.FS, name string) (hcl.Body, error) {
-	file, err := files.Open(name)
+func (l *loader) read(name string) ([]byte, error) {
+	file, err := l.files.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s does not exist", name)
 	} else if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > MaxFileSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, MaxFileSize>>20)
+	if len(data) > maxFileSize {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, maxFileSize>>20)
 	}
-	return parse(name, textfile.Clean(data), strings.HasSuffix(name, ".json"))
+	if l.size += len(data); l.size > maxModuleSize {
+		return nil, fmt.Errorf("the module's files are larger than the limit of %d MiB", maxModuleSize>>20)
+	}
+	return textfile.Clean(data), nil
 }

@@ -34,14 +34,15 @@ func TestLoad(t *testing.T) {
 		"JSON variable": {files: map[string]string{"main.tf.json": `{"terraform": {"backend": {"s3": {"key": "${var.env}"}}}}`}, want: "not a plain value"},
 		"loop":          {files: map[string]string{"main.tf": block(`backend "s3"`, `key = [for a in [1] : a]`)}, want: "not a plain value"},
 		"huge number":   {files: map[string]string{"main.tf": block(`backend "s3"`, `key = 1e999999`)}, want: "not a plain value"},
+		"long sum":      {files: map[string]string{"main.tf": block(`backend "s3"`, "key = 1"+strings.Repeat("+1", 20_000))}, want: "not a plain value"},
 		"two blocks":    {files: map[string]string{"a.tf": s3, "b.tf": s3}, want: "in a.tf and b.tf"},
-		"syntax":        {files: map[string]string{"main.tf": "\nsecret = \"hunter2"}, want: "main.tf:2 is not valid Terraform"},
+		"syntax":        {files: map[string]string{"main.tf": "\nbackend = \"hunter2"}, want: "main.tf:2 is not valid Terraform"},
 		"no files":      {files: map[string]string{"README.md": ""}, want: "no .tf or .tofu files"},
 		"no config":     {files: map[string]string{"main.tf": s3}, config: []string{"absent.hcl"}, want: "absent.hcl does not exist"},
-		"deep":          {files: map[string]string{"main.tf": "a = " + strings.Repeat("(", 100_000)}, want: "nests more deeply"},
-		"deep operator": {files: map[string]string{"main.tf": "a = " + strings.Repeat("!", 100_000)}, want: "nests more deeply"},
-		"deep JSON":     {files: map[string]string{"main.tf.json": strings.Repeat("[", 100_000)}, want: "nests more deeply"},
-		"large":         {files: map[string]string{"main.tf": strings.Repeat(" ", MaxFileSize+1)}, want: "limit of 1 MiB"},
+		"deep":          {files: map[string]string{"main.tf": "backend = " + strings.Repeat("(", 100_000)}, want: "nests more deeply"},
+		"deep operator": {files: map[string]string{"main.tf": "backend = " + strings.Repeat("!", 100_000)}, want: "nests more deeply"},
+		"deep JSON":     {files: map[string]string{"main.tf.json": `{"backend": ` + strings.Repeat("[", 100_000)}, want: "nests more deeply"},
+		"large":         {files: map[string]string{"main.tf": strings.Repeat(" ", maxFileSize+1)}, want: "limit of 1 MiB"},
 	} {
 		files := fstest.MapFS{}
 		for path, text := range c.files {

@@ -45,8 +45,8 @@ func (f files) Read(_ context.Context, req backend.Request) (*backend.State, err
 		return nil, err
 	}
 	state := &backend.State{Body: file}
-	// A file written a moment ago may be written again within the same tick of the clock.
-	if time.Since(info.ModTime()) > 2*time.Second {
+	// Dates can mislead, so they are trusted only where a read is costly, and not within a tick of the last write.
+	if info.Size() > 1<<20 && time.Since(info.ModTime()) > 2*time.Second {
 		// A mounted ConfigMap or Secret changes by a new link target.
 		target, _ := filepath.EvalSymlinks(path)
 		state.Version = fmt.Sprint(target, " ", info.Size(), " ", info.ModTime().UnixNano())
