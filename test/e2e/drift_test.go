@@ -19,6 +19,7 @@ output "password" {
 }`
 	argo := harness.ArgoCD(t)
 	app := argo.CreateApp(t, harness.AppSpec{RepoURL: harness.NewRepo(t, harness.Files{"README": ""}).URL, Manual: true})
+	argo.Kubectl(t, "create", "--dry-run=server", "--filename", harness.Checkout("examples", "drift", "cronjob.yaml"))
 	for _, program := range []string{"terraform", "tofu"} {
 		// In this backend, init creates a missing state. The plan's account can neither write nor lock.
 		namespace := harness.UniqueName(t)

@@ -32,10 +32,10 @@ type watchers struct {
 	address, token, webhookToken string
 }
 
-func newWatchers(t *testing.T, argo *harness.Argo) watchers {
+func newWatchers(t *testing.T, argo *harness.Argo, pluginEnv ...string) watchers {
 	w := watchers{argo, harness.FreeAddress(t), harness.PlantSecret(t), rand.Text()}
 	argo.Apply(t, harness.ReadFile(t, harness.Checkout("manifests", "watch", "rbac.yaml")))
-	argo.RestartPlugin(t, harness.Plugin{Env: []string{"BOWLINE_WATCH_URL=http://" + w.address, "BOWLINE_WATCH_TOKEN=" + w.token}})
+	argo.RestartPlugin(t, harness.Plugin{Env: append(pluginEnv, "BOWLINE_WATCH_URL=http://"+w.address, "BOWLINE_WATCH_TOKEN="+w.token)})
 	return w
 }
 
@@ -104,8 +104,9 @@ spec:
 		"helmfile/chart/templates/config.yaml": configMap("{{ quote .Values.host }} "),
 		"other/config.yaml":                    configMap("'<tf:" + other + ".host>'"),
 		"secret/secret.yaml":                   "{apiVersion: v1, kind: Secret, metadata: {name: app}, stringData: {password: '<tf:" + source + ".password>'}}",
-		"preview/config.yaml":                  configMap("'<tf:stage.host>'"),
-		"preview/bowline.yaml":                 "sources: {stage: {from: " + source + ", workspace: 'pr-<var:number>'}}",
+		"other/bowline.yaml":                   settings, "secret/bowline.yaml": settings,
+		"preview/config.yaml":  configMap("'<tf:stage.host>'"),
+		"preview/bowline.yaml": "sources: {stage: {from: " + source + ", workspace: 'pr-<var:number>'}}",
 	})
 }
 
@@ -237,7 +238,7 @@ func TestAProjectWithoutPermissionGetsNoValue(t *testing.T) {
 	argo, source := harness.ArgoCD(t), harness.UniqueName(t)
 	state := harness.WriteFile(t, "outputs.json", fmt.Sprintf(`{"host": {"value": %q}}`, harness.PlantSecret(t)))
 	argo.Configure(t, fmt.Sprintf("sources: {%s: {backend: local, config: {path: %q}, allow: {projects: [platform]}}}", source, state))
-	repo := harness.NewRepo(t, harness.Files{"app.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {host: \"<tf:" + source + ".host | default 'x'>\"}}"})
+	repo := harness.NewRepo(t, harness.Files{"bowline.yaml": "", "app.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {host: \"<tf:" + source + ".host | default 'x'>\"}}"})
 	app := argo.CreateApp(t, harness.AppSpec{RepoURL: repo.URL})
 	want := `project "default" may not use it`
 	if harness.ArgoVersion() == "2.14" {
