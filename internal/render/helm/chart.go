@@ -62,7 +62,7 @@ func Local(in *inputs.Inputs, location string) (*Chart, error) {
 		files, err := unpack(data)
 		return &Chart{files: files}, err
 	}
-	rules, err := ignoreRules(in, location)
+	rules, err := IgnoreRules(in, location)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,8 @@ func cleanChartFile(name string, data []byte) []byte {
 	return bytes.TrimPrefix(data, []byte("\ufeff"))
 }
 
-func ignoreRules(in *inputs.Inputs, dir string) (*ignore.Rules, error) {
+// IgnoreRules are those of the .helmignore in dir, and Helm's own.
+func IgnoreRules(in *inputs.Inputs, dir string) (*ignore.Rules, error) {
 	rules := ignore.Empty()
 	if in.Has(dir, ignore.HelmIgnore) {
 		data, err := in.ReadText(filepath.Join(dir, ignore.HelmIgnore))

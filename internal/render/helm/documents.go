@@ -25,22 +25,29 @@ type document struct {
 // split cuts where Helm does: at any line that starts with three dashes. Helm 3 also trims each piece.
 func split(source, text string, trim, crd bool) []document {
 	var docs []document
-	for piece := range strings.SplitSeq("\n"+text, "\n---") {
+	pieces := strings.Split("\n"+text, "\n---")
+	for i, piece := range pieces {
 		switch {
 		case strings.TrimSpace(piece) == "":
 			continue
 		case trim:
 			piece = strings.TrimSpace(piece)
 		case !crd:
-			piece = strings.TrimLeft(piece, " \t\r\n")
+			if piece = strings.TrimLeft(piece, " \t\r\n"); i < len(pieces)-1 {
+				piece += "\n"
+			}
 		}
 		docs = append(docs, document{source: source, text: piece + "\n", crd: crd})
 	}
 	return docs
 }
 
-func (d *document) parse(origin string) error {
-	parsed, err := manifest.Parse([]byte(d.text))
+func (d *document) parse(origin string, forKustomize bool) error {
+	parse := manifest.Parse
+	if forKustomize {
+		parse = manifest.ParseYAML12
+	}
+	parsed, err := parse([]byte(d.text))
 	if err == nil {
 		d.objects, err = manifest.FromDocuments(parsed, origin)
 	}
@@ -85,7 +92,7 @@ func (r *Release) arrange(docs []document) ([]document, error) {
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range docs {
 		group.Go(func() error {
-			failures[i] = docs[i].parse(r.Origin)
+			failures[i] = docs[i].parse(r.Origin, r.ForKustomize)
 			return nil
 		})
 	}
@@ -137,6 +144,16 @@ func (r *Release) shown(docs []document) ([]document, error) {
 		}
 	}
 	return shown, nil
+}
+
+func documentsOf(objects []manifest.Object) []document {
+	docs := make([]document, len(objects))
+	for i, object := range objects {
+		fields, _ := object.Document()
+		text := strings.TrimPrefix(string(object.AppendYAML(nil)), "---\n")
+		docs[i] = document{source: object.Origin, text: text, objects: objects[i : i+1], hooks: HookEvents(fields)}
+	}
+	return docs
 }
 
 func objectsOf(docs []document) []manifest.Object {

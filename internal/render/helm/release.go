@@ -44,6 +44,12 @@ type Options struct {
 
 	IncludeCRDs, SkipTests, NoHooks, IsUpgrade, SkipSchemaValidation, EnableDNS bool
 
+	// ForKustomize reads what the chart renders as Kustomize does, where an unquoted "on" is text.
+	ForKustomize bool
+	// RepeatDefaults, if set, also gives the chart its own values.yaml as the first values file, as
+	// Kustomize and Helmfile's patching do. Helm then removes the keys that are null there.
+	RepeatDefaults Dialect
+
 	// PostRenderer is a program and its arguments, and Binary a program to use in place of the SDK.
 	// Both run in Dir.
 	PostRenderer []string
@@ -157,11 +163,33 @@ func (r *Release) renderAfresh(ctx context.Context, in *inputs.Inputs, cores cha
 		return nil, context.Cause(ctx)
 	}
 	defer in.Host.Step("helm", r.Name)()
-	objects, err := r.template(ctx, in)
-	if err != nil || r.Transform == nil {
+	if r.Transform == nil {
+		return r.template(ctx, in)
+	}
+	// Helmfile patches first, and post-renders the result.
+	plain := *r
+	plain.PostRenderer = nil
+	objects, err := plain.template(ctx, in)
+	if err == nil {
+		objects, err = r.Transform.Apply(objects)
+	}
+	if err != nil || len(r.PostRenderer) == 0 {
 		return objects, err
 	}
-	return r.Transform.Apply(objects)
+	processed, err := r.postRender(ctx, in, documentsOf(objects))
+	return KeepOutputs(objects, processed), err
+}
+
+// KeepOutputs gives objects that were made afresh the record of outputs that their originals had.
+func KeepOutputs(originals, objects []manifest.Object) []manifest.Object {
+	held := map[string][]string{}
+	for _, object := range originals {
+		held[object.String()] = object.Outputs
+	}
+	for i, object := range objects {
+		objects[i].Outputs = held[object.String()]
+	}
+	return objects
 }
 
 // cacheKey covers everything that decides the result. It is empty if that is more than can be seen

@@ -63,6 +63,15 @@ func (r *Release) template(ctx context.Context, in *inputs.Inputs) ([]manifest.O
 	if err != nil {
 		return nil, err
 	}
+	if r.RepeatDefaults != 0 {
+		defaults, err := r.RepeatDefaults.Parse((&Chart{files: files}).file("values.yaml"), in.HelmMajor)
+		if err != nil {
+			return nil, fmt.Errorf("%w\n  in the chart's values.yaml", err)
+		}
+		repeated := *r
+		repeated.Values = manifest.Merge(defaults, r.Values)
+		r = &repeated
+	}
 	if r.Binary != "" {
 		return r.runBinary(ctx, in, files)
 	}

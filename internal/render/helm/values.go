@@ -22,14 +22,33 @@ import (
 	"github.com/bowline/bowline/internal/textfile"
 )
 
+// Dialect is a way to read a values file.
+type Dialect int
+
+const (
+	// AsHelm is YAML 1.1.
+	AsHelm Dialect = iota + 1
+	// AsKustomize is YAML 1.2, in which Kustomize reads a file that it merges with valuesInline.
+	AsKustomize
+)
+
 // ParseValues reads a values file as Helm does: YAML 1.1, with every number a float. Helm 3 reads
 // only the first document of a file, and Helm 4 merges them all.
 func ParseValues(data []byte, helmMajor int) (manifest.Map, error) {
-	docs, err := manifest.Parse(textfile.Clean(data))
+	return AsHelm.Parse(data, helmMajor)
+}
+
+// Parse is ParseValues in either dialect.
+func (d Dialect) Parse(data []byte, helmMajor int) (manifest.Map, error) {
+	parse := manifest.Parse
+	if d == AsKustomize {
+		parse = manifest.ParseYAML12
+	}
+	docs, err := parse(textfile.Clean(data))
 	if err != nil {
 		return nil, err
 	}
-	if helmMajor == 3 {
+	if helmMajor == 3 || d == AsKustomize {
 		docs = docs[:min(1, len(docs))]
 	}
 	values := manifest.Map{}
@@ -178,7 +197,7 @@ func hashValue(hash io.Writer, value any) {
 	}
 }
 
-// Defaults returns the chart's values.yaml, to be used as a release's values.
+// Defaults returns the chart's values.yaml, for Kustomize to merge with a release's values.
 func (c *Chart) Defaults(ctx context.Context, in *inputs.Inputs) (manifest.Map, error) {
 	if err := c.resolve(ctx, in); err != nil {
 		return nil, err
@@ -188,7 +207,7 @@ func (c *Chart) Defaults(ctx context.Context, in *inputs.Inputs) (manifest.Map, 
 		return nil, err
 	}
 	data := (&Chart{files: files}).file("values.yaml")
-	values, err := ParseValues(data, in.HelmMajor)
+	values, err := AsKustomize.Parse(data, in.HelmMajor)
 	if encoded, _ := manifest.EncodeJSON(values); !c.own && placeholder.InFile(encoded) {
 		return nil, errors.New("the chart's own values hold a placeholder, which only the repository may use")
 	}

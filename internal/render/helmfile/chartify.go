@@ -60,12 +60,13 @@ func (b *builder) transform(chart *helm.Release, chartDir string) (*helm.Transfo
 			}
 		}
 	}
+	chart.RepeatDefaults, chart.ForKustomize = helm.AsHelm, len(c.Files) > 0
 	key, err := json.Marshal(c)
 	return &helm.Transform{Key: key, Apply: c.apply}, err
 }
 
 func (c *changes) apply(objects []manifest.Object) (_ []manifest.Object, err error) {
-	if err := manifest.ClusterKindsOf(objects).Fill(objects, c.Namespace); err != nil {
+	if err := fillEveryKind(objects, c.Namespace); err != nil {
 		return nil, err
 	}
 	if len(c.Files) > 0 && len(objects) > 0 {
@@ -74,6 +75,12 @@ func (c *changes) apply(objects []manifest.Object) (_ []manifest.Object, err err
 		}
 	}
 	return withoutDroppedHooks(objects, c.options), nil
+}
+
+// fillEveryKind writes a namespace on cluster-scoped objects too, as Helmfile does. Argo CD clears it
+// again, but a patch finds its object by it.
+func fillEveryKind(objects []manifest.Object, namespace string) error {
+	return manifest.ClusterKinds{}.Fill(objects, namespace)
 }
 
 func withoutDroppedHooks(objects []manifest.Object, options helm.Options) []manifest.Object {

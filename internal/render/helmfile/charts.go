@@ -10,10 +10,12 @@ import (
 
 	"github.com/helmfile/helmfile/pkg/remote"
 	"github.com/helmfile/helmfile/pkg/state"
+	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/render/helm"
 	"github.com/bowline/bowline/internal/render/inputs"
+	"github.com/bowline/bowline/internal/render/kustomize"
 	"github.com/bowline/bowline/internal/suggest"
 )
 
@@ -34,19 +36,28 @@ func (b *builder) source(added *release, flags *helm.Flags) error {
 	if err != nil {
 		return err
 	}
+	if at.path == "" && version == "latest" && strings.HasPrefix(at.ref.Repo, "oci://") {
+		return errors.New("an OCI chart's version cannot be latest; leave it out to get the newest")
+	}
 	chart := added.chart
+	isDirectory := at.path != "" && b.in.IsDir(at.path) && !b.in.Has(at.path, "Chart.yaml")
+	var edits types.Kustomization
+	if isDirectory && kustomize.Present(b.in, at.path) {
+		// This comes first, since reading the patches removes the values files.
+		if edits, err = b.kustomizeEdits(flags); err != nil {
+			return err
+		}
+	}
 	if chart.Transform, err = b.transform(chart, at.path); err != nil {
 		return err
 	}
 	switch {
 	case at.path == "":
 		chart.Chart = helm.Remote(at.ref)
-	case b.in.IsDir(at.path) && !b.in.Has(at.path, "Chart.yaml"):
-		if added.objects, err = b.directory(at.path, chart); err != nil || len(b.spec.Dependencies) == 0 {
-			added.chart = nil
+	case isDirectory:
+		if err := b.directory(added, at.path, edits); err != nil || added.chart == nil {
 			return err
 		}
-		chart.Chart = helm.Empty()
 	default:
 		if chart.Chart, err = helm.Local(b.in, at.path); err != nil {
 			return err

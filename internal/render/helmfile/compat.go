@@ -9,11 +9,12 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 
 	"github.com/helmfile/helmfile/pkg/envvar"
+	"github.com/helmfile/helmfile/pkg/maputil"
 	"github.com/spf13/pflag"
-	"helm.sh/helm/v3/pkg/strvals"
 
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/compat"
@@ -160,13 +161,29 @@ func (o *Options) parseFlags(args []string) error {
 	for _, file := range stateFiles {
 		o.StateValues = append(o.StateValues, file)
 	}
-	o.StateSet = manifest.Map{}
-	var problems []error
-	for _, setting := range stateStrings {
-		problems = append(problems, strvals.ParseIntoString(setting, o.StateSet))
+	o.StateSet, err = parseStateValues(stateSet, stateStrings)
+	return err
+}
+
+// textSetting ends a value at a comma, unless it is in quotes.
+var textSetting = regexp.MustCompile(`(?:^|,)([^=\s]+)=(["'][^"']*["']|[^,]+)`)
+
+// parseStateValues follows Helmfile, whose syntax and types are not those of Helm's --set.
+func parseStateValues(typed, texts []string) (manifest.Map, error) {
+	fromTexts, fromTyped := manifest.Map{}, manifest.Map{}
+	for _, flag := range texts {
+		for _, match := range textSetting.FindAllStringSubmatch(flag, -1) {
+			maputil.Set(fromTexts, maputil.ParseKey(match[1]), match[2], true)
+		}
 	}
-	for _, setting := range stateSet {
-		problems = append(problems, strvals.ParseInto(setting, o.StateSet))
+	for _, flag := range typed {
+		for setting := range strings.SplitSeq(flag, ",") {
+			key, value, valid := strings.Cut(setting, "=")
+			if !valid || key == "" {
+				return nil, errors.New("--state-values-set takes KEY=VALUE, or several with commas between them")
+			}
+			maputil.Set(fromTyped, maputil.ParseKey(key), value, false)
+		}
 	}
-	return errors.Join(problems...)
+	return maputil.MergeMaps(fromTexts, fromTyped), nil
 }

@@ -3,7 +3,7 @@ package helmfile
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
@@ -11,6 +11,7 @@ import (
 	"strings"
 	"text/template"
 
+	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/bowline/bowline/internal/manifest"
@@ -19,62 +20,88 @@ import (
 	"github.com/bowline/bowline/internal/render/plain"
 )
 
-// directory renders a release whose chart is a kustomization or a directory of manifests.
-func (b *builder) directory(dir string, chart *helm.Release) (objects []manifest.Object, err error) {
+// directory renders a release whose chart is a kustomization or a directory of manifests. The release
+// keeps a chart only if it has dependencies or a post-renderer.
+func (b *builder) directory(added *release, dir string, edits types.Kustomization) (err error) {
+	chart := added.chart
+	var own []manifest.Object
 	if kustomize.Present(b.in, dir) {
-		objects, err = b.kustomization(dir, chart.Values)
-	} else if objects, err = b.manifests(dir); err == nil {
-		// Patches see these objects with their namespace.
-		err = manifest.ClusterKindsOf(objects).Fill(objects, cmp.Or(b.spec.ForceNamespace, b.spec.Namespace))
+		own, err = kustomize.RenderWith(b.ctx, b.in, dir, edits)
+	} else {
+		own, err = b.manifests(dir, chart.ForKustomize)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if len(chart.PostRenderer) > 0 {
-		return nil, fmt.Errorf("a post-renderer needs a chart, and %s has no Chart.yaml; use strategicMergePatches or transformers", b.in.Rel(dir))
+	namespace, changes := b.spec.ForceNamespace, chart.Transform
+	if !kustomize.Present(b.in, dir) {
+		namespace = cmp.Or(namespace, b.spec.Namespace)
 	}
-	if chart.Transform == nil || b.in.Inject.Err() != nil {
-		return withoutDroppedHooks(objects, chart.Options), nil
+	finish := func(dependencies []manifest.Object) ([]manifest.Object, error) {
+		objects := slices.Concat(own, dependencies)
+		if err := fillEveryKind(objects, namespace); err != nil || changes == nil || b.in.Inject.Err() != nil {
+			return withoutDroppedHooks(objects, chart.Options), err
+		}
+		changed, err := changes.Apply(objects)
+		return helm.KeepOutputs(objects, changed), err
 	}
-	held := map[string][]string{}
-	for _, object := range objects {
-		held[object.String()] = object.Outputs
+	if len(b.spec.Dependencies)+len(chart.PostRenderer) > 0 {
+		// The directory's objects are not in the cache's key, and may hold a sensitive output.
+		chart.Chart, chart.Transform, chart.Secret = helm.Empty(), &helm.Transform{Apply: finish}, true
+		return nil
 	}
-	if objects, err = chart.Transform.Apply(objects); err != nil {
-		return nil, err
+	added.chart = nil
+	if added.objects, err = finish(nil); err != nil || changes == nil || b.in.Inject.Err() != nil {
+		return err
 	}
-	for i, object := range objects {
-		objects[i].Outputs = held[object.String()]
+	if err := chart.Scope.RefuseLeaks(added.objects); err != nil {
+		return err
 	}
-	if err := chart.Scope.RefuseLeaks(objects); err != nil {
-		return nil, err
-	}
-	return objects, chart.Scope.Mark(objects)
+	return chart.Scope.Mark(added.objects)
 }
 
-// kustomization takes images, namePrefix, nameSuffix and namespace from the release's values.
-func (b *builder) kustomization(dir string, values manifest.Map) ([]manifest.Object, error) {
-	var settings struct {
-		Images                            []types.Image
-		NamePrefix, NameSuffix, Namespace string
+// kustomizeEdits takes images, namePrefix, nameSuffix and namespace from the release's values files.
+// They are read as text, so that the tag 1.20 keeps its zero.
+func (b *builder) kustomizeEdits(flags *helm.Flags) (types.Kustomization, error) {
+	var edits struct {
+		Images     []types.Image `yaml:"images"`
+		NamePrefix string        `yaml:"namePrefix"`
+		NameSuffix string        `yaml:"nameSuffix"`
+		Namespace  string        `yaml:"namespace"`
 	}
-	encoded, err := manifest.EncodeJSON(values)
-	if err == nil {
-		err = json.Unmarshal(encoded, &settings)
+	if len(slices.Concat(flags.Set, flags.SetString, flags.SetFile, flags.SetJSON, flags.SetLiteral)) > 0 {
+		return types.Kustomization{}, errors.New("a kustomization takes no set or setString; put images, namePrefix, nameSuffix or namespace under values")
 	}
-	if err != nil {
-		return nil, fmt.Errorf("the values of a kustomization may set images, namePrefix, nameSuffix and namespace, all as strings: %w", err)
+	for _, file := range flags.ValueFiles {
+		text, err := b.in.ReadText(b.path(file))
+		if err != nil {
+			return types.Kustomization{}, err
+		}
+		if yaml.Unmarshal(text, &edits) != nil {
+			return types.Kustomization{}, errors.New("in the values of a kustomization, images must be a list of name, newName, newTag and digest, and namePrefix, nameSuffix and namespace must be text")
+		}
 	}
-	return kustomize.RenderWith(b.ctx, b.in, dir, types.Kustomization{
-		Images: settings.Images, NamePrefix: settings.NamePrefix, NameSuffix: settings.NameSuffix,
-		Namespace: cmp.Or(b.spec.Namespace, settings.Namespace),
-	})
+	return types.Kustomization{
+		Images: edits.Images, NamePrefix: edits.NamePrefix, NameSuffix: edits.NameSuffix, Namespace: cmp.Or(b.spec.Namespace, edits.Namespace),
+	}, nil
 }
 
 // manifests reads the YAML files at any depth. Those ending in .gotmpl are Helmfile templates.
-func (b *builder) manifests(dir string) ([]manifest.Object, error) {
+func (b *builder) manifests(dir string, forKustomize bool) ([]manifest.Object, error) {
+	ignored, err := helm.IgnoreRules(b.in, dir)
+	if err != nil {
+		return nil, err
+	}
+	parse := manifest.Parse
+	if forKustomize {
+		parse = manifest.ParseYAML12
+	}
 	var objects []manifest.Object
-	err := b.in.Walk(dir, func(name string, info fs.FileInfo) error {
+	err = b.in.Walk(dir, func(name string, info fs.FileInfo) error {
+		// Helmfile makes the files a chart's templates.
+		if ignored.Ignore("templates/"+name, info) {
+			return fs.SkipDir
+		}
 		plainName, templated := strings.CutSuffix(name, ".gotmpl")
 		file := filepath.Join(dir, name)
 		if info.IsDir() || !slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(plainName)) ||
@@ -87,7 +114,7 @@ func (b *builder) manifests(dir string) ([]manifest.Object, error) {
 		}
 		var docs []any
 		if err == nil {
-			docs, err = manifest.Parse(text)
+			docs, err = parse(text)
 		}
 		if err != nil {
 			return fmt.Errorf("%w\n  in %s", err, b.in.Rel(file))

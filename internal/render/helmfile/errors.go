@@ -15,6 +15,7 @@ var (
 	ranCommand = regexp.MustCompile(`template: \S+ executing .*? at <(exec|envExec)\b`)
 	// Helmfile follows some errors with a whole file, or a command's whole input.
 	dump       = regexp.MustCompile(`(?s)\n+(Offending YAML|PATH|ARGS):.*`)
+	complaint  = regexp.MustCompile(`(?s)\n+PATH:.*?\nSTDERR:(\n.*?)\n+COMBINED OUTPUT:`)
 	missingEnv = regexp.MustCompile("required env var `(\\w+)` is not set")
 )
 
@@ -32,7 +33,11 @@ func (r *run) explain(err error) error {
 		return errors.New(r.in.MayRun("the template function "+call[1]).Error() + "\n  in " + place)
 	}
 	if place := strings.LastIndex(message, "\n  in "); place >= 0 {
-		message = dump.ReplaceAllString(message[:place], "") + message[place:]
+		stderr := ""
+		if match := complaint.FindStringSubmatch(message); match != nil {
+			stderr = match[1]
+		}
+		message = dump.ReplaceAllString(message[:place], "") + stderr + message[place:]
 	}
 	if name := missingEnv.FindStringSubmatch(message); name != nil {
 		message += "\nUnder Argo CD, set " + name[1] + " in the Application's plugin.env, or have the operator list it under grants.env"

@@ -35,7 +35,16 @@ func (r *run) fileSystem() *filesystem.FileSystem {
 	files.Stat = func(name string) (os.FileInfo, error) { return r.in.Stat(r.path(name)) }
 	files.ReadDir = func(name string) ([]fs.DirEntry, error) { return r.in.ReadDir(r.path(name)) }
 	files.Glob = func(pattern string) ([]string, error) { return r.in.Glob(r.path(pattern)) }
+	files.DeleteFile = r.deleteFile
 	return files
+}
+
+// deleteFile keeps Helmfile from warning when it tidies up twice after a release with patches.
+func (r *run) deleteFile(name string) error {
+	if info, err := os.Lstat(name); err != nil || info.IsDir() && strings.HasPrefix(name, r.in.Scratch) {
+		return nil
+	}
+	return os.Remove(name)
 }
 
 var parsedFile = regexp.MustCompile(`\.(ya?ml|json|gotmpl|tpl|hcl|lock)$`)

@@ -123,7 +123,7 @@ func (b *builder) template(args []string) error {
 	if added.chart == nil {
 		return nil
 	}
-	chart.Secret = b.secretSeen.Load()
+	chart.Secret = chart.Secret || b.secretSeen.Load()
 	return chart.Fill(b.in)
 }
 

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
@@ -16,14 +18,31 @@ import (
 	"github.com/bowline/bowline/internal/render/inputs"
 )
 
+// chart is an entry of helmCharts or its like, and the directory where it may be vendored.
+type chart struct {
+	types.HelmChart
+	home string
+}
+
+func chartsOf(k *types.Kustomization, namespace string) []chart {
+	older, globals := types.SplitHelmParameters(k.HelmChartInflationGenerator)
+	var charts []chart
+	for _, spec := range append(k.HelmCharts, older...) {
+		spec.Namespace = cmp.Or(spec.Namespace, namespace)
+		charts = append(charts, chart{spec, cmp.Or(cmp.Or(k.HelmGlobals, &globals).ChartHome, types.HelmDefaultHome)})
+	}
+	return charts
+}
+
 // charts renders helmCharts in process, and lists the results as resources.
 func (r rewriter) charts(k *types.Kustomization) error {
-	older, globals := types.SplitHelmParameters(k.HelmChartInflationGenerator)
-	home := cmp.Or(cmp.Or(k.HelmGlobals, &globals).ChartHome, types.HelmDefaultHome)
+	generated, err := r.chartGenerators(k)
+	if err != nil {
+		return err
+	}
 	var releases []*helm.Release
-	for _, spec := range append(k.HelmCharts, older...) {
-		spec.Namespace = cmp.Or(spec.Namespace, k.Namespace)
-		release, err := r.release(spec, inputs.Join(r.dir, home))
+	for _, spec := range append(chartsOf(k, r.namespace), generated...) {
+		release, err := r.release(spec.HelmChart, inputs.Join(r.dir, spec.home))
 		if err == nil {
 			err = release.Fill(r.in)
 		}
@@ -52,7 +71,8 @@ func (r rewriter) charts(k *types.Kustomization) error {
 				return err
 			}
 		}
-		k.Resources = append(k.Resources, r.add(manifest.Stream(objects)))
+		file := r.add(manifest.Stream(objects))
+		k.Resources, r.copies[file] = append(k.Resources, file), original{name: filepath.Base(r.origin), chart: true}
 	}
 	return nil
 }
@@ -66,7 +86,7 @@ func (r rewriter) release(spec types.HelmChart, home string) (*helm.Release, err
 		Name: name, Origin: r.origin + ", chart " + spec.Name,
 		Options: helm.Options{
 			Namespace: spec.Namespace, KubeVersion: spec.KubeVersion, APIVersions: spec.ApiVersions,
-			IncludeCRDs: spec.IncludeCRDs, SkipTests: spec.SkipTests, NoHooks: spec.SkipHooks,
+			IncludeCRDs: spec.IncludeCRDs, SkipTests: spec.SkipTests, NoHooks: spec.SkipHooks, ForKustomize: true,
 		},
 	}
 	if spec.Version != "" && spec.Repo != "" {
@@ -89,44 +109,71 @@ func (r rewriter) release(spec types.HelmChart, home string) (*helm.Release, err
 	return release, r.values(spec, release)
 }
 
-func (r rewriter) values(spec types.HelmChart, release *helm.Release) error {
-	read := func(names ...string) (manifest.Map, error) {
-		var files []string
-		for _, name := range names {
-			if name == "" {
-				continue
-			}
-			file, err := r.locateFile(name)
-			if err != nil {
-				return nil, err
-			}
-			files = append(files, file)
-		}
-		return helm.ReadValues(r.in, r.dir, files)
+// values follows Kustomize, which gives Helm one file: valuesFile or else the chart's own, merged with valuesInline.
+func (r rewriter) values(spec types.HelmChart, release *helm.Release) (err error) {
+	inline, dialect := spec.ValuesInline, helm.AsHelm
+	if len(inline) > 0 {
+		dialect = helm.AsKustomize
 	}
-	values, err := read(spec.ValuesFile)
-	if err != nil {
-		return err
-	}
-	switch inline := spec.ValuesInline; spec.ValuesMerge {
-	case "", "override":
-		values = manifest.Merge(values, inline)
-	case "merge":
-		// Here the values file wins, and without one that is the chart's own.
-		if spec.ValuesFile == "" && len(inline) > 0 {
-			if values, err = release.Chart.Defaults(r.ctx, r.in); err != nil {
-				return err
-			}
-		}
-		values = manifest.Merge(inline, values)
-	case "replace":
-		if len(inline) > 0 {
-			values = inline
-		}
-	default:
+	values := manifest.Map{}
+	switch {
+	case !slices.Contains([]string{"", "merge", "override", "replace"}, spec.ValuesMerge):
 		return fmt.Errorf("valuesMerge must be merge, override or replace, not %q", spec.ValuesMerge)
+	case spec.ValuesMerge == "replace" && len(inline) > 0:
+	case spec.ValuesFile != "":
+		values, err = r.readValues(spec.ValuesFile, dialect)
+	case spec.ValuesMerge == "merge" && len(inline) > 0:
+		values, err = release.Chart.Defaults(r.ctx, r.in)
+	default:
+		release.RepeatDefaults = dialect
 	}
-	additional, err := read(spec.AdditionalValuesFiles...)
-	release.Values = manifest.Merge(values, additional)
-	return err
+	switch {
+	case err != nil:
+		return err
+	case len(inline) == 0:
+	case spec.ValuesMerge == "replace":
+		values = inline
+	case spec.ValuesMerge == "merge":
+		values = patched(inline, values)
+	default:
+		values = patched(values, inline)
+	}
+	for _, name := range spec.AdditionalValuesFiles {
+		additional, err := r.readValues(name, helm.AsHelm)
+		if err != nil {
+			return err
+		}
+		values = manifest.Merge(values, additional)
+	}
+	release.Values = values
+	return nil
+}
+
+func (r rewriter) readValues(name string, dialect helm.Dialect) (manifest.Map, error) {
+	data, origin, err := r.read(name)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read a values file: %w", err)
+	}
+	values, err := dialect.Parse(data, r.in.HelmMajor)
+	if err != nil {
+		return nil, fmt.Errorf("%w\n  in %s", err, origin)
+	}
+	return values, nil
+}
+
+// patched merges as Kustomize does: a null removes its key and never reaches Helm, so the chart's default comes back.
+func patched(base, patch manifest.Map) manifest.Map {
+	merged := manifest.Map{}
+	maps.Copy(merged, base)
+	for key, value := range patch {
+		switch value := value.(type) {
+		case nil:
+			delete(merged, key)
+		case manifest.Map:
+			merged[key] = patched(manifest.Child(base, key), value)
+		default:
+			merged[key] = value
+		}
+	}
+	return merged
 }

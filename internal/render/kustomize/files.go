@@ -31,6 +31,9 @@ type files struct {
 	// filled files exist only here, and are never searched for placeholders again.
 	filled      map[string][]byte
 	chartScopes []*inject.Scope
+	ancestry    ancestry
+	// copies says what the files and clones that stand in for something else were made from.
+	copies map[string]original
 	// copiesFields is set if a kustomization can move a value from a Secret to another object.
 	copiesFields bool
 	// failure is kept because Kustomize takes a failed read to mean that a path is a directory.
@@ -38,7 +41,7 @@ type files struct {
 }
 
 func newFiles(ctx context.Context, in *inputs.Inputs) *files {
-	return &files{FileSystem: filesys.MakeFsInMemory(), ctx: ctx, in: in, scope: in.Inject.Scope(), filled: map[string][]byte{}}
+	return &files{FileSystem: filesys.MakeFsInMemory(), ctx: ctx, in: in, scope: in.Inject.Scope(), filled: map[string][]byte{}, copies: map[string]original{}}
 }
 
 // add serves data under a new absolute path.

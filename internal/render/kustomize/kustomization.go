@@ -30,20 +30,18 @@ func (f *files) kustomization(file string, data []byte) ([]byte, error) {
 		return data, err
 	}
 	r := rewriter{files: f, dir: filepath.Dir(file), origin: f.in.Rel(file)}
-	encoded, err := manifest.EncodeJSON(f.scope.Typed(r.origin, docs[0], reflect.TypeFor[types.Kustomization](), filledLater.MatchString))
+	k, err := r.decode(docs[0])
 	if err != nil {
-		return nil, err
-	}
-	k := &types.Kustomization{}
-	if err := k.Unmarshal(encoded); err != nil {
 		return nil, err
 	}
 	if k.CheckEmpty() != nil {
 		return data, nil
 	}
+	r.namespace = cmp.Or(k.Namespace, f.ancestry.enter(r.dir))
 	if err := errors.Join(r.charts(k), r.generators(k), r.patches(k), r.references(k)); err != nil {
 		return nil, err
 	}
+	f.ancestry.expect(r.dir, r.namespace, k)
 	f.copiesFields = f.copiesFields || len(k.Replacements)+len(k.Vars)+len(k.Transformers)+len(k.Generators) > 0 //nolint:staticcheck // Deprecated fields are supported.
 	if len(k.Resources) == 0 {
 		// "resources: []" is valid, but would be lost in encoding.
@@ -56,6 +54,18 @@ func (f *files) kustomization(file string, data []byte) ([]byte, error) {
 type rewriter struct {
 	*files
 	dir, origin string
+	// namespace is for charts that name none: the kustomization's own, or the nearest above it.
+	namespace string
+}
+
+// decode fills the placeholders of a kustomization, apart from those that are filled later.
+func (r rewriter) decode(doc any) (*types.Kustomization, error) {
+	encoded, err := manifest.EncodeJSON(r.scope.Typed(r.origin, doc, reflect.TypeFor[types.Kustomization](), filledLater.MatchString))
+	if err != nil {
+		return nil, err
+	}
+	k := &types.Kustomization{}
+	return k, k.Unmarshal(encoded)
 }
 
 // read returns a file that the kustomization names, and its name for errors.
@@ -204,6 +214,7 @@ func (r rewriter) references(k *types.Kustomization) (err error) {
 				return err
 			}
 			entries[i] = r.add(filled)
+			r.copies[entries[i]] = original{inline: true}
 		}
 	}
 	for _, entries := range [][]string{k.Resources, k.Bases, k.Components, k.Crds, k.Configurations, k.Transformers, k.Generators, k.Validators} {

@@ -13,6 +13,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
@@ -29,7 +30,7 @@ func Present(in *inputs.Inputs, dir string) bool {
 func Render(ctx context.Context, in *inputs.Inputs, dir string) ([]manifest.Object, error) {
 	defer in.Host.Step("kustomize", in.Rel(dir))()
 	files := newFiles(ctx, in)
-	objects, err := build(files, dir, "the kustomization")
+	objects, err := build(files, dir, "the kustomization", files.restoreOrigins)
 	if files.failure != nil {
 		return nil, files.failure
 	}
@@ -86,13 +87,13 @@ func Transform(objects []manifest.Object, k types.Kustomization, files map[strin
 			}
 		}
 	}
-	return build(memory, "/", origin)
+	return build(memory, "/", origin, func(*resource.Resource) error { return nil })
 }
 
 // Kustomize keeps its OpenAPI schema in a global.
 var building sync.Mutex
 
-func build(files filesys.FileSystem, dir, origin string) ([]manifest.Object, error) {
+func build(files filesys.FileSystem, dir, origin string, amend func(*resource.Resource) error) ([]manifest.Object, error) {
 	building.Lock()
 	defer building.Unlock()
 	options := krusty.MakeDefaultOptions()
@@ -104,10 +105,13 @@ func build(files filesys.FileSystem, dir, origin string) ([]manifest.Object, err
 		return nil, err
 	}
 	var docs []any
-	for _, resource := range resources.Resources() {
-		doc, err := manifest.FromNode(resource.YNode())
+	for _, built := range resources.Resources() {
+		if err := amend(built); err != nil {
+			return nil, err
+		}
+		doc, err := manifest.FromNode(built.YNode())
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", resource.CurId(), err)
+			return nil, fmt.Errorf("%s: %w", built.CurId(), err)
 		}
 		docs = append(docs, doc)
 	}

@@ -29,7 +29,9 @@ func (r rewriter) locateFile(entry string) (string, error) {
 		return "", err
 	}
 	address, _, _ := strings.Cut(entry, "?")
-	return r.in.Keep(path.Base(address), data)
+	file, err := r.in.Keep(path.Base(address), data)
+	r.copies[file] = original{name: entry}
+	return file, err
 }
 
 // locate replaces a remote file or base by a local copy, since Kustomize would fetch it without the host.
@@ -56,6 +58,7 @@ func (r rewriter) locate(entry string) (string, error) {
 			return "", err
 		}
 	}
+	r.copies[clone] = original{repository: base.repository, revision: base.revision}
 	// Kustomize refuses a directory that is given by an absolute path.
 	relative, err := filepath.Rel(r.dir, filepath.Join(clone, base.dir))
 	return "./" + relative, err
