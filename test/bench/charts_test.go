@@ -46,6 +46,7 @@ func serveEditions(t *testing.T) *editions {
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/{edition}/{file}", e.serveRepository)
+	mux.HandleFunc("/v2/{$}", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("/v2/{edition}/{chart}/{kind}/{reference}", e.serveRegistry)
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)

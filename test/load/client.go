@@ -60,7 +60,6 @@ func NewClient(t testing.TB) *Client {
 	c := &Client{Sockets: harness.TempDir(t), waiting: map[int]chan Reply{}}
 	cmd := exec.Command(built.program)
 	cmd.Env = []string{"ARGOCD_PLUGINSOCKFILEPATH=" + c.Sockets, "TMPDIR=" + harness.TempDir(t)}
-	cmd.Stderr = os.Stderr
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
