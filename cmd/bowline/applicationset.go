@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/bowline/bowline/generator"
+	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/argocd/appset"
 	"github.com/bowline/bowline/internal/engine"
 	"github.com/bowline/bowline/internal/manifest"
@@ -69,6 +70,17 @@ func (f *renderFlags) applications(ctx context.Context, log *slog.Logger, job en
 		docs = append(docs, application)
 	}
 	return json.Marshal(manifest.Map{"apiVersion": "v1", "kind": "List", "items": docs})
+}
+
+// warnOfOtherCommit says so if an Application names a commit, as a preview's does, that is not the one rendered.
+func warnOfOtherCommit(log *slog.Logger, jobs []engine.Job) {
+	for _, job := range jobs {
+		want, have := job.Env[argocd.AppTarget], job.Env[argocd.AppRevision]
+		if len(want) == len(have) && want != have {
+			log.Warn(fmt.Sprintf("%s runs the commit %.8s, but this renders the checkout, which is at %.8s", job.Env[argocd.AppName], want, have))
+			return
+		}
+	}
 }
 
 func (f *applicationSetFlags) expand(ctx context.Context, log *slog.Logger, sets []appset.Set, standIns map[string]string) (made []manifest.Map, err error) {

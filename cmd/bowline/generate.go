@@ -37,6 +37,9 @@ nothing is printed.`,
 			if err != nil {
 				return err
 			}
+			if flags.file != "" && flags.applicationSet.params == "" {
+				warnOfOtherCommit(g.commandLog(), jobs)
+			}
 			objects, err := g.render(cmd.Context(), jobs)
 			if err != nil {
 				return err

@@ -36,6 +36,12 @@ func (t Template) check(key string, known []string) error {
 // Uses reports whether the template has a field.
 func (t Template) Uses(name string) bool { return strings.Contains(string(t), "{"+name+"}") }
 
+// Prefix is the text before the first field.
+func (t Template) Prefix() string {
+	prefix, _, _ := strings.Cut(string(t), "{")
+	return prefix
+}
+
 // Fill returns the text, and the name of a field that had no value, if there was one.
 func (t Template) Fill(values map[string]string) (text, missing string) {
 	text = field.ReplaceAllStringFunc(string(t), func(found string) string {

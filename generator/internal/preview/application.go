@@ -64,6 +64,20 @@ func (a Application) ports(within input.Ports) (ports []int) {
 	return ports
 }
 
+// withoutSiblings drops the Applications that by their images belong to another input of the same ApplicationSet.
+func (p *pass) withoutSiblings(owned []Application) []Application {
+	uses := func(a Application, image string) bool { return image != "" && strings.Contains(a.Spec, image) }
+	own := p.in.Ready.Image.Prefix()
+	recognised := slices.ContainsFunc(owned, func(a Application) bool { return uses(a, own) })
+	return slices.DeleteFunc(owned, func(a Application) bool {
+		claimed := recognised
+		for _, sibling := range p.set {
+			claimed = claimed || uses(a, sibling.Image)
+		}
+		return claimed && !uses(a, own)
+	})
+}
+
 // adopt finds the preview of a pull request of which there is no record, because the record was
 // lost or because the ApplicationSet used another generator until now.
 func (p *pass) adopt(ctx context.Context, c *candidate) error {

@@ -1,10 +1,12 @@
 package preview
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,12 +22,16 @@ import (
 const (
 	// maxWrites in one round keeps under GitHub's limit on new content, 80 a minute.
 	maxWrites = 15
-	// A claim lasts much longer than the write that it covers, and so is also the wait after a failure.
-	claimTime    = 2 * time.Minute
-	writeTimeout = 45 * time.Second
+	// A claim lasts much longer than the write that it covers, which a forge may finish after we gave up.
+	claimTime    = time.Minute
+	writeTimeout = 20 * time.Second
 )
 
-var errClaimed = errors.New("claimed")
+var (
+	errClaimed = errors.New("claimed")
+	// errEditFailed is the one failure that is safe, and worth it, to try again before the claim ends.
+	errEditFailed = errors.New("the edit failed")
+)
 
 // Comment brings the comments of a repository's pull requests in line with the record, and reports
 // whether any are left for another round. There is one comment for all ApplicationSets.
@@ -44,12 +50,13 @@ func (e *Engine) Comment(ctx context.Context, forgeName, repoName string) (more 
 		return false, err
 	}
 	writes := 0
+	var failure error
 	for _, number := range slices.Sorted(maps.Keys(drafts)) {
 		d, comment := drafts[number], comments[number]
 		switch {
 		case comment.Digest == input.Digest(d.text):
 			continue
-		case writes == maxWrites || e.Now().Before(comment.Claimed):
+		case writes == maxWrites || ctx.Err() != nil || e.Now().Before(comment.Claimed):
 			more = true
 			continue
 		}
@@ -60,10 +67,10 @@ func (e *Engine) Comment(ctx context.Context, forgeName, repoName string) (more 
 		case errors.Is(err, errClaimed):
 			more = true
 		case err != nil:
-			return true, fmt.Errorf("cannot comment on pull request %d of %s: %w", number, repoName, err)
+			more, failure = true, cmp.Or(failure, fmt.Errorf("cannot comment on pull request %d of %s: %w", number, repoName, err))
 		}
 	}
-	return more, nil
+	return more, failure
 }
 
 // A writer changes one comment. It claims it in the record first, so only one replica writes.
@@ -78,7 +85,8 @@ type writer struct {
 
 func (w *writer) run(ctx context.Context) (err error) {
 	defer guard(&err)
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	// A shutdown waits for the write, or the claim would hold up the other replicas.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 	defer cancel()
 	pull, err := w.repo.Get(ctx, w.number)
 	if upstream.IsNotFound(err) && w.last {
@@ -94,13 +102,19 @@ func (w *writer) run(ctx context.Context) (err error) {
 			return errClaimed
 		}
 		id, c.Active, c.Tip = c.ID, lastActive(pull, *c).UTC(), pull.SHA
-		c.Claimed, c.Echo = now.Add(claimTime), now.Add(claimTime)
+		// Until the write is known to have worked, the comment may say either thing.
+		c.Digest, c.Claimed, c.Echo = "", now.Add(claimTime), now.Add(claimTime)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	if id, err = w.write(ctx, id); err != nil {
+	if id, err = w.write(ctx, id); errors.Is(err, errEditFailed) {
+		return errors.Join(err, w.change(ctx, func(c *record.Comment) error {
+			c.Claimed = time.Time{}
+			return nil
+		}))
+	} else if err != nil {
 		return err
 	}
 	if w.last {
@@ -138,7 +152,11 @@ func (w *writer) change(ctx context.Context, update func(*record.Comment) error)
 func (w *writer) write(ctx context.Context, id int64) (int64, error) {
 	body := w.text + "\n\n" + w.tag
 	if id != 0 {
-		if _, err := w.repo.Write(ctx, w.number, forge.Comment{ID: id, Body: body}); !upstream.IsNotFound(err) {
+		_, err := w.repo.Write(ctx, w.number, forge.Comment{ID: id, Body: body})
+		if status, ok := errors.AsType[*upstream.StatusError](err); err != nil && (!ok || status.Code >= http.StatusInternalServerError) {
+			return id, fmt.Errorf("%w: %w", errEditFailed, err)
+		}
+		if !upstream.IsNotFound(err) {
 			return id, err
 		}
 	}

@@ -1,6 +1,8 @@
 package preview
 
 import (
+	"context"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -100,4 +102,34 @@ func TestCommentWhoseAnswerWasLostIsNotPostedTwice(t *testing.T) {
 	w.Pass(claimTime)
 	w.comment()
 	equal(t, "comments", len(w.Pulls[1].Comments), 1)
+}
+
+func TestFailedEditHoldsUpNothing(t *testing.T) {
+	w := newWorld(t, "github")
+	w.Open(1)
+	w.Open(2)
+	w.ask("comment: true")
+	w.comment()
+	w.Change(1, ft.Push("1b"))
+	w.Change(2, ft.Push("2b"))
+	w.ask("comment: true")
+	// The first edit fails, and the generator is told to stop during the second.
+	ctx, stop := context.WithCancel(t.Context())
+	w.Before = func(rw http.ResponseWriter, r *http.Request) bool {
+		if strings.HasSuffix(r.URL.Path, "/comments/1001") {
+			rw.WriteHeader(http.StatusBadGateway)
+			return true
+		}
+		if r.Method == http.MethodPatch {
+			stop()
+		}
+		return false
+	}
+	_, err := w.engine.Comment(ctx, "forge", w.Repo)
+	contains(t, fmt.Sprint(err), "pull request 1", "502")
+	w.Do(func() { w.Before = nil })
+	more, err := w.replica().Comment(t.Context(), "forge", w.Repo)
+	check(t, err)
+	equal(t, "comments still claimed", more, false)
+	contains(t, w.Pulls[1].Comments[0].Body+w.Pulls[2].Comments[0].Body, sha("1b")[:8], sha("2b")[:8])
 }

@@ -42,9 +42,9 @@ func (e *Engine) draft(ctx context.Context, forge, repo string, comments record.
 		owned := ownedBy(applications, entry.ApplicationSet)
 		for _, variant := range slices.SortedFunc(maps.Values(set), func(a, b record.Variant) int { return strings.Compare(a.Identity, b.Identity) }) {
 			for number, pull := range variant.Pulls {
-				known[number] = known[number] || !variant.Replaced
+				known[number] = known[number] || !variant.Replaced()
 				_, commented := comments[number]
-				if variant.Replaced || !variant.Comment || pull.LeftOut && (!commented || pull.Reason == "") {
+				if variant.Replaced() || !variant.Comment || pull.LeftOut && (!commented || pull.Reason == "") {
 					continue
 				}
 				text := section(entry.ApplicationSet, pull, deployedBy(owned, previewName(forge, repo, number), number, pull))

@@ -138,7 +138,7 @@ func (e *Engine) Answer(ctx context.Context, request Request) (*Answer, error) {
 func (e *Engine) Stands(ctx context.Context, request Request, answer *Answer) bool {
 	set, err := record.Load[record.Set](ctx, e.Store, setName(request.ApplicationSet, request.Input.Forge, request.Input.Repo))
 	variant, recorded := set[request.Input.Digest]
-	return err == nil && recorded && !variant.Replaced && samePulls(variant.Pulls, answer.pulls)
+	return err == nil && recorded && !variant.Replaced() && samePulls(variant.Pulls, answer.pulls)
 }
 
 // share runs work once for all who ask for key while it is running. A panic, which an SDK may meet

@@ -48,7 +48,7 @@ func (p *pass) recall(ctx context.Context) (err error) {
 		return nil
 	}
 	all, err := p.Cluster.Applications(ctx)
-	p.owned = ownedBy(all, p.applicationSet)
+	p.owned = p.withoutSiblings(ownedBy(all, p.applicationSet))
 	return err
 }
 
@@ -64,14 +64,20 @@ func trace(set record.Set, in *input.Input, generation int64) lineage {
 	l.identity = input.Digest(l.traits...)
 	own, known := set[in.Digest]
 	l.found, l.pulls = known, own.Pulls
-	if known && !own.Replaced {
+	if known && !own.Replaced() {
 		return l
 	}
 	edited := func(v record.Variant) bool { return generation != 0 && v.Generation != generation }
 	guessed := generation == 0 && !known
+	// An input that comes back was reverted to, or was wrongly taken for edited. Either way, only
+	// the one that took over from it has anything to hand back.
+	heir := in.Digest
+	for range len(set) {
+		heir = cmp.Or(set[heir].Successor, heir)
+	}
 	elders := slices.DeleteFunc(slices.Sorted(maps.Keys(set)), func(digest string) bool {
 		v := set[digest]
-		return v.Replaced || v.Identity != l.identity && !edited(v) && !guessed
+		return v.Replaced() || known && digest != heir || v.Identity != l.identity && !edited(v) && !guessed
 	})
 	if len(elders) == 0 {
 		return l
@@ -101,7 +107,7 @@ func trace(set record.Set, in *input.Input, generation int64) lineage {
 
 // variant is this pass's outcome, as the record keeps it.
 func (p *pass) variant(candidates []*candidate) record.Variant {
-	v := record.Variant{Identity: p.lineage.identity, Traits: p.lineage.traits, Generation: p.generation, Seen: p.now, Comment: p.in.Comment}
+	v := record.Variant{Identity: p.lineage.identity, Traits: p.lineage.traits, Image: p.in.Ready.Image.Prefix(), Generation: p.generation, Seen: p.now, Comment: p.in.Comment}
 	if seen := p.set[p.in.Digest].Seen; p.now.Sub(seen) < seenStep {
 		v.Seen = seen
 	}
@@ -129,7 +135,9 @@ func (p *pass) apply(set record.Set, own record.Variant) record.Set {
 		if digest == p.in.Digest || lastSeen.Sub(other.Seen) > day {
 			continue
 		}
-		other.Replaced = other.Replaced || digest == p.lineage.replaces
+		if digest == p.lineage.replaces {
+			other.Successor = p.in.Digest
+		}
 		other.Pulls = maps.Clone(other.Pulls)
 		for _, number := range p.closed {
 			delete(other.Pulls, number)

@@ -49,7 +49,7 @@ func (p *pass) assignPorts(ctx context.Context, candidates []*candidate) error {
 // holds reports whether set has a running preview for a port's holder.
 func (p *pass) holds(set record.Set, h record.Holder) bool {
 	for digest, v := range set {
-		superseded := v.Replaced && v.Identity == p.lineage.identity && digest != p.in.Digest
+		superseded := v.Replaced() && v.Identity == p.lineage.identity && digest != p.in.Digest
 		if v.Identity == h.Identity && v.Pulls[h.Number].Running() && !superseded {
 			return true
 		}
@@ -77,7 +77,7 @@ func (p *pass) rebuildPorts(ctx context.Context) (record.Ports, error) {
 		}
 		for _, v := range set {
 			for number, pull := range v.Pulls {
-				if pull.Port != 0 && !v.Replaced {
+				if pull.Port != 0 && !v.Replaced() {
 					ports[pull.Port] = record.Holder{Set: name, Identity: v.Identity, Number: number, Since: p.now}
 				}
 			}

@@ -194,6 +194,34 @@ func TestTwoInputsOfOneMatrixDoNotMix(t *testing.T) {
 	}
 }
 
+func TestInputAddedToAMatrixLeavesTheOthersAlone(t *testing.T) {
+	w := newWorld(t, "github")
+	w.joinCluster()
+	service := func(name string) string { return `ready: {image: "r.example.com/` + name + `:{head_sha}"}` }
+	w.Open(1, ft.Push("1b"))
+	for name, commit := range map[string]string{"a": "1a", "b": "1b"} {
+		w.images["r.example.com/"+name+":"+sha(commit)] = true
+		w.expect(service(name), commit)
+	}
+	for name, commit := range map[string]string{"a": "1a", "b": "1b"} {
+		w.applications = append(w.applications, Application{Name: name + "-pr-1", Owner: w.set, Spec: "r.example.com/" + name + ":" + sha(commit)})
+	}
+	clear(w.images)
+	others := func() {
+		t.Helper()
+		w.expect(service("a"), "1a")
+		w.expect(service("b"), "1b")
+	}
+	w.generations[w.set]++
+	others()
+	w.expect(service("last"))
+	w.generations[w.set]++
+	w.ask(service("first"))
+	others()
+	w.loseRecord()
+	others()
+}
+
 func TestLostRecordKeepsPreviews(t *testing.T) {
 	t.Run("by their builds", func(t *testing.T) {
 		w := newWorld(t, "github")

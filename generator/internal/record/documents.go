@@ -40,11 +40,16 @@ type Variant struct {
 	// Generation is the ApplicationSet's when it last asked, or 0 if that is unknown.
 	Generation int64     `json:"generation,omitempty"`
 	Seen       time.Time `json:"seen"`
-	// Replaced is set once an edited input has taken over.
-	Replaced bool         `json:"replaced,omitempty"`
-	Comment  bool         `json:"comment,omitempty"`
-	Pulls    map[int]Pull `json:"pulls,omitempty"`
+	// Image is the start of its images' names, by which its Applications are told from a sibling's.
+	Image string `json:"image,omitempty"`
+	// Successor is the digest of the edited input that has taken over, if one has.
+	Successor string       `json:"successor,omitempty"`
+	Comment   bool         `json:"comment,omitempty"`
+	Pulls     map[int]Pull `json:"pulls,omitempty"`
 }
+
+// Replaced reports whether an edited input has taken over.
+func (v Variant) Replaced() bool { return v.Successor != "" }
 
 // Pull is what is remembered of an open pull request.
 type Pull struct {

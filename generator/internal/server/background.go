@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"strings"
+	"time"
 
 	"github.com/bowline/bowline/generator/internal/preview"
 )
@@ -15,9 +16,9 @@ const (
 	// lastRetry ends the doubling within the three minutes after which Argo CD tries again itself.
 	lastRetry  = 80
 	commentGap = 12
-	followGap  = 10
-	followFor  = 600
-	sweepGap   = 120
+	// lastFollowGap ends gaps of 1, 2, 3 and so on after ten minutes.
+	lastFollowGap = 35
+	sweepGap      = 120
 
 	maxLate = 32
 )
@@ -46,7 +47,7 @@ func (s *Server) followUp(request preview.Request, answer, sent *preview.Answer)
 	if in.Comment {
 		s.comment(in.Forge, in.Repo)
 		if answer.Changed && s.Engine.Cluster != nil {
-			s.jobs.start("follow "+in.Forge+" "+in.Repo, func(ctx context.Context) { s.follow(ctx, in.Forge, in.Repo) })
+			s.follow(in.Forge, in.Repo)
 		}
 	}
 }
@@ -90,10 +91,13 @@ func (s *Server) comment(forge, repo string) {
 }
 
 // follow keeps comments up with a rollout, of which Argo CD does not tell a generator.
-func (s *Server) follow(ctx context.Context, forge, repo string) {
-	for waited := 0; waited < followFor && sleep(ctx, s.Pace*followGap); waited += followGap {
-		s.comment(forge, repo)
-	}
+func (s *Server) follow(forge, repo string) {
+	name := "follow " + forge + " " + strings.ToLower(repo)
+	s.jobs.start(name, func(ctx context.Context) {
+		for gap := time.Duration(1); gap <= lastFollowGap && !s.jobs.awaited(name) && sleep(ctx, s.Pace*gap); gap++ {
+			s.comment(forge, repo)
+		}
+	})
 }
 
 func (s *Server) sweep(ctx context.Context) {

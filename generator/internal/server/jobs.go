@@ -47,6 +47,13 @@ func (j *jobs) start(name string, work func(context.Context)) {
 	})
 }
 
+// awaited reports whether newer work waits for the job of that name to end.
+func (j *jobs) awaited(name string) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.next[name] != nil
+}
+
 func (j *jobs) take(name string) func(context.Context) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
