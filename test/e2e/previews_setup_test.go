@@ -118,7 +118,7 @@ func (r *previewRig) dryRun(t *testing.T, dir string, args ...string) harness.Re
 	return harness.Try(t, harness.Command{Program: harness.Bowline(t), Dir: dir, Args: append(args, "--config", r.config)})
 }
 
-// push commits a file on a branch, which it starts from main if it is new, and returns the commit.
+// pushBranch commits a file on a branch, which it starts from main if it is new, and returns the commit.
 func pushBranch(t *testing.T, repo *harness.Repo, branch, file string) string {
 	t.Helper()
 	if repo.Git(t, "branch", "--list", branch) == "" {
@@ -126,7 +126,7 @@ func pushBranch(t *testing.T, repo *harness.Repo, branch, file string) string {
 	}
 	repo.Git(t, "checkout", "--quiet", branch)
 	commit := repo.Commit(t, harness.Files{file: harness.UniqueName(t)})
-	repo.Git(t, "push", "--quiet", "origin", branch)
+	repo.Git(t, "push", "--quiet", "origin", "HEAD:refs/heads/"+branch)
 	return commit
 }
 

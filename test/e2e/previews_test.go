@@ -143,7 +143,7 @@ func TestPreviewsOnGitea(t *testing.T) {
 func (r *previewRig) equalBuiltIn(t *testing.T) {
 	repo := r.gitea.NewRepo(t, "odd", harness.Files{"README": "odd"})
 	long := strings.Repeat("abcdefghi-", 5)
-	branches := []string{"feat/A_b+1.2", long + "one", long + "two", "исправление", "a&b@c'd\"e", "{{number}}", "+++", "1234e567"}
+	branches := []string{"feat/A_b+1.2", long + "one", long + "two", "исправление", "a&b@c'd\"e", "{{number}}", "___", "1234e567"}
 	for _, branch := range branches {
 		pushBranch(t, repo, branch, "file")
 		r.openPull(t, "odd", branch, "Fix "+branch+": <tf:a.b> {{ .number }} {{number}}")
@@ -170,7 +170,7 @@ func (r *previewRig) equalBuiltIn(t *testing.T) {
 	r.applySet(t, set(builtIn, fmt.Sprintf("{pullRequest: {gitea: {owner: acme, repo: odd, api: %q}}}", r.gitea.URL), ".", ""))
 	ours := map[string]string{
 		r.name + "-go": set(r.name+"-go", "{matrix: {generators: [{list: {elements: [{repo: odd}]}}, "+strings.NewReplacer("REPO", "{{.repo}}'", "acme/", "'acme/", ", values: {v: 'v{{DOTnumber}}'}", "").Replace(plugin)+"]}}", ".",
-			`templatePatch: '{spec: {revisionHistoryLimit: {{.number}}, info: [{name: name, value: "{{.name}}"}]}}',`),
+			`templatePatch: 'spec: {revisionHistoryLimit: {{.number}}, info: [{name: name, value: "{{.name}}"}]}',`),
 		r.name + "-old": set(r.name+"-old", strings.NewReplacer("REPO", "odd", "values:", "template: {metadata: {labels: {v: '{{values.v}}'}}, spec: {project: '', destination: {}}}, values:").Replace(plugin), "", ""),
 	}
 	theirs := r.waitApplications(t, builtIn, len(branches))

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
@@ -141,6 +142,9 @@ func (s Set) patch(application manifest.Map, parameters Parameters) (manifest.Ma
 	text, err := s.fill(*s.Spec.TemplatePatch, parameters)
 	if err != nil {
 		return nil, err
+	}
+	if strings.HasPrefix(strings.TrimSpace(text), "{") && !json.Valid([]byte(text)) {
+		return nil, errors.New("it starts with {, so Argo CD reads it as JSON, which it is not; leave out the outer braces")
 	}
 	var patch manifest.Map
 	if err := yaml.Unmarshal([]byte(text), &patch); err != nil {

@@ -53,6 +53,7 @@ func TestApplications(t *testing.T) {
 		goStyle + `goTemplateOptions: [missingkey=error], ` + plugin + named("{{.nmber}}"): {`no entry for key "nmber"`},
 		goStyle + `goTemplateOptions: [strict], ` + plugin + named("{{.number}}"):          {`goTemplateOptions has "strict"`},
 		goStyle + plugin + named("{{env `HOME`}}"):                                         {`function "env" not defined`},
+		plugin + `templatePatch: "{spec: {}}", ` + named("{{number}}"):                     {"reads it as JSON"},
 		named("x"): {"needs metadata.name and spec.generators"},
 	} {
 		got := expand(spec)
