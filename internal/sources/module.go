@@ -56,6 +56,10 @@ func (s *Session) readModule(ctx context.Context, ref outputs.Ref, watch func(re
 // readBlock reads the state that a root module's backend block names. Except for a person, the block
 // only picks one of the operator's entries: no address or credential in it is ever used.
 func (r *Round) readBlock(ctx context.Context, caller config.Caller, block backend.Block, workspace string, sensitive bool, watch func(report.Target)) (*outputs.Set, error) {
+	kind, known := backend.Lookup(block.Type)
+	if !known || !config.IsNativeBackend(block.Type) {
+		return nil, fmt.Errorf("the %.40q backend needs Terraform's help; add a source with exec: terraform or exec: tofu to the operator's file, and name that with from", block.Type)
+	}
 	place := placeOf(block)
 	target := report.Target{Module: &place, Workspace: workspace}
 	if _, err := r.match(caller, place); err == nil || !caller.Person {
@@ -66,12 +70,8 @@ func (r *Round) readBlock(ctx context.Context, caller config.Caller, block backe
 	if err != nil {
 		return nil, err
 	}
-	if kind, ok := backend.Lookup(block.Type); ok && config.IsNativeBackend(block.Type) {
-		if err := kind.CheckRequired(block.Settings); err != nil {
-			return nil, fmt.Errorf("%w; name the file you pass to `terraform init -backend-config` in backendConfig", err)
-		}
-	} else {
-		return nil, fmt.Errorf("the %s backend needs Terraform's help; add a source with exec: terraform or exec: tofu to the operator's file, and name that", block.Type)
+	if err := kind.CheckRequired(block.Settings); err != nil {
+		return nil, fmt.Errorf("%w; give what you pass to `terraform init -backend-config` in backendConfig", err)
 	}
 	q, err := queryFor(entry, caller)
 	if err != nil {

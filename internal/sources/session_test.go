@@ -187,6 +187,7 @@ func TestModuleOnlyPicksAnOperatorsEntry(t *testing.T) {
 		"exact/main.tf": block(server.URL + "/net"), "team/main.tf": block(server.URL + "/teams/shop/db"), "theirs/main.tf": block(server.URL + "/teams/blog/db"),
 		"climb/main.tf": block(server.URL + "/teams/shop/%2e%2e/blog"), "stranger/main.tf": block(stranger.URL + "/net"),
 		"partial/main.tf": "terraform {\n backend \"http\" {}\n}", "prod.hcl": fmt.Sprintf("address = %q", server.URL+"/net"),
+		"oss/main.tf":   "terraform {\n backend \"oss\" {}\n}",
 		"local/main.tf": "", "local/terraform.tfstate.d/dev/terraform.tfstate": stateWith("dev"), "password": "operator\r\n",
 		"config.yaml": strings.ReplaceAll(`
 sources:
@@ -202,6 +203,7 @@ sources:
 		"other server":  {shop, outputs.Ref{Module: "stranger"}, "none of the operator's sources", outputs.ErrDenied},
 		"partial":       {shop, outputs.Ref{Module: "partial", BackendConfig: []string{"prod.hcl"}}, "/net as operator", nil},
 		"a person":      {person, outputs.Ref{Module: "theirs"}, "/teams/blog/db as module", nil},
+		"other backend": {shop, outputs.Ref{Module: "oss"}, "exec: terraform", nil},
 		"local backend": {shop, outputs.Ref{Module: "local", Workspace: "dev"}, "db_host=dev", nil},
 	})
 	if strangerAsked {

@@ -60,6 +60,12 @@ func TestControllersSecrets(t *testing.T) {
 	secret("plain", "").want("", "no state yet")
 }
 
+// Only a configuration that is entirely empty makes client-go turn to the pod's service account.
+func TestWithNoKubeconfigThePodsAccountIsTried(t *testing.T) {
+	newSource(t, "{secret: {namespace: apps, name: db, format: plain}}").want("", "there is no cluster to talk to")
+	newSource(t, "{backend: kubernetes, config: {secret_suffix: net}}").want("", "there is no cluster to talk to")
+}
+
 func gzipped(text []byte) []byte {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
