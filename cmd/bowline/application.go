@@ -74,7 +74,7 @@ func (f *renderFlags) sourceJob(ctx context.Context, log *slog.Logger, job engin
 	if source.Native() == "chart" {
 		return job, nativeSource("chart")
 	}
-	if job.Root, err = f.checkoutOf(source.RepoURL(), job.Root); err != nil {
+	if job.Root, err = f.checkoutOf(log, source.RepoURL(), job.Root); err != nil {
 		return job, err
 	}
 	job.Dir = filepath.Join(job.Root, source.Path())
@@ -102,7 +102,7 @@ func (f *renderFlags) sourceJob(ctx context.Context, log *slog.Logger, job engin
 }
 
 // checkoutOf is the directory that --repo gives for a repository, or else fallback.
-func (f *renderFlags) checkoutOf(url, fallback string) (string, error) {
+func (f *renderFlags) checkoutOf(log *slog.Logger, url, fallback string) (string, error) {
 	plain := func(url string) string {
 		return strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(url), "/"), ".git")
 	}
@@ -111,6 +111,9 @@ func (f *renderFlags) checkoutOf(url, fallback string) (string, error) {
 		if plain(candidate) == plain(url) {
 			return realPath(dir)
 		}
+	}
+	if len(checkouts) > 0 {
+		log.Warn("no --repo has the URL of a source, so it is read from " + fallback)
 	}
 	return fallback, err
 }

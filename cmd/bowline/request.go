@@ -91,6 +91,7 @@ func (f *renderFlags) job(ctx context.Context, args []string) (job engine.Job, e
 	if job.StandIns, err = pairs("--outputs", "SOURCE=FILE", f.outputs); err != nil {
 		return job, err
 	}
+	job.Flags.StandIns = slices.Sorted(maps.Keys(job.StandIns))
 	for source, file := range job.StandIns {
 		if job.StandIns[source], err = filepath.Abs(file); err != nil {
 			return job, err

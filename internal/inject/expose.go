@@ -2,6 +2,7 @@ package inject
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/placeholder"
+	"github.com/bowline/bowline/internal/suggest"
 )
 
 // SourceNames lists the sources of bowline.yaml.
@@ -41,6 +43,20 @@ func (in *Injector) TemplateOutputs(name string) (manifest.Map, error) {
 	}
 	s.whole = true
 	return visible, nil
+}
+
+// Hint says why templates do not see an output of a source that they were shown.
+func (in *Injector) Hint(source, output string) string {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	s := in.sources[source]
+	if s == nil || s.set == nil {
+		return ""
+	}
+	if s.set.Outputs[output].Sensitive {
+		return fmt.Sprintf("; it is sensitive, so templates do not see it: write <tf:%s.%s> in the values", source, output)
+	}
+	return suggest.Hint(output, slices.Collect(maps.Keys(s.set.Outputs)))
 }
 
 // TemplateVars is TemplateOutputs for the vars. A default that cannot be worked out is left out.
@@ -93,6 +109,9 @@ func (in *Injector) fillSafeVars(written string) any {
 			}
 			if n, ok := v.data.(json.Number); ok && len(parts) == 1 {
 				return templateNumber(n)
+			}
+			if flag, ok := v.data.(bool); ok && len(parts) == 1 {
+				return flag
 			}
 			text, _ := scalarText(v.data)
 			out.WriteString(text)

@@ -41,6 +41,11 @@ func apply(filter placeholder.Filter, v value) (value, error) {
 			return v, fmt.Errorf("| number was given %s that is not a plain decimal number", typeName(v.data))
 		}
 		v.data = json.Number(text)
+	case "bool":
+		if text != "true" && text != "false" {
+			return v, fmt.Errorf("| bool was given %s that is neither true nor false", typeName(v.data))
+		}
+		v.data = text == "true"
 	case "string", "base64":
 		if !scalar {
 			return v, fmt.Errorf("| %s was given %s; put | json or | join ',' before it", filter.Name, typeName(v.data))

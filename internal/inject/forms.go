@@ -2,10 +2,14 @@ package inject
 
 import (
 	"encoding/base64"
+	"encoding/json"
+	"html"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/bowline/bowline/internal/manifest"
 )
 
 // forms are the spellings in which a value can be recognised after a chart or a library has had it.
@@ -20,7 +24,13 @@ func formsOf(data any) forms {
 		quoted := strconv.Quote(text)
 		all = append(all, text, strings.TrimSpace(text), quoted[1:len(quoted)-1], url.QueryEscape(text),
 			strings.ReplaceAll(text, "'", "''"), base64.StdEncoding.EncodeToString([]byte(text)))
-		all = append(all, embeddedBase64(text)...)
+		// A chart's toJson escapes &, < and >, and its toRawJson does not.
+		escaped, _ := json.Marshal(text)
+		raw, _ := manifest.EncodeJSON(text)
+		all = append(all, string(escaped[1:len(escaped)-1]), string(raw[1:len(raw)-1]), html.EscapeString(text), url.PathEscape(text))
+		for _, form := range []string{text, string(escaped[1 : len(escaped)-1])} {
+			all = append(all, embeddedBase64(form)...)
+		}
 		// Indenting breaks up text of several lines. The armour of a PEM block is common to all of them.
 		for line := range strings.Lines(text) {
 			if line = strings.TrimSpace(line); len(line) >= 16 && !strings.HasPrefix(line, "-----") {
@@ -81,16 +91,16 @@ func index(text, form string) int {
 			return -1
 		}
 		from += at
-		if len(form) >= distinctive || !wordByte(text, from-1) && !wordByte(text, from+len(form)) {
+		if len(form) >= distinctive || !continues(text, from-1, form[0]) && !continues(text, from+len(form), form[len(form)-1]) {
 			return from
 		}
 	}
 }
 
-func wordByte(text string, at int) bool {
-	if at < 0 || at >= len(text) {
-		return false
-	}
-	c := text[at]
-	return c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z'
+// continues reports whether the byte at a place runs on from edge: both are digits, or both letters.
+// So 512 is found in -Xmx512m, and not in 5120.
+func continues(text string, at int, edge byte) bool {
+	isDigit := func(c byte) bool { return c >= '0' && c <= '9' }
+	isLetter := func(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
+	return at >= 0 && at < len(text) && (isDigit(edge) && isDigit(text[at]) || isLetter(edge) && isLetter(text[at]))
 }

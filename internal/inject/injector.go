@@ -3,6 +3,7 @@
 package inject
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,6 +67,17 @@ func (in *Injector) UnusedVars() []string {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(in.inputs.Vars)), func(name string) bool { return in.usedVars[name] })
+}
+
+// SourcesRead lists the names, the repository's and the operator's, of the sources that were asked for.
+func (in *Injector) SourcesRead() []string {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	var names []string
+	for name, s := range in.sources {
+		names = append(names, name, cmp.Or(s.ref.From, name))
+	}
+	return names
 }
 
 // VarNames lists the vars that placeholders have named or that have a default.

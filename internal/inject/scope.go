@@ -1,9 +1,11 @@
 package inject
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"strings"
 
 	"github.com/bowline/bowline/internal/manifest"
@@ -15,6 +17,7 @@ import (
 type Scope struct {
 	in   *Injector
 	uses []use
+	long []json.Number
 }
 
 // Scope starts a group.
@@ -86,6 +89,8 @@ func (w walker) walk(data any, at shape, field string) any {
 	switch data := data.(type) {
 	case string:
 		return w.fill(data, at, field)
+	case layers:
+		return w.flatten(data, at, field)
 	case []any:
 		filled := make([]any, len(data))
 		for i, item := range data {
@@ -111,11 +116,16 @@ func (w walker) fail(err error, field string) {
 	w.in.report(err, strings.TrimSuffix(w.origin+", "+field, ", "))
 }
 
+// mangled matches a placeholder after toJson, html, urlquery, upper or b64enc.
+var mangled = regexp.MustCompile(`(\\u003c|&lt;)(tf|var):\w|%3C(tf|var)%3A|<(TF|VAR):\w|^(PHRmO[j-n]|PHZhcjp)[\w+/]+=*$`)
+
+var errMangled = errors.New("a template has changed a placeholder, which would be passed on unfilled; use the placeholder's own filters, toRawJson in place of toJson, or .Values.tf")
+
 func (w walker) fill(text string, at shape, field string) any {
+	if at.helm && mangled.MatchString(text) {
+		w.fail(errMangled, field)
+	}
 	if !placeholder.In(text) {
-		if at.helm && strings.Contains(text, `\u003c`) && placeholder.InFile([]byte(text)) {
-			w.fail(errors.New("a placeholder has been escaped as JSON, and would be passed on unfilled; use toRawJson in place of toJson"), field)
-		}
 		return text
 	}
 	parts, err := placeholder.Parse(text)
@@ -175,7 +185,7 @@ func (w walker) insert(p *placeholder.Placeholder, at shape, whole bool) (value,
 		})
 	}
 	if p.Kind == placeholder.Output {
-		w.record(p, v)
+		w.record(p, v, at)
 	}
 	return v, err
 }

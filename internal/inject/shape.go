@@ -24,6 +24,8 @@ type shape struct {
 	// secretRoot is the top of a Secret, and secret is inside its data, where sensitive outputs may go.
 	secretRoot, secret bool
 	base64             bool
+	// stored is inside the data of a ConfigMap or Secret.
+	storeRoot, stored bool
 	// helm marks chart values, whose final place is the chart's to choose.
 	helm bool
 	// key is the nearest field name above.
@@ -52,6 +54,7 @@ var builtInKinds = sync.OnceValue(func() map[string][]schema.GroupVersionKind {
 // shapeOf allows an apiVersion of "" or "group/", since the target of a patch often says no more.
 func shapeOf(apiVersion, kind string) shape {
 	s := shape{secretRoot: kind == "Secret" && (apiVersion == "" || apiVersion == "v1")}
+	s.storeRoot = s.secretRoot || kind == "ConfigMap"
 	for _, gvk := range builtInKinds()[kind] {
 		if apiVersion == "" || apiVersion == gvk.GroupVersion().String() || apiVersion == gvk.Group+"/" {
 			s.goType = scheme.Scheme.AllKnownTypes()[gvk]
@@ -63,6 +66,7 @@ func shapeOf(apiVersion, kind string) shape {
 
 func (s shape) field(key string) shape {
 	child := shape{secret: s.secret, base64: s.base64, helm: s.helm, key: key}
+	child.stored = s.stored || s.storeRoot && key != "metadata"
 	if s.secretRoot && (key == "data" || key == "stringData") {
 		child.secret, child.base64 = true, key == "data"
 	}
@@ -155,6 +159,9 @@ func (s shape) tighten(text string) (any, error) {
 	n, err := strconv.ParseInt(text, 10, 64)
 	wantsNumber := s.is(reflect.Int, reflect.Int32, reflect.Int64)
 	switch {
+	// To a chart, the text "false" is true.
+	case s.helm && s.key == "enabled" && (text == "true" || text == "false"):
+		return text == "true", nil
 	case err == nil && (wantsNumber || s.goType == intOrString):
 		return json.Number(strconv.FormatInt(n, 10)), nil
 	case wantsNumber:

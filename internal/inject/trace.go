@@ -7,6 +7,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/placeholder"
@@ -18,19 +19,22 @@ type use struct {
 	digest    string
 	forms     forms
 	sensitive bool
+	// stored is set if it was put straight into the data of a ConfigMap or Secret.
+	stored bool
 }
 
 func newUse(p *placeholder.Placeholder, v value) use {
 	encoded, _ := manifest.EncodeJSON(v.data) // It was decoded from JSON.
-	return use{p.String(), fmt.Sprintf("%x", sha256.Sum256(append([]byte(p.String()), encoded...))), formsOf(v.data), v.sensitive}
+	return use{p.String(), fmt.Sprintf("%x", sha256.Sum256(append([]byte(p.String()), encoded...))), formsOf(v.data), v.sensitive, false}
 }
 
-func (s *Scope) record(p *placeholder.Placeholder, v value) {
+func (s *Scope) record(p *placeholder.Placeholder, v value, at shape) {
 	u := newUse(p, v)
-	if slices.ContainsFunc(s.uses, func(earlier use) bool { return earlier.digest == u.digest }) {
+	u.stored = at.stored
+	if slices.ContainsFunc(s.uses, func(earlier use) bool { return earlier.digest == u.digest && earlier.stored == u.stored }) {
 		return
 	}
-	s.uses = append(s.uses, u)
+	s.uses, s.long = append(s.uses, u), longNumbers(v.data, s.long)
 	if v.sensitive {
 		s.in.secrets = append(s.in.secrets, u.forms...).tidy()
 	}
@@ -57,17 +61,44 @@ func (s *Scope) RefuseLeaks(objects []manifest.Object) error {
 			delete(doc, "stringData")
 		}
 		for _, u := range s.uses {
-			if u.sensitive && holds(doc, u.forms.withoutBools()) {
-				return fmt.Errorf("%s is sensitive, but its value would show in %s, from %s; use a setting that puts it in a Secret, such as a chart's existingSecret", u.name, object, object.Origin)
+			if !u.sensitive {
+				continue
+			}
+			if field, found := find(doc, u.forms.withoutBools()); found {
+				return fmt.Errorf("%s is sensitive, but its value would show in %s, from %s, at %s; use a setting that puts it in a Secret's data, such as a chart's existingSecret, or pick only the secret part of the output", u.name, object, object.Origin, field[1:])
 			}
 		}
 	}
 	return nil
 }
 
-func holds(data any, f forms) (found bool) {
-	eachText(data, true, func(text string) { found = found || f.in(text) })
+func holds(data any, f forms) bool {
+	_, found := find(data, f)
 	return found
+}
+
+// find returns the first field that holds one of the forms.
+func find(data any, f forms) (field string, found bool) {
+	switch data := data.(type) {
+	case manifest.Map:
+		for _, key := range slices.Sorted(maps.Keys(data)) {
+			// A short value, such as a user's name, is too likely to be some field's name too.
+			if slices.ContainsFunc(f, func(form string) bool { return len(form) >= distinctive && strings.Contains(key, form) }) {
+				return "." + masked, true
+			}
+			if below, found := find(data[key], f); found {
+				return "." + key + below, true
+			}
+		}
+	case []any:
+		for i, item := range data {
+			if below, found := find(item, f); found {
+				return fmt.Sprintf("[%d]%s", i, below), true
+			}
+		}
+	}
+	text, scalar := scalarText(data)
+	return "", scalar && f.in(text)
 }
 
 // Mark notes on each ConfigMap and Secret which of the scope's outputs it holds.
@@ -88,7 +119,7 @@ func (s *Scope) Mark(objects []manifest.Object) error {
 			content = append(content, decoded(encoded))
 		}
 		for _, u := range uses {
-			if holds(content, u.forms) {
+			if u.stored && len(objects) == 1 || holds(content, u.forms) {
 				objects[i].Outputs = append(objects[i].Outputs, u.digest)
 			}
 		}

@@ -14,7 +14,7 @@ import (
 // takesArgument lists the filters.
 var takesArgument = map[string]bool{
 	"join": true, "default": true,
-	"json": false, "base64": false, "string": false, "number": false, "raw": false,
+	"json": false, "base64": false, "string": false, "number": false, "bool": false, "raw": false,
 }
 
 // Parse splits text into literals and placeholders. Anything that opens like a placeholder must be

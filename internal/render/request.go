@@ -29,6 +29,8 @@ type Flags struct {
 	MaskSensitive bool
 	// NotManifests are files named on the command line, which a directory of plain manifests may hold too.
 	NotManifests []string
+	// StandIns are the sources named with --outputs.
+	StandIns []string
 }
 
 // Policy is the part of the operator's file that a render must know. It holds no credentials.

@@ -18,7 +18,7 @@ import (
 type Key struct {
 	// Name is dotted, as in helmfile.environment.
 	Name, Help string
-	// Value points at the setting: a *string, *bool, *int, *[]string, *map[string]string, *Values or *[]Patch.
+	// Value points at the setting: a *string, *bool, *int, *[]string, *map[string]string, *Values, *StateValues or *[]Patch.
 	Value any
 }
 
@@ -92,15 +92,13 @@ func set(target any, p argocd.Parameter) error {
 }
 
 func setFromString(target any, text string) (err error) {
-	if target, ok := target.(*string); ok {
-		*target = text
-		return nil
-	}
 	// Argo CD's form sends a field that was left blank.
-	if text = strings.TrimRight(text, " \t"); strings.TrimSpace(text) == "" {
+	if strings.TrimSpace(text) == "" {
 		return nil
 	}
 	switch target := target.(type) {
+	case *string:
+		*target = text
 	case *bool:
 		if *target, err = strconv.ParseBool(strings.TrimSpace(text)); err != nil {
 			return errors.New(`it must be "true" or "false"`)
@@ -111,6 +109,10 @@ func setFromString(target any, text string) (err error) {
 		}
 	case *Values:
 		var over Values
+		err = strictyaml.Unmarshal([]byte(text), &over)
+		*target = manifest.Merge(*target, over)
+	case *StateValues:
+		var over StateValues
 		err = strictyaml.Unmarshal([]byte(text), &over)
 		*target = manifest.Merge(*target, over)
 	case *[]Patch:

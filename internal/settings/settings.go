@@ -38,12 +38,12 @@ type Settings struct {
 
 // Helmfile chooses what of a helmfile is rendered.
 type Helmfile struct {
-	File         string   `yaml:"file" help:"State file or directory, if not the usual one"`
-	Environment  string   `yaml:"environment" help:"Helmfile environment"`
-	Selectors    []string `yaml:"selectors" help:"Render only the releases that match one of these, such as tier=web"`
-	StateValues  Values   `yaml:"stateValues" help:"State values, as YAML"`
-	Waves        bool     `yaml:"waves" help:"Turn needs into sync waves"`
-	AllowSkipped bool     `yaml:"allowSkipped" help:"Skip state files that lack the environment"`
+	File         string      `yaml:"file" help:"State file or directory, if not the usual one"`
+	Environment  string      `yaml:"environment" help:"Helmfile environment"`
+	Selectors    []string    `yaml:"selectors" help:"Render only the releases that match one of these, such as tier=web"`
+	StateValues  StateValues `yaml:"stateValues" help:"State values, as YAML"`
+	Waves        bool        `yaml:"waves" help:"Turn needs into sync waves"`
+	AllowSkipped bool        `yaml:"allowSkipped" help:"Skip state files that lack the environment"`
 }
 
 // Helm applies to every chart, apart from the values, which are for a lone Chart.yaml.
@@ -102,6 +102,20 @@ func (v *Values) UnmarshalYAML(node *yaml.Node) error {
 	}
 	*v = fields
 	return nil
+}
+
+// StateValues are Values as Helmfile reads them, which is YAML 1.2: an unquoted "no" is text.
+type StateValues map[string]any
+
+// UnmarshalYAML makes every key a string.
+func (v *StateValues) UnmarshalYAML(node *yaml.Node) error {
+	doc, err := manifest.FromNode(node)
+	fields, ok := doc.(manifest.Map)
+	if err == nil && !ok {
+		err = fmt.Errorf("line %d: state values must be a map of keys and values", node.Line)
+	}
+	*v = fields
+	return err
 }
 
 // withoutAliases makes a node stand alone, since an anchor may be elsewhere in the file.

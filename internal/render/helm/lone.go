@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/bowline/bowline/internal/inject"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/inputs"
 	"github.com/bowline/bowline/internal/settings"
@@ -35,7 +36,7 @@ func RenderDirectory(ctx context.Context, in *inputs.Inputs, name, namespace str
 		return nil, fmt.Errorf("helm.values: %w", err)
 	}
 	r := &Release{
-		Name: name, Origin: "release " + name, Chart: c, Values: manifest.Merge(fromFiles, inline),
+		Name: name, Origin: "release " + name, Chart: c, Values: inject.MergeValues(fromFiles, inline),
 		Options: Options{Namespace: namespace, IncludeCRDs: !s.SkipCrds, SkipTests: true},
 	}
 	return r.Render(ctx, in)

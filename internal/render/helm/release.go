@@ -75,7 +75,7 @@ func (r *Release) Fill(in *inputs.Inputs) error {
 	if r.Scope == nil {
 		r.Scope = in.Inject.Scope()
 	}
-	r.Values = r.Scope.Values(r.Origin, manifest.Merge(lifted, r.Values))
+	r.Values = r.Scope.Values(r.Origin, inject.MergeValues(lifted, r.Values))
 	r.KubeVersion = cmp.Or(r.KubeVersion, in.KubeVersion, defaultKubeVersion)
 	r.APIVersions = slices.Concat(r.APIVersions, in.APIVersions)
 	return nil

@@ -16,6 +16,7 @@ import (
 	"helm.sh/helm/v3/pkg/strvals"
 	"sigs.k8s.io/yaml"
 
+	"github.com/bowline/bowline/internal/inject"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/placeholder"
 	"github.com/bowline/bowline/internal/render/inputs"
@@ -87,7 +88,7 @@ func ReadValues(in *inputs.Inputs, dir string, files []string) (manifest.Map, er
 		if err != nil {
 			return nil, fmt.Errorf("%w\n  in %s", err, in.Rel(inputs.Join(dir, file)))
 		}
-		merged = manifest.Merge(merged, values)
+		merged = inject.MergeValues(merged, values)
 	}
 	return merged, nil
 }
@@ -104,11 +105,14 @@ func (f *Flags) MergeValues(in *inputs.Inputs) (manifest.Map, error) {
 			return string(data), err
 		})
 	}
+	setString := func(setting string, into map[string]any) error {
+		return strvals.ParseIntoString(asStrings(setting), into)
+	}
 	for _, kind := range []struct {
 		settings []string
 		parse    func(string, map[string]any) error
 	}{
-		{f.SetJSON, strvals.ParseJSON}, {f.Set, strvals.ParseInto}, {f.SetString, strvals.ParseIntoString},
+		{f.SetJSON, strvals.ParseJSON}, {f.Set, strvals.ParseInto}, {f.SetString, setString},
 		{f.SetFile, setFile}, {f.SetLiteral, strvals.ParseLiteralInto},
 	} {
 		for _, setting := range kind.settings {
@@ -119,6 +123,22 @@ func (f *Flags) MergeValues(in *inputs.Inputs) (manifest.Map, error) {
 		}
 	}
 	return values, nil
+}
+
+// asStrings adds the string filter to each placeholder, so that --set-string keeps its meaning.
+func asStrings(setting string) string {
+	parts, err := placeholder.Parse(setting)
+	if err != nil {
+		return setting // It is reported when the values are filled.
+	}
+	var out strings.Builder
+	for _, part := range parts {
+		if part.Placeholder != nil {
+			part.Source = strings.TrimSuffix(part.Source, ">") + "|string>"
+		}
+		out.WriteString(part.Source)
+	}
+	return out.String()
 }
 
 // placeholderValues picks the values that hold a placeholder out of the values.yaml files of a chart

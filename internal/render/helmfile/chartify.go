@@ -9,6 +9,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/bowline/bowline/internal/inject"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/helm"
 	"github.com/bowline/bowline/internal/render/inputs"
@@ -25,6 +26,7 @@ type changes struct {
 
 	options helm.Options
 	origin  string
+	scope   *inject.Scope
 }
 
 // transform reads the release's changes, with their placeholders filled. It is nil if there are none.
@@ -39,7 +41,7 @@ func (b *builder) transform(chart *helm.Release, chartDir string) (*helm.Transfo
 	if err != nil {
 		return nil, err
 	}
-	c := &changes{Files: map[string][]byte{}, Namespace: spec.ForceNamespace, options: chart.Options, origin: b.origin}
+	c := &changes{Files: map[string][]byte{}, Namespace: spec.ForceNamespace, options: chart.Options, origin: b.origin, scope: chart.Scope}
 	reader := changeReader{b, c, chart, chartDir}
 	for _, kind := range []struct {
 		name  string
@@ -72,6 +74,9 @@ func (c *changes) apply(objects []manifest.Object) (_ []manifest.Object, err err
 	if len(c.Files) > 0 && len(objects) > 0 {
 		if objects, err = kustomize.Transform(objects, c.Kustomization, c.Files, c.origin); err != nil {
 			return nil, fmt.Errorf("cannot apply the release's patches: %w", err)
+		}
+		if err := c.scope.RestoreDigits(objects); err != nil {
+			return nil, err
 		}
 	}
 	return withoutDroppedHooks(objects, c.options), nil

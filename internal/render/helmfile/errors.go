@@ -14,9 +14,10 @@ import (
 var (
 	ranCommand = regexp.MustCompile(`template: \S+ executing .*? at <(exec|envExec)\b`)
 	// Helmfile follows some errors with a whole file, or a command's whole input.
-	dump       = regexp.MustCompile(`(?s)\n+(Offending YAML|PATH|ARGS):.*`)
-	complaint  = regexp.MustCompile(`(?s)\n+PATH:.*?\nSTDERR:(\n.*?)\n+COMBINED OUTPUT:`)
-	missingEnv = regexp.MustCompile("required env var `(\\w+)` is not set")
+	dump          = regexp.MustCompile(`(?s)\n+(Offending YAML|PATH|ARGS):.*`)
+	complaint     = regexp.MustCompile(`(?s)\n+PATH:.*?\nSTDERR:(\n.*?)\n+COMBINED OUTPUT:`)
+	missingOutput = regexp.MustCompile(`Values\.tf\.(\w+)\.(\w+)[\w.]*>: map has no entry for key "(\w+)"`)
+	missingEnv    = regexp.MustCompile("required env var `(\\w+)` is not set")
 )
 
 // explain rewords Helmfile's errors where the fix is Bowline's.
@@ -38,6 +39,17 @@ func (r *run) explain(err error) error {
 			stderr = match[1]
 		}
 		message = dump.ReplaceAllString(message[:place], "") + stderr + message[place:]
+	}
+	message = missingOutput.ReplaceAllStringFunc(message, func(complaint string) string {
+		match := missingOutput.FindStringSubmatch(complaint)
+		if match[2] != match[3] {
+			return complaint
+		}
+		return complaint + r.in.Inject.Hint(match[1], match[2])
+	})
+	if strings.Contains(message, "cannot unmarshal !!str `<tf:") || strings.Contains(message, "cannot unmarshal !!str `<var:") {
+		message = strings.Replace(message, ". Started seeing this since Helmfile v1? Add the .gotmpl file extension", "", 1) +
+			"\nHelmfile needs this setting before placeholders are filled; in a .gotmpl file, use .Values.tf or .Values.var, or give the release a condition"
 	}
 	if name := missingEnv.FindStringSubmatch(message); name != nil {
 		message += "\nUnder Argo CD, set " + name[1] + " in the Application's plugin.env, or have the operator list it under grants.env"

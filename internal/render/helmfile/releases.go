@@ -72,12 +72,17 @@ func (b *builder) add() error {
 	spec := &b.spec
 	b.origin = fmt.Sprintf("release %s of %s", spec.Name, b.in.Shorten(b.in.Rel(b.path(b.state.FilePath))))
 	// Environment values may have carried a placeholder to where no values are filled.
-	for _, field := range []*string{&spec.Name, &spec.Namespace, &spec.Chart, &spec.Version, &spec.ForceNamespace} {
+	for _, field := range []*string{&spec.Chart, &spec.Version, &spec.ForceNamespace} {
 		*field = b.fill(*field)
 	}
-	b.state.OverrideNamespace = b.fill(b.state.OverrideNamespace)
 	spec.Needs = nil
 	for _, entries := range []*[]any{&spec.Values, &spec.Secrets, &spec.JSONPatches, &spec.StrategicMergePatches, &spec.Transformers} {
+		*entries = slices.Clone(*entries)
+		for i, entry := range *entries {
+			if path, ok := entry.(string); ok {
+				(*entries)[i] = b.fill(path)
+			}
+		}
 		handling := cmp.Or(spec.MissingFileHandlerConfig, b.state.MissingFileHandlerConfig, &state.MissingFileHandlerConfig{})
 		var err error
 		if *entries, err = b.prefetch(*entries, handling.IgnoreMissingGitBranch); err != nil {

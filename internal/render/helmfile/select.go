@@ -7,9 +7,6 @@ import (
 	"strings"
 
 	"github.com/helmfile/helmfile/pkg/state"
-
-	"github.com/bowline/bowline/internal/manifest"
-	"github.com/bowline/bowline/internal/placeholder"
 )
 
 // planned is a release to render, and the length of the longest chain of needs below it.
@@ -20,6 +17,7 @@ type planned struct {
 
 // plan picks a state's releases by selectors, conditions and needs, and orders them by their needs.
 func (r *run) plan(st *state.HelmState) ([]planned, error) {
+	r.fillIdentities(st)
 	if err := r.applyOverrides(st); err != nil {
 		return nil, err
 	}
@@ -49,29 +47,6 @@ func (r *run) plan(st *state.HelmState) ([]planned, error) {
 		}
 	}
 	return releases, nil
-}
-
-// fillConditions decides each condition whose value is a placeholder. Helmfile would take the text
-// for false, and Argo CD would prune the release.
-func (r *run) fillConditions(st *state.HelmState) error {
-	for i, release := range st.Releases {
-		var value any = st.Values()
-		filled := false
-		for key := range strings.SplitSeq(release.Condition, ".") {
-			fields, _ := value.(manifest.Map)
-			value = fields[key]
-			if text, ok := value.(string); ok && !filled && placeholder.In(text) {
-				value, filled = r.in.Inject.Scope().Typed("the condition of release "+release.Name, text, nil, nil), true
-			}
-		}
-		if !filled {
-			continue
-		}
-		if st.Releases[i].Condition = fmt.Sprint(value); st.Releases[i].Condition != "true" && st.Releases[i].Condition != "false" {
-			return fmt.Errorf("the condition %s of release %s is neither true nor false once its placeholder is filled", release.Condition, release.Name)
-		}
-	}
-	return nil
 }
 
 // applyOverrides gives releases their labels, and their final namespace with needs that still resolve.

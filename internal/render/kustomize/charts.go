@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/inject"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/helm"
 	"github.com/bowline/bowline/internal/render/inputs"
@@ -143,7 +144,7 @@ func (r rewriter) values(spec types.HelmChart, release *helm.Release) (err error
 		if err != nil {
 			return err
 		}
-		values = manifest.Merge(values, additional)
+		values = inject.MergeValues(values, additional)
 	}
 	release.Values = values
 	return nil

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,6 +37,8 @@ type files struct {
 	copies map[string]original
 	// copiesFields is set if a kustomization can move a value from a Secret to another object.
 	copiesFields bool
+	// mayRound is set if a kustomization may have a JSON patch.
+	mayRound bool
 	// failure is kept because Kustomize takes a failed read to mean that a path is a directory.
 	failure error
 }
@@ -150,6 +153,8 @@ func FillDocuments(scope *inject.Scope, origin string, docs []any, apiVersion, k
 	return out, nil
 }
 
+var kindName = regexp.MustCompile(`[A-Z]\w+`)
+
 // FillPatch fills the text of a patch for the given target, any part of which may be unknown.
 func FillPatch(scope *inject.Scope, origin string, text []byte, group, version, kind string) ([]byte, error) {
 	if !placeholder.InFile(text) {
@@ -158,6 +163,11 @@ func FillPatch(scope *inject.Scope, origin string, text []byte, group, version, 
 	docs, err := ParsePatch(text)
 	if err != nil {
 		return nil, fmt.Errorf("%w\n  in %s", err, origin)
+	}
+	// A kind may be a regular expression, whose alternatives will have the patched field in common.
+	kind = kindName.FindString(kind)
+	if operations, isList := append(docs, nil)[0].([]any); isList && kind == "" && len(operations) > 0 {
+		return nil, fmt.Errorf("a JSON patch with a placeholder needs a kind in its target, which decides the value's type\n  in %s", origin)
 	}
 	apiVersion := ""
 	if group != "" {

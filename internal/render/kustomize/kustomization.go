@@ -43,6 +43,7 @@ func (f *files) kustomization(file string, data []byte) ([]byte, error) {
 	}
 	f.ancestry.expect(r.dir, r.namespace, k)
 	f.copiesFields = f.copiesFields || len(k.Replacements)+len(k.Vars)+len(k.Transformers)+len(k.Generators) > 0 //nolint:staticcheck // Deprecated fields are supported.
+	f.mayRound = f.mayRound || len(k.Patches)+len(k.PatchesJson6902)+len(k.Transformers) > 0                     //nolint:staticcheck // As above.
 	if len(k.Resources) == 0 {
 		// "resources: []" is valid, but would be lost in encoding.
 		k.Resources = []string{f.add(nil)}

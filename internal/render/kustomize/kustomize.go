@@ -38,6 +38,11 @@ func Render(ctx context.Context, in *inputs.Inputs, dir string) ([]manifest.Obje
 		return nil, fmt.Errorf("%w\n  in the kustomization in %s", err, in.Rel(dir))
 	}
 	for _, scope := range append(files.chartScopes, files.scope) {
+		if files.mayRound {
+			if err := scope.RestoreDigits(objects); err != nil {
+				return nil, err
+			}
+		}
 		if files.copiesFields {
 			if err := scope.RefuseLeaks(objects); err != nil {
 				return nil, err

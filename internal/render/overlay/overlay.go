@@ -56,7 +56,7 @@ func New(in *inputs.Inputs, s *settings.Settings, destination string) (*Overlay,
 // Patch applies the patches. It comes before Finish, and before the check for an empty render.
 func (o *Overlay) Patch(objects []manifest.Object) (_ []manifest.Object, err error) {
 	for _, p := range o.patches {
-		if objects, err = p.apply(o.in, objects); err != nil {
+		if objects, err = p.apply(o.in, objects, o.destination); err != nil {
 			return nil, err
 		}
 	}

@@ -70,11 +70,11 @@ func readPatch(in *inputs.Inputs, p settings.Patch, origin string) (patches []pa
 	return patches, nil
 }
 
-func (p patch) apply(in *inputs.Inputs, objects []manifest.Object) ([]manifest.Object, error) {
+func (p patch) apply(in *inputs.Inputs, objects []manifest.Object, destination string) ([]manifest.Object, error) {
 	var result []manifest.Object
 	matched := false
 	for _, object := range objects {
-		matches, err := p.matches(object)
+		matches, err := p.matches(object, destination)
 		kept := true
 		if matches {
 			matched = true
@@ -88,20 +88,37 @@ func (p patch) apply(in *inputs.Inputs, objects []manifest.Object) ([]manifest.O
 		}
 	}
 	if !matched {
-		var names []string
-		for _, object := range objects {
-			names = append(names, object.Kind+" "+object.Name)
-		}
-		wanted := strings.TrimSpace(strings.ReplaceAll(p.target.Kind+" "+p.target.Name, `\`, ""))
-		return nil, fmt.Errorf("a patch matches no object: its target is %s%s\n  in %s", cmp.Or(wanted, "a selector"), suggest.Hint(wanted, names), p.origin)
+		return nil, p.unmatched(objects)
 	}
 	return result, nil
 }
 
-func (p patch) matches(object manifest.Object) (bool, error) {
+func (p patch) unmatched(objects []manifest.Object) error {
+	t := p.target
+	var names []string
+	for _, object := range objects {
+		names = append(names, object.Kind+" "+object.Name)
+	}
+	wanted := strings.TrimSpace(strings.ReplaceAll(t.Kind+" "+t.Name, `\`, ""))
+	hint := suggest.Hint(wanted, names)
+	if t.Name == "" || slices.Contains(names, wanted) {
+		hint = ""
+	}
+	for _, field := range [][2]string{{"group", t.Group}, {"version", t.Version}, {"namespace", t.Namespace}, {"labels", t.LabelSelector}, {"annotations", t.AnnotationSelector}} {
+		if field[1] != "" {
+			wanted += ", " + field[0] + " " + strings.ReplaceAll(field[1], `\`, "")
+		}
+	}
+	if t.Namespace != "" {
+		hint += "; patches come before the namespace setting, so leave the namespace out"
+	}
+	return fmt.Errorf("a patch matches no object: its target is %s%s\n  in %s", strings.TrimPrefix(wanted, ", "), hint, p.origin)
+}
+
+func (p patch) matches(object manifest.Object, destination string) (bool, error) {
 	t := p.target
 	version := object.APIVersion[strings.IndexByte(object.APIVersion, '/')+1:]
-	for _, pair := range [][2]string{{t.Group, object.Group()}, {t.Version, version}, {t.Kind, object.Kind}, {t.Name, object.Name}, {t.Namespace, cmp.Or(object.Namespace, "default")}} {
+	for _, pair := range [][2]string{{t.Group, object.Group()}, {t.Version, version}, {t.Kind, object.Kind}, {t.Name, object.Name}, {t.Namespace, cmp.Or(object.Namespace, destination, "default")}} {
 		if pair[0] == "" {
 			continue
 		}
@@ -157,7 +174,15 @@ func (p patch) applyTo(in *inputs.Inputs, object *manifest.Object) (kept bool, e
 	return true, err
 }
 
+var secretData = regexp.MustCompile(`^/(data|stringData)(/|$)`)
+
 func operate(object manifest.Object, operations any) (any, error) {
+	for _, operation := range manifest.Items(manifest.Map{"": operations}, "") {
+		from, takes := operation["from"].(string)
+		if takes && object.Kind == "Secret" && (from == "" || secretData.MatchString(from)) && !secretData.MatchString(manifest.String(operation, "path")) {
+			return nil, errors.New("a patch may not take a value out of a Secret's data")
+		}
+	}
 	encoded, err := manifest.EncodeJSON(operations)
 	if err != nil {
 		return nil, err

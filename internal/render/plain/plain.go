@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,6 +27,8 @@ func Render(in *inputs.Inputs, notManifests []string) ([]manifest.Object, error)
 		name, path := entry.Name(), filepath.Join(in.Dir, entry.Name())
 		switch extension := strings.ToLower(filepath.Ext(name)); {
 		case strings.HasPrefix(name, "."), slices.Contains(notManifests, path), in.IsDir(path):
+		case misnamed.MatchString(name) && !holdsManifests(in, path):
+			problems = append(problems, fmt.Errorf("%s is not read under that name; the names are helmfile.yaml, helmfile.yaml.gotmpl, kustomization.yaml and Chart.yaml, or set helmfile.file", name))
 		case extension == ".jsonnet":
 			problems = append(problems, fmt.Errorf("%s is Jsonnet, which Bowline does not render; move it to an Application of its own", name))
 		case extension == ".yaml", extension == ".yml", extension == ".json":
@@ -34,6 +37,17 @@ func Render(in *inputs.Inputs, notManifests []string) ([]manifest.Object, error)
 		}
 	}
 	return objects, errors.Join(problems...)
+}
+
+// misnamed matches what was meant to choose another renderer. Rendering the rest as it stands would be wrong.
+var misnamed = regexp.MustCompile(`(?i)^(helmfile|kustomi[sz]ation|chart)\.ya?ml(\.gotmpl)?$`)
+
+// holdsManifests tells such a file from one that holds, say, a Flux Kustomization.
+func holdsManifests(in *inputs.Inputs, path string) bool {
+	data, _ := in.ReadText(path)
+	docs, _ := manifest.Parse(data)
+	objects, _ := manifest.FromDocuments(docs, "")
+	return len(objects) > 0 && objects[0].Group() != "kustomize.config.k8s.io"
 }
 
 func renderFile(in *inputs.Inputs, path string) ([]manifest.Object, error) {

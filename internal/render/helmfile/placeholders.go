@@ -1,0 +1,67 @@
+package helmfile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/helmfile/helmfile/pkg/state"
+
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/placeholder"
+)
+
+// What decides whether a release is rendered is filled before Helmfile decides. It would otherwise
+// compare a placeholder's own text, leave the release out, and Argo CD would prune it.
+
+// fillIdentities fills what selectors and needs refer to.
+func (r *run) fillIdentities(st *state.HelmState) {
+	scope := r.in.Inject.Scope()
+	fill := func(text string) string {
+		return scope.Text("the releases of "+r.in.Rel(r.path(st.FilePath)), text, false)
+	}
+	fillLabels := func(labels map[string]string) map[string]string {
+		filled := map[string]string{}
+		for key, value := range labels {
+			filled[key] = fill(value)
+		}
+		return filled
+	}
+	st.OverrideNamespace, st.CommonLabels = fill(st.OverrideNamespace), fillLabels(st.CommonLabels)
+	for i := range st.Releases {
+		release := &st.Releases[i]
+		release.Name, release.Namespace, release.Labels = fill(release.Name), fill(release.Namespace), fillLabels(release.Labels)
+		release.Needs = slices.Clone(release.Needs)
+		for j, need := range release.Needs {
+			release.Needs[j] = fill(need)
+		}
+	}
+}
+
+// fillConditions decides each condition whose value is a placeholder, or text in helmfile.stateValues,
+// where vars have been filled already.
+func (r *run) fillConditions(st *state.HelmState) error {
+	for i, release := range st.Releases {
+		path := strings.Split(release.Condition, ".")
+		ours := slices.ContainsFunc(r.opts.StateValues, func(entry any) bool {
+			values, _ := entry.(manifest.Map)
+			return manifest.String(values, path...) != ""
+		})
+		var value any = st.Values()
+		filled := false
+		for _, key := range path {
+			fields, _ := value.(manifest.Map)
+			value = fields[key]
+			if text, ok := value.(string); ok && !filled && placeholder.In(text) {
+				value, filled = r.in.Inject.Scope().Typed("the condition of release "+release.Name, text, nil, nil), true
+			}
+		}
+		if !filled && (!ours || value == nil) {
+			continue
+		}
+		if st.Releases[i].Condition = fmt.Sprint(value); st.Releases[i].Condition != "true" && st.Releases[i].Condition != "false" {
+			return fmt.Errorf("the condition %s of release %s is neither true nor false once its placeholder is filled", release.Condition, release.Name)
+		}
+	}
+	return nil
+}
