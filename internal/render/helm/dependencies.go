@@ -164,6 +164,6 @@ func (c *Chart) list(name, version, alias string) {
 }
 
 // Empty is a chart with no templates, to hang dependencies on.
-func Empty() *Chart {
-	return &Chart{files: []file{{"Chart.yaml", []byte("{apiVersion: v2, name: dependencies, version: 1.0.0}")}}}
+func Empty(name string) *Chart {
+	return &Chart{files: []file{{"Chart.yaml", fmt.Appendf(nil, "{apiVersion: v2, name: %q, version: 1.0.0}", name)}}}
 }

@@ -47,7 +47,7 @@ type Options struct {
 	// ForKustomize reads what the chart renders as Kustomize does, where an unquoted "on" is text.
 	ForKustomize bool
 	// RepeatDefaults, if set, also gives the chart its own values.yaml as the first values file, as
-	// Kustomize and Helmfile's patching do. Helm then removes the keys that are null there.
+	// Kustomize and Helmfile's patching do. Helm then removes the top-level keys that are null there.
 	RepeatDefaults Dialect
 
 	// PostRenderer is a program and its arguments, and Binary a program to use in place of the SDK.

@@ -47,7 +47,7 @@ func (b *builder) directory(added *release, dir string, edits types.Kustomizatio
 	}
 	if len(b.spec.Dependencies)+len(chart.PostRenderer) > 0 {
 		// The directory's objects are not in the cache's key, and may hold a sensitive output.
-		chart.Chart, chart.Transform, chart.Secret = helm.Empty(), &helm.Transform{Apply: finish}, true
+		chart.Chart, chart.Transform, chart.Secret = helm.Empty(filepath.Base(dir)), &helm.Transform{Apply: finish}, true
 		return nil
 	}
 	added.chart = nil

@@ -53,7 +53,8 @@ func (f *files) restore(origin *resource.Origin) *resource.Origin {
 		case was.inline:
 			origin.ConfiguredIn = path.Join(dir, konfig.DefaultKustomizationFileName())
 		case origin.Path != "":
-			origin.Path = path.Join(dir, was.name)
+			fetched := (&resource.Origin{Path: dir}).Append(was.name)
+			origin.Path, origin.Repo, origin.Ref = fetched.Path, fetched.Repo, fetched.Ref
 		default:
 			origin.ConfiguredIn = path.Join(dir, was.name)
 		}
