@@ -60,6 +60,9 @@ func (k *Keeper) decrypt(name string, data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, branch := range tree.Branches {
+		dropListComments(branch)
+	}
 	cipher := aes.NewCipher()
 	computed, err := tree.Decrypt(key, cipher)
 	if err != nil {
@@ -74,6 +77,26 @@ func (k *Keeper) decrypt(name string, data []byte) ([]byte, error) {
 		return nil, errors.New("its name does not fit its format; end the name in .yaml, .json, .env or .ini")
 	}
 	return plain, nil
+}
+
+// dropListComments removes the items that sops makes of the comments in a list. They are not part of
+// the file's checksum, but sops 3.13.2 counts them when it decrypts. 3.13.3 does not need this.
+func dropListComments(value any) any {
+	switch value := value.(type) {
+	case sops.TreeBranch:
+		for i := range value {
+			value[i].Value = dropListComments(value[i].Value)
+		}
+	case []any:
+		kept := value[:0]
+		for _, item := range value {
+			if text, _ := item.(string); !strings.HasPrefix(text, "ENC[") || !strings.HasSuffix(text, ",type:comment]") {
+				kept = append(kept, dropListComments(item))
+			}
+		}
+		return kept
+	}
+	return value
 }
 
 func (k *Keeper) dataKey(metadata *sops.Metadata) ([]byte, error) {
