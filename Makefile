@@ -22,8 +22,7 @@ GO_TEST    = go test -ldflags='-s -w' -vet=off
 WITH_TOOLS = PATH="$(TOOLS)/bin:$$PATH"
 PROGRAMS   = $(TOOLS)/programs.txt
 ARGO       = $(TOOLS)/argocd-$(ARGOCD)/build.sum
-HELM4      = $(TOOLS)/helm4/programs.txt
-HELMFILE   = $(TOOLS)/reference/helmfile
+REFERENCE  = $(TOOLS)/reference
 E2E        = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=.tools --exclude-dir=test '^//go:build.*e2e' .)))
 comma     := ,
 # Docker tags a list of platforms as it does one image. Podman and Buildah have another flag for it.
@@ -69,7 +68,7 @@ image:
 release snapshot: $(PROGRAMS)
 	$(WITH_TOOLS) SYFT_CHECK_FOR_APP_UPDATE=false goreleaser release --clean --timeout 80m $(if $(filter snapshot,$@),--snapshot)
 
-tools: $(PROGRAMS) $(ARGO) $(HELM4) $(HELMFILE) $(TOOLS)/bin/docker-registry
+tools: $(PROGRAMS) $(ARGO) $(REFERENCE) $(TOOLS)/bin/docker-registry
 
 $(TOOLS)/bin/docker-registry: | $(PROGRAMS)
 	test/install-registry.sh '$(@D)'
@@ -78,12 +77,8 @@ $(TOOLS)/bin/docker-registry: | $(PROGRAMS)
 $(PROGRAMS): FORCE
 	@cmp -s test/programs.txt '$@' || test/install-programs.sh '$(TOOLS)'
 
-$(HELM4): FORCE | $(PROGRAMS)
-	@cmp -s test/programs-helm4.txt '$@' || test/install-programs.sh '$(@D)' programs-helm4.txt
-
-# The differential tests compare with the Helmfile whose packages Bowline links, not with conda-forge's older one.
-$(HELMFILE): FORCE | $(PROGRAMS)
-	@go build -ldflags "-s -w -X go.szostok.io/version.version=$$(go list -m -f '{{.Version}}' github.com/helmfile/helmfile)" -o '$@' github.com/helmfile/helmfile
+$(REFERENCE): FORCE | $(PROGRAMS)
+	@test/differential/build.sh '$@'
 
 $(ARGO): FORCE | $(PROGRAMS)
 	@sum=$$(cat test/argocd/* | cksum); [ "$$sum" = "$$(cat '$@' 2>/dev/null)" ] || \
