@@ -59,7 +59,9 @@ var (
 
 	// What vals takes for exactly one reference. With a + or a space, it might find a second inside.
 	oneReference = regexp.MustCompile(`^(?:secret)?ref\+([a-z0-9]+://[^+\s]+[^+\s",])\+?$`)
-	regionName   = regexp.MustCompile(`^[a-z0-9-]*$`)
+	// These parameters change what a path means, or take its place, so they would lead out of a granted one.
+	relocating = regexp.MustCompile(`^(project.*|organization.*|config|namespace|stack|environment|path|location|keyring|crypto_key|key)$`)
+	regionName = regexp.MustCompile(`^[a-z0-9-]*$`)
 )
 
 // reference is a vals reference, or a grant's pattern for some.
@@ -131,7 +133,11 @@ func admits(pattern, ref reference) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(ref.sensitiveParameters(), func(name string) bool { return !pattern.query.Has(name) })
+	mustBeNamed := ref.sensitiveParameters()
+	if strings.Trim(pattern.path, "*") != "" {
+		mustBeNamed = append(mustBeNamed, slices.DeleteFunc(slices.Collect(maps.Keys(ref.query)), func(name string) bool { return !relocating.MatchString(name) })...)
+	}
+	return !slices.ContainsFunc(mustBeNamed, func(name string) bool { return !pattern.query.Has(name) })
 }
 
 // hasUser is true of a path such as shop@other/key, which vals reads as other/key.

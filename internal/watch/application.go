@@ -3,6 +3,7 @@ package watch
 import (
 	"context"
 
+	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/config"
 )
 
@@ -28,6 +29,8 @@ type Source struct {
 	Repo, Path, Revision string
 	// Plugin is empty if Argo CD finds the plugin by discovery.
 	Plugin string
+	// Inputs holds the plugin's variables and parameters, as the Application gives them.
+	Inputs argocd.Env
 }
 
 // Applications is Argo CD, as far as the watcher goes.

@@ -106,9 +106,10 @@ func (r *Record) add(rendered report.Report) {
 func (r Record) live(app Application, key report.Key) (renders []report.Report, unreported []string) {
 	taken, keyID := map[int]bool{}, key.ID()
 	for _, source := range app.Sources {
-		pick := func(anyRevision bool) bool {
+		inputs := key.Inputs(source.Inputs)
+		pick := func(anyRevision, anyInputs bool) bool {
 			for i, one := range r.Renders {
-				same := one.Repo == report.WithoutUser(source.Repo) && path.Clean(one.Path) == path.Clean(source.Path)
+				same := one.Repo == report.WithoutUser(source.Repo) && path.Clean(one.Path) == path.Clean(source.Path) && (anyInputs || one.Inputs == inputs)
 				if same && !taken[i] && one.Key == keyID && (anyRevision || one.Revision == source.Revision) {
 					taken[i], renders = true, append(renders, one)
 					return true
@@ -117,8 +118,9 @@ func (r Record) live(app Application, key report.Key) (renders []report.Report, 
 			return false
 		}
 		switch {
-		case app.Rendered && pick(false):
-		case !pick(true):
+		// Parameters that change back get Argo CD's earlier render, so the newest is only the second choice.
+		case app.Rendered && (pick(false, false) || pick(false, true)):
+		case !pick(true, true):
 			unreported = append(unreported, source.Repo, source.Path)
 		case app.Rendered && !app.SkipsCommits:
 			unreported = append(unreported, source.Revision)

@@ -34,6 +34,8 @@ type world struct {
 	token string
 	clock time.Time
 	apps  []Application
+	// parameters are those of the next render.
+	parameters string
 
 	mu        sync.Mutex
 	refreshed []string
@@ -91,7 +93,7 @@ func (w *world) write(name, text string) {
 func (w *world) render(id, revision, source string, names ...string) {
 	w.clock = w.clock.Add(time.Millisecond)
 	key, target := report.Key(w.token), report.Target{Source: source}
-	rendered := report.New(argocd.Env{argocd.AppName: id, argocd.AppRepoURL: "repo", argocd.AppPath: "./", argocd.AppRevision: revision}, w.clock, key)
+	rendered := report.New(argocd.Env{argocd.AppName: id, argocd.AppRepoURL: "repo", argocd.AppPath: "./", argocd.AppRevision: revision, argocd.AppParameters: w.parameters}, w.clock, key)
 	set, err := w.Reader.Round(w.Operator()).Read(w.t.Context(), config.Caller{}, target)
 	rendered.Uses = []report.Use{key.Observe(target, set, err, len(names) == 0, names)}
 	w.storeReport(w.t.Context(), rendered)
@@ -189,6 +191,21 @@ func TestARenderOfAnotherRevisionHidesNothing(t *testing.T) {
 	// After a rollback Argo CD takes the old render from its cache.
 	app.Sources[0].Revision = "r1"
 	w.expect(0, "changed: host")
+}
+
+func TestParametersThatChangeBackFollowTheirOwnSource(t *testing.T) {
+	w := newWorld(t)
+	w.apply("infra", "host=a")
+	w.apply("other", "host=a")
+	w.add("app").Sources[0].Inputs = argocd.Env{argocd.AppParameters: `[{"map": {"env": "infra"}, "name": "vars"}]`}
+	for _, source := range []string{"infra", "other"} {
+		w.parameters = fmt.Sprintf(`[{"name":"vars","map":{"env":%q}}]`, source)
+		w.render("app", "r1", source, "host")
+	}
+	w.apply("other", "host=b")
+	w.expect(time.Minute)
+	w.apply("infra", "host=b")
+	w.expect(0, "app: OutputsChanged: Rendering again. Outputs of source infra changed: host.")
 }
 
 func TestUnreportedApplicationsGetOnePacedRefresh(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/kube"
 	"github.com/bowline/bowline/internal/watch"
 )
@@ -133,7 +134,11 @@ type application struct {
 
 type source struct {
 	RepoURL, Path string
-	Plugin        *struct{ Name string }
+	Plugin        *struct {
+		Name       string
+		Env        []struct{ Name, Value string }
+		Parameters json.RawMessage
+	}
 }
 
 func trim(object any, argoNamespace string) any {
@@ -169,6 +174,12 @@ func trim(object any, argoNamespace string) any {
 		one := watch.Source{Repo: s.RepoURL, Path: s.Path, Revision: at(revisions, i)}
 		if s.Plugin != nil {
 			one.Plugin = s.Plugin.Name
+			if len(s.Plugin.Env)+len(s.Plugin.Parameters) > 0 {
+				one.Inputs = argocd.Env{argocd.AppParameters: string(s.Plugin.Parameters)}
+			}
+			for _, entry := range s.Plugin.Env {
+				one.Inputs[argocd.EnvPrefix+entry.Name] = entry.Value
+			}
 		}
 		app.Sources = append(app.Sources, one)
 	}

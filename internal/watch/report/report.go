@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
@@ -82,17 +83,27 @@ const (
 
 // New starts the report of the render that env describes.
 func New(env argocd.Env, started time.Time, key Key) Report {
-	var inputs []string
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if strings.HasPrefix(name, argocd.EnvPrefix) || name == argocd.AppParameters {
-			inputs = append(inputs, name, env[name])
-		}
-	}
 	return Report{
 		Format: Format, App: env[argocd.AppName], Project: env[argocd.AppProject],
 		Repo: WithoutUser(env[argocd.AppRepoURL]), Path: env[argocd.AppPath], Revision: env[argocd.AppRevision],
-		Inputs: key.Digest(inputs...), Time: started.UTC(), Key: key.ID(),
+		Inputs: key.Inputs(env), Time: started.UTC(), Key: key.ID(),
 	}
+}
+
+// Inputs is a digest of the plugin's variables and parameters in env, however the parameters are spelled.
+func (k Key) Inputs(env argocd.Env) string {
+	var inputs []string
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if strings.HasPrefix(name, argocd.EnvPrefix) && env[name] != "" {
+			inputs = append(inputs, name, env[name])
+		}
+	}
+	// Parameters that cannot be read fail the render, which reports nothing else either.
+	parameters, _ := env.Parameters()
+	for _, p := range parameters {
+		inputs = append(inputs, fmt.Sprintf("%q %q %q %q", p.Name, *cmp.Or(p.String, new("")), p.Array, p.Map))
+	}
+	return k.Digest(inputs...)
 }
 
 // WithoutUser drops the credentials from a repository's URL.
