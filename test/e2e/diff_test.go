@@ -124,3 +124,17 @@ output "password" {
 		})
 	}
 }
+
+func TestDiffSeesIntoSubmodules(t *testing.T) {
+	t.Parallel()
+	configMap := func(colour string) harness.Files {
+		return harness.Files{"kustomization.yaml": "configMapGenerator: [{name: a, literals: [colour=" + colour + "], options: {disableNameSuffixHash: true}}]"}
+	}
+	base, repo := harness.NewRepo(t, configMap("red")), harness.NewRepo(t, harness.Files{"app/kustomization.yaml": "resources: [../base]"})
+	repo.Git(t, "-c", "protocol.file.allow=always", "submodule", "add", base.Dir, "base")
+	repo.Commit(t, nil)
+	base.Commit(t, configMap("blue"))
+	repo.Git(t, "-c", "protocol.file.allow=always", "-C", "base", "pull")
+	repo.Commit(t, nil)
+	wantLines(t, bowlineIn(t, repo.Dir, "diff", "app", "--from", "HEAD~", "--to", "HEAD"), 1, "^-  colour: red$", `^\+  colour: blue$`)
+}
