@@ -15,6 +15,10 @@ func TestPreviewFromLabelToMerge(t *testing.T) {
 	t.Parallel()
 	r, registry := newGiteaRig(t), harness.StartRegistry(t)
 	files := harness.Files{}
+	if !harness.Native() {
+		// The stock cmp-server renders only what discovery claims.
+		files["examples/previews/vote/bowline.yaml"] = ""
+	}
 	for name, text := range harness.ReadFiles(t, harness.Checkout("examples/previews/vote")) {
 		files["examples/previews/vote/"+name] = text
 	}

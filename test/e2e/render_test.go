@@ -142,6 +142,12 @@ func TestNamedPluginGetsItsParameters(t *testing.T) {
 		{Name: "namespace", String: namespace},
 		{Name: "createNamespace", String: "true"},
 	}})
+	// The stock cmp-server asks discovery even about an Application that names the plugin.
+	if !harness.Native() {
+		app.WaitError(t, "supporting the given repository")
+		repo.Commit(t, harness.Files{"bowline.yaml": ""})
+		app.Refresh(t)
+	}
 	app.WaitSynced(t, repo.Head(t))
 	argo.WaitValue(t, "ConfigMap", namespace, "settings", "$5: a {bargain}", "data", "price")
 }

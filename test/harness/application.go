@@ -70,11 +70,17 @@ func (a *Argo) App(name string) *App { return &App{Name: name, argo: a} }
 func (s AppSpec) object() Object {
 	source := Object{"repoURL": s.RepoURL, "path": cmp.Or(s.Path, "."), "targetRevision": cmp.Or(s.Revision, "HEAD")}
 	if !s.Discover {
-		env := []Object{}
+		// Empty lists are left out: Argo CD would see a change in them on every pass, and refresh for ever.
+		plugin := Object{"name": cmp.Or(s.Plugin, "bowline")}
+		var env []Object
 		for name, value := range s.Env {
 			env = append(env, Object{"name": name, "value": value})
+			plugin["env"] = env
 		}
-		source["plugin"] = Object{"name": cmp.Or(s.Plugin, "bowline"), "env": env, "parameters": append([]Parameter{}, s.Parameters...)}
+		if len(s.Parameters) > 0 {
+			plugin["parameters"] = s.Parameters
+		}
+		source["plugin"] = plugin
 	}
 	policy := Object{"syncOptions": []string{"CreateNamespace=true"}}
 	if !s.Manual {
