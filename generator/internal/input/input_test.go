@@ -63,8 +63,8 @@ func mustParse(t *testing.T, given string) *Input {
 }
 
 func TestDurations(t *testing.T) {
-	for text, hours := range map[string]time.Duration{"7d": 168, "2w": 336, "36h": 36, "1d12h": 36} {
-		if got := time.Duration(mustParse(t, repo+`"idleAfter": "`+text+`"`).IdleAfter); got != hours*time.Hour {
+	for text, hours := range map[string]float64{"7d": 168, "2w": 336, "36h": 36, "1d12h": 36} {
+		if got := time.Duration(mustParse(t, repo+`"idleAfter": "`+text+`"`).IdleAfter); got.Hours() != hours {
 			t.Errorf("%s is %s", text, got)
 		}
 	}

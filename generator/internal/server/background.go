@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"strings"
-	"time"
 
 	"github.com/bowline/bowline/generator/internal/preview"
 )
@@ -94,7 +93,7 @@ func (s *Server) comment(forge, repo string) {
 func (s *Server) follow(forge, repo string) {
 	name := "follow " + forge + " " + strings.ToLower(repo)
 	s.jobs.start(name, func(ctx context.Context) {
-		for gap := time.Duration(1); gap <= lastFollowGap && !s.jobs.awaited(name) && sleep(ctx, s.Pace*gap); gap++ {
+		for gap := s.Pace; gap <= s.Pace*lastFollowGap && !s.jobs.awaited(name) && sleep(ctx, gap); gap += s.Pace {
 			s.comment(forge, repo)
 		}
 	})
