@@ -126,7 +126,8 @@ func TestFullQueueRefusesAndTimeoutNeedsNoDeadline(t *testing.T) {
 	wantError(t, err, "too many renders at once", "limits.queue")
 
 	must(t, os.WriteFile(sidecar.Config, []byte("{confinement: best-effort, limits: {workers: 1, timeout: 200ms}}"), 0o600))
-	_, err = cmptest.Generate(ctx, endless)
+	// This one is still being sent when its time runs out.
+	_, err = cmptest.Generate(ctx, request(files{"noise": noise(2 << 20)}.write(t), "late"))
 	wantError(t, err, "ran out of time", "step queue")
 	hangUp()
 	renders.Wait()

@@ -85,7 +85,7 @@ func (s service) GenerateManifest(stream apiclient.ConfigManagementPluginService
 	if err != nil {
 		return err
 	}
-	defer u.drain(ctx)
+	defer u.drain(stream.Context())
 
 	dir := cmp.Or(u.GetAppRelPath(), ".")
 	if !filepath.IsLocal(dir) {

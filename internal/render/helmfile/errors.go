@@ -66,6 +66,10 @@ func newLogger(in *inputs.Inputs) *zap.SugaredLogger {
 type warnings struct{ in *inputs.Inputs }
 
 func (w warnings) Write(line []byte) (int, error) {
+	// Helmfile removes a patched release's temporary files twice, and complains the second time.
+	if text := string(line); strings.HasPrefix(text, "Removing ") || strings.HasPrefix(text, "Reading dir ") {
+		return len(line), nil
+	}
 	w.in.Warn("%s", strings.TrimPrefix(strings.TrimSpace(dump.ReplaceAllString(string(line), "")), "WARNING: "))
 	return len(line), nil
 }
