@@ -75,13 +75,39 @@ func (c *Cluster) each(ctx context.Context, resource schema.GroupVersionResource
 
 func named(name string) string { return fields.OneTermEqualSelector("metadata.name", name).String() }
 
-// Generation adds up those of every ApplicationSet with the name, since a request names no namespace.
-func (c *Cluster) Generation(ctx context.Context, name string) (generation int64, err error) {
+// ApplicationSet adds up all that have the name, since a request names no namespace.
+func (c *Cluster) ApplicationSet(ctx context.Context, name string) (found preview.ApplicationSet, err error) {
 	err = c.each(ctx, applicationSets, named(name), func(set *unstructured.Unstructured) error {
-		generation += set.GetGeneration()
-		return nil
+		found.Generation += set.GetGeneration()
+		var spec generators
+		data, err := json.Marshal(set.Object["spec"])
+		if err == nil {
+			err = json.Unmarshal(data, &spec)
+		}
+		spec.addInputs(&found)
+		return err
 	})
-	return generation, err
+	return found, err
+}
+
+// generators is an ApplicationSet's spec, or a generator that combines others.
+type generators struct {
+	Generators []struct {
+		Plugin *struct {
+			Input struct{ Parameters json.RawMessage }
+		}
+		Matrix, Merge generators
+	}
+}
+
+func (g generators) addInputs(set *preview.ApplicationSet) {
+	for _, generator := range g.Generators {
+		if generator.Plugin != nil {
+			set.AddInput(generator.Plugin.Input.Parameters)
+		}
+		generator.Matrix.addInputs(set)
+		generator.Merge.addInputs(set)
+	}
 }
 
 // Refresh makes Argo CD call the generator for an ApplicationSet now.

@@ -30,8 +30,32 @@ type Repository interface {
 
 // LabelHistory is a Repository that knows when labels were added. Approving a fork needs it.
 type LabelHistory interface {
-	// Labelled gives the last time that each label was added, by the forge's clock.
-	Labelled(ctx context.Context, number int) (map[string]time.Time, error)
+	Timeline(ctx context.Context, number int) (Timeline, error)
+}
+
+// Timeline is when things last happened to a pull request, by the forge's clock.
+type Timeline struct {
+	// Labelled is when each label was added.
+	Labelled map[string]time.Time
+	// Rewritten is no earlier than the last forced push, after which an earlier tip can come back.
+	Rewritten time.Time
+}
+
+// Label notes that a label was added.
+func (t *Timeline) Label(name string, at time.Time) {
+	if t.Labelled == nil {
+		t.Labelled = map[string]time.Time{}
+	}
+	if at.After(t.Labelled[name]) {
+		t.Labelled[name] = at
+	}
+}
+
+// Rewrite notes a push that may have been forced.
+func (t *Timeline) Rewrite(at time.Time) {
+	if at.After(t.Rewritten) {
+		t.Rewritten = at
+	}
 }
 
 // PullRequest has the values that Argo CD's own generator would give, and what the filters need.

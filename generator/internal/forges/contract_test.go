@@ -82,7 +82,7 @@ func TestContractPullRequestFields(t *testing.T) {
 			t.Errorf("an unknown pull request gives %v", err)
 		}
 		if history, ok := repo.Repository.(forge.LabelHistory); ok {
-			equal(t, "labelled", must(history.Labelled(t.Context(), 7))(t)["preview"].UTC(), f.Pulls[7].Updated)
+			equal(t, "labelled", must(history.Timeline(t.Context(), 7))(t).Labelled["preview"].UTC(), f.Pulls[7].Updated)
 		}
 	})
 }

@@ -34,6 +34,8 @@ type Pull struct {
 	Commits  []string
 	Comments []forge.Comment
 	Labelled map[string]time.Time
+	// Forced holds the time of each forced push.
+	Forced []time.Time
 }
 
 // Check is one result on a commit. A later one of the same name replaces it.

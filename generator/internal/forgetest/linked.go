@@ -3,8 +3,10 @@ package forgetest
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/bowline/bowline/generator/internal/forge"
 )
@@ -47,6 +49,14 @@ func (p *Pull) labelEvents(convert func(name string) object) []object {
 	return each(names, convert)
 }
 
+func (p *Pull) forcedEvents(fields object) []object {
+	return each(p.Forced, func(at time.Time) object {
+		event := maps.Clone(fields)
+		event["created_at"] = at
+		return event
+	})
+}
+
 // hub is what GitHub and Gitea have in common.
 func (f *Forge) hub(root string, most int) {
 	f.on("GET "+root+"pulls", func(c call) any { return each(linked(c, f.open(), most), hubPull) })
@@ -79,9 +89,9 @@ func (f *Forge) github() {
 	f.on("GET "+root+"commits/{sha}/statuses", func(c call) any { return kind(c, true) })
 	f.on("GET "+root+"issues/{number}/comments", func(c call) any { return each(linked(c, c.pull.Comments, 100), plainComment) })
 	f.on("GET "+root+"issues/{number}/events", func(c call) any {
-		return c.pull.labelEvents(func(name string) object {
+		return append(c.pull.labelEvents(func(name string) object {
 			return object{"event": "labeled", "label": object{"name": name}, "created_at": c.pull.Labelled[name]}
-		})
+		}), c.pull.forcedEvents(object{"event": "head_ref_force_pushed"})...)
 	})
 }
 
@@ -98,9 +108,9 @@ func (f *Forge) gitea() {
 	})
 	f.on("GET "+root+"issues/{number}/comments", func(c call) any { return each(c.pull.Comments, plainComment) })
 	f.on("GET "+root+"issues/{number}/timeline", func(c call) any {
-		return pick(c.number("page", 1) > 1, nil, c.pull.labelEvents(func(name string) object {
+		return pick(c.number("page", 1) > 1, nil, append(c.pull.labelEvents(func(name string) object {
 			return object{"type": "label", "body": "1", "label": object{"name": name}, "created_at": c.pull.Labelled[name]}
-		}))
+		}), c.pull.forcedEvents(object{"type": "pull_push", "body": `{"is_force_push":true}`})...))
 	})
 }
 
@@ -132,6 +142,7 @@ func (f *Forge) gitlab() {
 			return object{"action": "add", "label": object{"name": name}, "created_at": c.pull.Labelled[name]}
 		})
 	})
+	f.on("GET "+request+"/versions", func(c call) any { return c.pull.forcedEvents(object{}) })
 	f.on("GET "+request+"/notes", func(c call) any { return each(linked(c, c.pull.Comments, 100), plainComment) })
 	write := func(c call) any { return f.write(c, sent[struct{ Body string }](c).Body) }
 	f.on("POST "+request+"/notes", write)

@@ -1,7 +1,7 @@
 package preview
 
 import (
-	"context"
+	"encoding/json"
 	"path"
 	"regexp"
 	"slices"
@@ -10,7 +10,6 @@ import (
 
 	"github.com/bowline/bowline/generator/internal/forge"
 	"github.com/bowline/bowline/generator/internal/input"
-	"github.com/bowline/bowline/generator/internal/record"
 )
 
 // Application is one that an ApplicationSet made. Its template is the user's own, so which pull
@@ -27,21 +26,74 @@ func ownedBy(all []Application, applicationSet string) []Application {
 }
 
 var (
-	word       = regexp.MustCompile(`[0-9A-Za-z]+`)
+	word = regexp.MustCompile(`[0-9A-Za-z]+`)
+	// label is a word that may be a repository's or an image's name.
+	label      = regexp.MustCompile(`[0-9a-z_.-]+`)
 	numberWord = regexp.MustCompile(`^(?:pr|mr)?([0-9]+)$`)
+	marked     = regexp.MustCompile(`(?:^|[.-])(?:pr|mr)[.-]?([0-9]+)(?:$|[.-])`)
 )
 
-// isFor reports whether the Application has the pull request's name, or is named for its number.
+// numbers are those in its name.
+func (a Application) numbers() (numbers []string) {
+	for _, part := range word.FindAllString(a.Name, -1) {
+		if m := numberWord.FindStringSubmatch(part); m != nil {
+			numbers = append(numbers, m[1])
+		}
+	}
+	return numbers
+}
+
+// isFor reports whether the Application has the pull request's name, or is named for its number:
+// the one after pr or mr, or else the last.
 func (a Application) isFor(name string, number int) bool {
 	if strings.Contains(a.Name, name) || strings.Contains(a.Spec, name) {
 		return true
 	}
-	for _, part := range slices.Backward(word.FindAllString(a.Name, -1)) {
-		if m := numberWord.FindStringSubmatch(part); m != nil {
-			return m[1] == strconv.Itoa(number)
+	if m := marked.FindStringSubmatch(a.Name); m != nil {
+		return m[1] == strconv.Itoa(number)
+	}
+	numbers := a.numbers()
+	return len(numbers) > 0 && numbers[len(numbers)-1] == strconv.Itoa(number)
+}
+
+// isOf reports whether the Application names the repository, and not only one whose name holds it.
+func (a Application) isOf(repo string) bool {
+	base := strings.ToLower(path.Base(repo))
+	named := regexp.MustCompile(`^` + regexp.QuoteMeta(base) + `-(v[0-9]+-)?((pr|mr)-?)?[0-9]+($|-)`)
+	return named.MatchString(a.Name) || slices.Contains(labelsOf(a.Spec), base)
+}
+
+func labelsOf(text string) []string {
+	labels := label.FindAllString(strings.ToLower(text), -1)
+	for i := range labels {
+		labels[i] = strings.TrimSuffix(labels[i], ".git")
+	}
+	return labels
+}
+
+// pinned is the commit of the repository that the Application syncs, if its source names one in full.
+func (a Application) pinned(repo string) string {
+	type source struct{ RepoURL, TargetRevision string }
+	var spec struct {
+		Source  source
+		Sources []source
+	}
+	if json.Unmarshal([]byte(a.Spec), &spec) != nil {
+		return ""
+	}
+	for _, s := range append(spec.Sources, spec.Source) {
+		parts := labelsOf(s.RepoURL)
+		other := slices.ContainsFunc(labelsOf(repo), func(part string) bool { return !slices.Contains(parts, part) })
+		if !other && isFullHash(s.TargetRevision) {
+			return s.TargetRevision
 		}
 	}
-	return false
+	return ""
+}
+
+func isFullHash(text string) bool {
+	_, err := forge.Hash(text)
+	return err == nil && len(text) == fullHash
 }
 
 func (a Application) mentions(sha string) bool {
@@ -49,10 +101,7 @@ func (a Application) mentions(sha string) bool {
 }
 
 func (a Application) hashes() []string {
-	return slices.DeleteFunc(word.FindAllString(a.Spec, -1), func(w string) bool {
-		_, err := forge.Hash(w)
-		return err != nil || len(w) != fullHash
-	})
+	return slices.DeleteFunc(word.FindAllString(a.Spec, -1), func(w string) bool { return !isFullHash(w) })
 }
 
 func (a Application) ports(within input.Ports) (ports []int) {
@@ -62,72 +111,4 @@ func (a Application) ports(within input.Ports) (ports []int) {
 		}
 	}
 	return ports
-}
-
-// withoutSiblings drops the Applications that by their images belong to another input of the same ApplicationSet.
-func (p *pass) withoutSiblings(owned []Application) []Application {
-	uses := func(a Application, image string) bool { return image != "" && strings.Contains(a.Spec, image) }
-	own := p.in.Ready.Image.Prefix()
-	recognised := slices.ContainsFunc(owned, func(a Application) bool { return uses(a, own) })
-	return slices.DeleteFunc(owned, func(a Application) bool {
-		claimed := recognised
-		for _, sibling := range p.set {
-			claimed = claimed || uses(a, sibling.Image)
-		}
-		return claimed && !uses(a, own)
-	})
-}
-
-// adopt finds the preview of a pull request of which there is no record, because the record was
-// lost or because the ApplicationSet used another generator until now.
-func (p *pass) adopt(ctx context.Context, c *candidate) error {
-	if len(p.owned) == 0 {
-		return nil
-	}
-	name, branch := previewName(p.in.Forge, p.in.Repo, c.Number), slugOf(c.Branch)
-	for _, application := range p.owned {
-		numbered := application.isFor(name, c.Number)
-		if !numbered && (c.IsFork || branch == "" || !strings.Contains(application.Name, branch)) {
-			continue
-		}
-		commit, err := p.commitOf(ctx, c, application, numbered)
-		if err != nil {
-			return err
-		}
-		if commit.SHA != "" {
-			c.before.Deployed = commit
-			if ports := application.ports(p.in.Ports); len(ports) > 0 {
-				c.before.Port = ports[0]
-			}
-			return nil
-		}
-	}
-	return nil
-}
-
-func (p *pass) commitOf(ctx context.Context, c *candidate, application Application, numbered bool) (record.Commit, error) {
-	history, err := p.history(ctx, c)
-	if err != nil {
-		return record.Commit{}, err
-	}
-	hashes, commit := application.hashes(), record.Commit{}
-	history = append(slices.Clone(history), c.SHA)
-	if i := slices.IndexFunc(history, application.mentions); i >= 0 {
-		commit.SHA = history[i]
-	} else if !numbered || !strings.Contains(strings.ToLower(application.Name+application.Spec), strings.ToLower(path.Base(p.in.Repo))) {
-		// It may be for the pull request with this number in another repository.
-		return commit, nil
-	} else if len(hashes) > 0 {
-		// A forced push took its commit off the branch.
-		commit.SHA = hashes[0]
-	} else if !p.needsApproval(c) {
-		commit.SHA = c.SHA
-	}
-	if commit.SHA == c.SHA {
-		commit.Merge = c.MergeSHA
-	}
-	if i := slices.IndexFunc(hashes, func(sha string) bool { return sha != commit.SHA }); i >= 0 && p.in.Ready.Image.Uses("merge_sha") {
-		commit.Merge = hashes[i]
-	}
-	return commit, nil
 }

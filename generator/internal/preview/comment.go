@@ -109,25 +109,24 @@ func (w *writer) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if id, err = w.write(ctx, id); errors.Is(err, errEditFailed) {
-		return errors.Join(err, w.change(ctx, func(c *record.Comment) error {
-			c.Claimed = time.Time{}
-			return nil
-		}))
-	} else if err != nil {
-		return err
-	}
-	if w.last {
+	id, failure := w.write(ctx, id)
+	if failure == nil && w.last {
 		return w.change(ctx, nil)
 	}
-	pull, err = w.repo.Get(ctx, w.number)
-	return w.change(ctx, func(c *record.Comment) error {
-		c.ID, c.Digest, c.Claimed = id, input.Digest(w.text), time.Time{}
-		if err == nil {
-			c.Echo = pull.Updated.UTC()
+	// Also after a failure, or a comment that always fails would hide every real update.
+	if after, err := w.repo.Get(ctx, w.number); err == nil {
+		pull = after
+	}
+	return errors.Join(failure, w.change(ctx, func(c *record.Comment) error {
+		c.Echo = pull.Updated.UTC()
+		if failure == nil {
+			c.ID, c.Digest = id, input.Digest(w.text)
+		}
+		if failure == nil || errors.Is(failure, errEditFailed) {
+			c.Claimed = time.Time{}
 		}
 		return nil
-	})
+	}))
 }
 
 // change updates the comment's record, or removes it if update is nil.

@@ -133,3 +133,22 @@ func TestFailedEditHoldsUpNothing(t *testing.T) {
 	equal(t, "comments still claimed", more, false)
 	contains(t, w.Pulls[1].Comments[0].Body+w.Pulls[2].Comments[0].Body, sha("1b")[:8], sha("2b")[:8])
 }
+
+func TestCommentThatAlwaysFailsHidesNoActivity(t *testing.T) {
+	w := newWorld(t, "github")
+	w.Open(1)
+	w.Before = func(rw http.ResponseWriter, r *http.Request) bool {
+		if r.Method == http.MethodPost {
+			rw.WriteHeader(http.StatusForbidden)
+		}
+		return r.Method == http.MethodPost
+	}
+	for range 10 {
+		w.expect("comment: true, idleAfter: 5m", "1a")
+		_, err := w.engine.Comment(t.Context(), "forge", w.Repo)
+		contains(t, fmt.Sprint(err), "403")
+		w.Pass(claimTime / 2)
+		w.Change(1)
+		w.Pass(claimTime / 2)
+	}
+}

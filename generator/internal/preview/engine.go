@@ -44,8 +44,7 @@ type Outputs interface {
 
 // Cluster is Argo CD's objects.
 type Cluster interface {
-	// Generation is that of the ApplicationSet with this name, or 0 if there is none.
-	Generation(ctx context.Context, applicationSet string) (int64, error)
+	ApplicationSet(ctx context.Context, name string) (ApplicationSet, error)
 	Applications(ctx context.Context) ([]Application, error)
 }
 
@@ -84,6 +83,8 @@ type Answer struct {
 	Verdicts []Verdict
 	// Changed says that the record is not as it was.
 	Changed bool
+	// Unlisted says that the cluster does not show the ApplicationSet, so no comment speaks of it.
+	Unlisted bool
 
 	pulls map[int]record.Pull
 }

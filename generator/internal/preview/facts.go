@@ -21,10 +21,10 @@ const (
 
 // A fact is something learnt about a commit. Facts outlive a pass that fails, so each try gets further.
 type fact struct {
-	list         []string
-	flag         bool
-	at           time.Time
-	since, until time.Time
+	list          []string
+	flag          bool
+	at, rewritten time.Time
+	since, until  time.Time
 }
 
 // remember returns the fact under key. If there is none that is current, it calls learn with the old one.

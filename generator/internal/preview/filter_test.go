@@ -212,3 +212,20 @@ func TestCompanion(t *testing.T) {
 	_, err := w.try("companion: {repo: other/deploy}")
 	contains(t, fmt.Sprint(err), "companion: repository \"other/deploy\" is not allowed")
 }
+
+func TestForkCannotShowOneCommitAndRunAnother(t *testing.T) {
+	for _, forgeType := range []string{"github", "gitlab", "gitea"} {
+		t.Run(forgeType, func(t *testing.T) {
+			w := newWorld(t, forgeType)
+			const keys = "forks: {label: ok}"
+			w.Open(1, fork)
+			w.expect(keys)
+			w.Change(1, forcePush("1b"))
+			w.Change(1, ft.Label("ok"))
+			w.Change(1, ft.Push("1a"))
+			contains(t, w.expect(keys).Verdicts[0].Reason, "is not approved")
+			w.Change(1, ft.Unlabel, ft.Label("ok"))
+			w.expect(keys, "1a")
+		})
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/bowline/bowline/generator/internal/forge"
 	"github.com/bowline/bowline/generator/internal/record"
@@ -38,10 +37,15 @@ func (p *pass) approveFork(ctx context.Context, c *candidate) error {
 		fork.Approved = c.before.Deployed
 	}
 	if fork.Approved.SHA != tip.SHA {
-		labelled, label, err := p.labelled(ctx, c)
+		known, err := p.timeline(ctx, c)
 		if err != nil {
 			return fmt.Errorf("cannot read when it was labelled: %w", err)
 		}
+		if known.rewritten.After(fork.Pushed) {
+			// Between two polls, another commit may have been the tip while the label was added.
+			fork.Pushed = c.Updated.UTC()
+		}
+		labelled, label := known.at, known.list[0]
 		if labelled.Before(fork.Pushed) || !labelled.After(fork.Labelled) {
 			c.reason = fmt.Sprintf("it comes from a fork, and %s is not approved: review it, then remove the label %s and add it again", short(c.SHA, 7), code(label))
 			if fork.Approved.SHA == "" {
@@ -55,19 +59,16 @@ func (p *pass) approveFork(ctx context.Context, c *candidate) error {
 	return nil
 }
 
-// labelled returns when the approval was last given: the oldest of its labels counts, since a bot
-// may add one of the others at every push.
-func (p *pass) labelled(ctx context.Context, c *candidate) (at time.Time, label string, err error) {
+// timeline returns when the approval was last given, and by which label: the oldest of them counts,
+// since a bot may add one of the others at every push.
+func (p *pass) timeline(ctx context.Context, c *candidate) (fact, error) {
 	labels := p.in.Approvals()
-	known, err := p.remember(fmt.Sprintf("%s %d %q", p.factKey("labels", c), c.Updated.UnixNano(), labels), func(old fact) (fact, error) {
-		added, err := p.repo.Repository.(forge.LabelHistory).Labelled(ctx, c.Number)
+	return p.remember(fmt.Sprintf("%s %d %q", p.factKey("labels", c), c.Updated.UnixNano(), labels), func(old fact) (fact, error) {
+		timeline, err := p.repo.Repository.(forge.LabelHistory).Timeline(ctx, c.Number)
+		added := timeline.Labelled
 		oldest := slices.MinFunc(labels, func(a, b string) int { return added[a].Compare(added[b]) })
-		learnt := fact{list: []string{oldest}, at: added[oldest].UTC()}
+		learnt := fact{list: []string{oldest}, at: added[oldest].UTC(), rewritten: timeline.Rewritten}
 		learnt.since, learnt.until = p.trustedUntil(c, old)
 		return learnt, err
 	})
-	if err != nil {
-		return at, "", err
-	}
-	return known.at, known.list[0], nil
 }

@@ -10,13 +10,13 @@ import (
 
 // register lists the set in the index, where webhooks and comments find it.
 func (p *pass) register(ctx context.Context) error {
-	return record.Update(ctx, p.Store, record.IndexName, func(index *record.Index) error {
+	return record.Update(ctx, p.store, record.IndexName, func(index *record.Index) error {
 		if *index == nil {
 			*index = record.Index{}
 		}
 		entry := (*index)[p.name]
 		entry.ApplicationSet, entry.Forge, entry.Repo = p.applicationSet, p.in.Forge, p.in.Repo
-		entry.InCluster, entry.Day = p.generation != 0, p.now.Truncate(day)
+		entry.InCluster, entry.Day = p.spec.found(), p.now.Truncate(day)
 		if p.in.Companion != nil && !slices.Contains(entry.Companions, p.in.Companion.Repo) {
 			entry.Companions = append(entry.Companions, p.in.Companion.Repo)
 		}
@@ -42,20 +42,16 @@ func (e *Engine) Concerned(ctx context.Context, forge, repo string) ([]string, e
 // abandonedAfter is when a set that nobody asks for is given up, where no cluster can say if it was deleted.
 const abandonedAfter = 30 * day
 
-// Sweep forgets the ApplicationSets that are gone, and frees their ports. It returns the entries that it removed.
+// Sweep forgets the sets that are gone, and frees their ports. It returns the entries that it removed.
 func (e *Engine) Sweep(ctx context.Context) (removed []record.Entry, err error) {
 	index, err := record.Load[record.Index](ctx, e.Store, record.IndexName)
 	if err != nil {
 		return nil, err
 	}
 	for name, entry := range index {
-		gone := e.Now().Sub(entry.Day) > abandonedAfter
-		if entry.InCluster && e.Cluster != nil {
-			generation, err := e.Cluster.Generation(ctx, entry.ApplicationSet)
-			if err != nil {
-				return removed, err
-			}
-			gone = generation == 0
+		gone, err := e.gone(ctx, name, entry)
+		if err != nil {
+			return removed, err
 		}
 		if !gone {
 			continue
@@ -66,6 +62,41 @@ func (e *Engine) Sweep(ctx context.Context) (removed []record.Entry, err error) 
 		removed = append(removed, entry)
 	}
 	return removed, nil
+}
+
+// gone reports whether a set's ApplicationSet was deleted, or no longer reads its repository.
+func (e *Engine) gone(ctx context.Context, name string, entry record.Entry) (bool, error) {
+	silence := e.Now().Sub(entry.Day)
+	if !entry.InCluster || e.Cluster == nil {
+		return silence > abandonedAfter, nil
+	}
+	spec, err := e.Cluster.ApplicationSet(ctx, entry.ApplicationSet)
+	if err != nil || !spec.found() {
+		return err == nil, err
+	}
+	set, err := record.Load[record.Set](ctx, e.Store, name)
+	if err != nil {
+		return false, err
+	}
+	for digest, v := range set {
+		if !spec.mayLack(digest, v) && (!spec.templated || silence < 2*day) {
+			return false, nil
+		}
+	}
+	// An input that was edited or keeps failing is silent too, but its Applications stay.
+	all, err := e.Cluster.Applications(ctx)
+	if err != nil {
+		return false, err
+	}
+	owned := ownedBy(all, entry.ApplicationSet)
+	for _, v := range set {
+		for number, pull := range v.Pulls {
+			if len(deployedBy(owned, previewName(entry.Forge, entry.Repo, number), number, pull)) > 0 {
+				return false, nil
+			}
+		}
+	}
+	return len(set) > 0 || silence > 2*day, nil
 }
 
 func (e *Engine) forget(ctx context.Context, name string) error {

@@ -94,7 +94,7 @@ func (p *pass) readOutputs(ctx context.Context, c *candidate) error {
 			return nil
 		case remembered:
 			found, c.reason = last, cmp.Or(c.reason, lack)
-		case found == nil:
+		default:
 			return fmt.Errorf("its preview runs, but %s; apply it, or take the source out of outputs", lack)
 		}
 		if c.outputs[source.Name] = found; source.PerPullRequest() {

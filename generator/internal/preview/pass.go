@@ -28,12 +28,14 @@ type pass struct {
 	images          Images
 	outputs         Outputs
 	now             time.Time
+	// store is the engine's, or a scratch copy of it for a dry run.
+	store record.Store
 
 	// name is that of the set's document, and set the document as it was read.
-	name       string
-	set        record.Set
-	generation int64
-	lineage    lineage
+	name    string
+	set     record.Set
+	spec    ApplicationSet
+	lineage lineage
 	// owned are the ApplicationSet's Applications. They are read only if nothing is on record.
 	owned    []Application
 	comments record.Comments
@@ -59,7 +61,7 @@ func (c *candidate) drop(state State, reason string) {
 
 func (e *Engine) newPass(operator *config.Operator, session Outputs, request Request) (*pass, error) {
 	in := request.Input
-	p := &pass{Engine: e, applicationSet: request.ApplicationSet, in: in, outputs: session, now: e.Now().UTC(), name: setName(request.ApplicationSet, in.Forge, in.Repo)}
+	p := &pass{Engine: e, applicationSet: request.ApplicationSet, in: in, outputs: session, store: e.Store, now: e.Now().UTC(), name: setName(request.ApplicationSet, in.Forge, in.Repo)}
 	var err error
 	if p.repo, err = e.Forges.Open(operator, in.Forge, in.Repo); err != nil {
 		return nil, err
@@ -94,7 +96,7 @@ func (p *pass) run(ctx context.Context) (*Answer, error) {
 	}
 	if p.in.IdleAfter > 0 {
 		// Read after the list, so that it knows of every comment of ours that the list shows.
-		if p.comments, err = record.Load[record.Comments](ctx, p.Store, commentsName(p.in.Forge, p.in.Repo)); err != nil {
+		if p.comments, err = record.Load[record.Comments](ctx, p.store, commentsName(p.in.Forge, p.in.Repo)); err != nil {
 			return nil, err
 		}
 	}
@@ -124,7 +126,7 @@ func (p *pass) run(ctx context.Context) (*Answer, error) {
 	}
 	// The record goes first: a preview that Argo CD has and the record lacks would not be held.
 	own := p.variant(candidates)
-	answer.pulls = own.Pulls
+	answer.pulls, answer.Unlisted = own.Pulls, p.unlisted()
 	if answer.Changed, err = p.save(ctx, own); err != nil {
 		return nil, err
 	}

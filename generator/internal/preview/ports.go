@@ -27,7 +27,7 @@ func (p *pass) assignPorts(ctx context.Context, candidates []*candidate) error {
 	}
 	running := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool { return c.state != Running || p.in.Ports == input.Ports{} })
 	next := p.apply(p.set, p.variant(candidates))
-	err := record.Update(ctx, p.Store, record.PortsName, func(ports *record.Ports) (err error) {
+	err := record.Update(ctx, p.store, record.PortsName, func(ports *record.Ports) (err error) {
 		if *ports == nil {
 			if *ports, err = p.rebuildPorts(ctx); err != nil {
 				return err
@@ -68,10 +68,10 @@ func release(ports record.Ports, now time.Time, unwanted func(record.Holder) boo
 
 // rebuildPorts makes up for a lost document, from what each set remembers.
 func (p *pass) rebuildPorts(ctx context.Context) (record.Ports, error) {
-	index, err := record.Load[record.Index](ctx, p.Store, record.IndexName)
+	index, err := record.Load[record.Index](ctx, p.store, record.IndexName)
 	ports := record.Ports{}
 	for name := range index {
-		set, err := record.Load[record.Set](ctx, p.Store, name)
+		set, err := record.Load[record.Set](ctx, p.store, name)
 		if err != nil {
 			return nil, err
 		}

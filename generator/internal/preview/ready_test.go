@@ -3,7 +3,6 @@ package preview
 import (
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/bowline/bowline/generator/internal/forge"
 	"github.com/bowline/bowline/generator/internal/forges"
@@ -106,8 +105,11 @@ func TestOutputsOfAPullRequestsWorkspace(t *testing.T) {
 	w.states["shop/pr-1"] = `{"db": {"value": "b"}}`
 	equal(t, "the digest changed", sets(w.expect(keys, "1a"))[0].TFDigest != first, true)
 
-	delete(w.states, "infra/")
+	w.states["infra/"] = "{}"
 	_, err := w.try(keys)
+	contains(t, fmt.Sprint(err), "its preview runs, but the source `infra` has no outputs yet")
+	delete(w.states, "infra/")
+	_, err = w.try(keys)
 	contains(t, fmt.Sprint(err), "source infra: no state yet")
 }
 
@@ -135,150 +137,4 @@ func TestOutputsWithoutAForge(t *testing.T) {
 		}
 		contains(t, got, want...)
 	}
-}
-
-func TestPortsAreStableNeverSharedAndReleased(t *testing.T) {
-	w := newWorld(t, "github")
-	const keys = "ports: 30001-30003"
-	w.Open(1)
-	w.Open(2)
-	equal(t, "ports", ports(w.ask(keys)), []string{"30001", "30002"})
-	w.set = "other"
-	answer := w.expect(keys, "1a")
-	equal(t, "another ApplicationSet's ports", ports(answer), []string{"30003"})
-	contains(t, answer.Verdicts[1].Reason, "every port in 30001-30003 is taken")
-
-	w.set = "vote"
-	w.Change(1, ft.Close)
-	w.restart()
-	equal(t, "ports after a close and an edit", ports(w.ask(keys+", drafts: true")), []string{"30002"})
-	w.set = "other"
-	equal(t, "the port released longest ago", ports(w.expect(keys, "2a")), []string{"30001"})
-
-	check(t, record.Update(t.Context(), w.store, record.PortsName, func(p *record.Ports) error { *p = nil; return nil }))
-	w.set = "third"
-	equal(t, "ports once their list is lost", ports(w.ask(keys)), []string{"30003"})
-}
-
-func TestEditedInputKeepsPreviewsAndPorts(t *testing.T) {
-	w := newWorld(t, "github")
-	w.joinCluster()
-	w.Open(1)
-	w.Open(2)
-	w.build("2a")
-	w.expect(gated+"ports: 30001-30002", "2a")
-	w.build("1a")
-	w.expect(gated+"ports: 30001-30002", "1a", "2a")
-	w.Change(1, forcePush("1b"))
-	for _, keys := range []string{`ready: {image: "r.example.com/mistyped:{head_sha}"}, `, gated, gated + "paths: [vote], "} {
-		w.generations[w.set]++
-		equal(t, "ports", ports(w.expect(keys+"ports: 30001-30002", "1a", "2a")), []string{"30002", "30001"})
-	}
-}
-
-func TestTwoInputsOfOneMatrixDoNotMix(t *testing.T) {
-	w := newWorld(t, "github")
-	w.joinCluster()
-	const vote, result = gated + "ports: 30001-30009", `ready: {image: "r.example.com/result:{head_sha}"}, ports: 30001-30009`
-	w.Open(1)
-	w.build("1a")
-	for range 2 {
-		w.expect(vote, "1a")
-		w.expect(result)
-		w.generations[w.set]++
-	}
-	w.images["r.example.com/result:"+sha("1a")] = true
-	for range 3 {
-		equal(t, "ports", append(ports(w.ask(vote)), ports(w.ask(result))...), []string{"30001", "30002"})
-		w.Pass(2 * day)
-	}
-}
-
-func TestInputAddedToAMatrixLeavesTheOthersAlone(t *testing.T) {
-	w := newWorld(t, "github")
-	w.joinCluster()
-	service := func(name string) string { return `ready: {image: "r.example.com/` + name + `:{head_sha}"}` }
-	w.Open(1, ft.Push("1b"))
-	for name, commit := range map[string]string{"a": "1a", "b": "1b"} {
-		w.images["r.example.com/"+name+":"+sha(commit)] = true
-		w.expect(service(name), commit)
-	}
-	for name, commit := range map[string]string{"a": "1a", "b": "1b"} {
-		w.applications = append(w.applications, Application{Name: name + "-pr-1", Owner: w.set, Spec: "r.example.com/" + name + ":" + sha(commit)})
-	}
-	clear(w.images)
-	others := func() {
-		t.Helper()
-		w.expect(service("a"), "1a")
-		w.expect(service("b"), "1b")
-	}
-	w.generations[w.set]++
-	others()
-	w.expect(service("last"))
-	w.generations[w.set]++
-	w.ask(service("first"))
-	others()
-	w.loseRecord()
-	others()
-}
-
-func TestLostRecordKeepsPreviews(t *testing.T) {
-	t.Run("by their builds", func(t *testing.T) {
-		w := newWorld(t, "github")
-		w.Open(1)
-		w.build("1a")
-		w.expect(gated, "1a")
-		w.Change(1, ft.Push("1b"))
-		w.loseRecord()
-		w.expect(gated, "1a")
-	})
-	t.Run("by their Applications", func(t *testing.T) {
-		w := newWorld(t, "github")
-		w.joinCluster()
-		running := func(name, commit string, port int) Application {
-			return Application{Name: name, Owner: w.set, Spec: fmt.Sprintf(`{"targetRevision":%q,"port":"%d"}`, sha(commit), port)}
-		}
-		w.Open(1)
-		w.Open(2, forcePush("2b"))
-		w.Open(3, ft.Push("3b"))
-		w.Open(4, fork, ft.Label("ok"))
-		w.Change(4, ft.Push("4b"))
-		w.Open(5, ft.Push("5b"))
-		w.build("1a")
-		w.applications = []Application{
-			running("vote-v1-pr-2", "2a", 30005), running(previewName("forge", w.Repo, 3), "3a", 30004), running("vote-4", "4a", 30003),
-			running("vote-change-5", "5a", 30002), {Name: "shop-pr-1", Owner: "shop", Spec: `{"port":"30001"}`},
-		}
-		const keys = gated + "forks: {label: ok}, ports: 30001-30009, "
-		equal(t, "ports", ports(w.expect(keys+"limit: 4", "2a", "3a", "4a", "5a")), []string{"30005", "30004", "30003", "30002"})
-		equal(t, "a new port", ports(w.ask(keys + "limit: 5"))[0], "30006")
-	})
-}
-
-func TestDeletedApplicationSetIsForgotten(t *testing.T) {
-	w := newWorld(t, "github")
-	w.joinCluster()
-	const keys = "ports: 30001, comment: true"
-	sweep := func() int {
-		removed, err := w.engine.Sweep(t.Context())
-		check(t, err)
-		return len(removed)
-	}
-	w.Open(1)
-	w.expect(keys, "1a")
-	w.comment()
-	w.Pass(90 * day)
-	equal(t, "sets forgotten while it exists", sweep(), 0)
-	delete(w.generations, w.set)
-	equal(t, "sets forgotten", sweep(), 1)
-	w.comment()
-	contains(t, w.Pulls[1].Comments[0].Body, "Preview removed")
-
-	// One that the cluster does not show has only its silence to go by.
-	w.set = "elsewhere"
-	w.expect(keys, "1a")
-	w.Pass(time.Hour)
-	equal(t, "sets forgotten after an hour", sweep(), 0)
-	w.Pass(abandonedAfter)
-	equal(t, "sets forgotten after a month", sweep(), 1)
 }

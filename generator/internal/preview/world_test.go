@@ -40,6 +40,8 @@ type world struct {
 	// generations is nil outside a cluster.
 	generations  map[string]int64
 	applications []Application
+	// inputs are in the ApplicationSet's spec. Without any, a matrix makes them.
+	inputs []string
 	// fails is asked before each call to anything but the forge.
 	fails func() bool
 }
@@ -114,8 +116,21 @@ func (w *world) Outputs(_ context.Context, ref outputs.Ref) (*outputs.Set, error
 	return set, json.Unmarshal([]byte(state), &set.Outputs)
 }
 
-func (w *world) Generation(_ context.Context, set string) (int64, error) {
-	return w.generations[set], w.fault()
+func (w *world) ApplicationSet(_ context.Context, name string) (ApplicationSet, error) {
+	set := ApplicationSet{Generation: w.generations[name]}
+	for _, keys := range w.inputs {
+		set.AddInput(w.parameters("forge: forge, repo: " + w.Repo + ", " + keys))
+	}
+	if w.inputs == nil {
+		set.AddInput(w.parameters(`forge: forge, repo: "{{ .repo }}"`))
+	}
+	return set, w.fault()
+}
+
+// edit gives the ApplicationSet a generator for each input.
+func (w *world) edit(inputs ...string) {
+	w.inputs = inputs
+	w.generations[w.set]++
 }
 
 func (w *world) Applications(context.Context) ([]Application, error) {
@@ -136,14 +151,19 @@ func (w *world) Save(ctx context.Context, name string, data []byte, version stri
 	return w.store.Save(ctx, name, data, version)
 }
 
-// request takes the inside of a YAML flow map.
-func (w *world) request(keys string) Request {
+// parameters takes the inside of a YAML flow map.
+func (w *world) parameters(keys string) json.RawMessage {
 	w.t.Helper()
 	var given map[string]any
 	check(w.t, yaml.Unmarshal([]byte("{"+keys+"}"), &given))
 	data, err := json.Marshal(given)
 	check(w.t, err)
-	in, err := input.Parse(data)
+	return data
+}
+
+func (w *world) request(keys string) Request {
+	w.t.Helper()
+	in, err := input.Parse(w.parameters(keys))
 	check(w.t, err)
 	return Request{w.set, in}
 }
@@ -235,5 +255,7 @@ func contains(t *testing.T, text string, parts ...string) {
 func fork(p *forgetest.Pull) { p.IsFork = true }
 
 func forcePush(name string) func(*forgetest.Pull) {
-	return func(p *forgetest.Pull) { p.SHA, p.Commits[0] = sha(name), sha(name) }
+	return func(p *forgetest.Pull) {
+		p.SHA, p.Commits[0], p.Forced = sha(name), sha(name), append(p.Forced, p.Updated)
+	}
 }

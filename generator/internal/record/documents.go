@@ -51,6 +51,16 @@ type Variant struct {
 // Replaced reports whether an edited input has taken over.
 func (v Variant) Replaced() bool { return v.Successor != "" }
 
+// HasPreviews reports whether any of its pull requests has one.
+func (v Variant) HasPreviews() bool {
+	for _, pull := range v.Pulls {
+		if pull.Running() {
+			return true
+		}
+	}
+	return false
+}
+
 // Pull is what is remembered of an open pull request.
 type Pull struct {
 	// Deployed is the commit that its preview runs, if it has one.

@@ -43,6 +43,9 @@ func (s *Server) followUp(request preview.Request, answer, sent *preview.Answer)
 	if answer.Changed {
 		s.Log.Info("previews changed", "applicationSet", request.ApplicationSet, "repo", in.Repo, "running", answer.Count)
 	}
+	if answer.Unlisted {
+		s.Log.Warn("the cluster has no such ApplicationSet, so it gets no comments or refreshes; unless this is a dry run, check --application-namespaces", "applicationSet", request.ApplicationSet)
+	}
 	if in.Comment {
 		s.comment(in.Forge, in.Repo)
 		if answer.Changed && s.Engine.Cluster != nil {

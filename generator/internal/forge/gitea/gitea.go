@@ -122,15 +122,14 @@ func (r repository) Branches(ctx context.Context) ([]string, error) {
 	}), func(branch *sdk.Branch) (string, error) { return forge.Name(branch.Name) })
 }
 
-// Labelled does without the SDK, which takes an event's label for a list and fails to decode it.
-func (r repository) Labelled(ctx context.Context, number int) (map[string]time.Time, error) {
+// Timeline does without the SDK, which takes an event's label for a list and fails to decode it.
+func (r repository) Timeline(ctx context.Context, number int) (timeline forge.Timeline, err error) {
 	type event struct {
 		Type, Body string
 		Label      struct{ Name string }
 		At         time.Time `json:"created_at"`
 	}
-	added := map[string]time.Time{}
-	return added, forge.Each(func(page int) ([]*event, bool, error) {
+	err = forge.Each(func(page int) ([]*event, bool, error) {
 		// The timeline has no links, its pages may be short, and the one past its end is null.
 		events, err := upstream.Get[[]*event](ctx, r.client, r.url("issues/%d/timeline?limit=%d&page=%d", number, pageSize, page))
 		if errors.Is(err, upstream.ErrNull) && page > 1 {
@@ -138,11 +137,15 @@ func (r repository) Labelled(ctx context.Context, number int) (map[string]time.T
 		}
 		return events, len(events) > 0, err
 	}, func(e *event) error {
-		if e.Type == "label" && e.Body == "1" && e.At.After(added[e.Label.Name]) {
-			added[e.Label.Name] = e.At
+		switch {
+		case e.Type == "label" && e.Body == "1":
+			timeline.Label(e.Label.Name, e.At)
+		case e.Type == "pull_push" && !strings.Contains(e.Body, `"is_force_push":false`):
+			timeline.Rewrite(e.At)
 		}
 		return nil
 	})
+	return timeline, err
 }
 
 func (r repository) url(format string, args ...any) string {

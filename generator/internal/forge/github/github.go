@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	sdk "github.com/google/go-github/v66/github"
 
@@ -149,16 +148,19 @@ func (r repository) Branches(ctx context.Context) ([]string, error) {
 	}), func(branch *sdk.Branch) (string, error) { return forge.Name(branch.GetName()) })
 }
 
-func (r repository) Labelled(ctx context.Context, number int) (map[string]time.Time, error) {
-	added := map[string]time.Time{}
-	return added, forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.IssueEvent, *sdk.Response, error) {
+func (r repository) Timeline(ctx context.Context, number int) (timeline forge.Timeline, err error) {
+	err = forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.IssueEvent, *sdk.Response, error) {
 		return r.Issues.ListIssueEvents(ctx, r.owner, r.name, number, &page)
 	}), func(event *sdk.IssueEvent) error {
-		if name, at := event.GetLabel().GetName(), event.GetCreatedAt().Time; event.GetEvent() == "labeled" && at.After(added[name]) {
-			added[name] = at
+		switch at := event.GetCreatedAt().Time; event.GetEvent() {
+		case "labeled":
+			timeline.Label(event.GetLabel().GetName(), at)
+		case "head_ref_force_pushed":
+			timeline.Rewrite(at)
 		}
 		return nil
 	})
+	return timeline, err
 }
 
 func (r repository) Comments(ctx context.Context, number int) ([]forge.Comment, error) {

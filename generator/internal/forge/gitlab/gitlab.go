@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	sdk "gitlab.com/gitlab-org/api/client-go"
 	"golang.org/x/time/rate"
@@ -119,16 +118,29 @@ func (r repository) Branches(ctx context.Context) ([]string, error) {
 	}), func(branch *sdk.Branch) (string, error) { return forge.Name(branch.Name) })
 }
 
-func (r repository) Labelled(ctx context.Context, number int) (map[string]time.Time, error) {
-	added := map[string]time.Time{}
-	return added, forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.LabelEvent, *sdk.Response, error) {
+func (r repository) Timeline(ctx context.Context, number int) (timeline forge.Timeline, err error) {
+	err = forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.LabelEvent, *sdk.Response, error) {
 		return r.api.ResourceLabelEvents.ListMergeRequestsLabelEvents(r.project, int64(number), &sdk.ListLabelEventsOptions{ListOptions: page}, sdk.WithContext(ctx))
 	}), func(event *sdk.LabelEvent) error {
-		if event.Action == "add" && event.CreatedAt != nil && event.CreatedAt.After(added[event.Label.Name]) {
-			added[event.Label.Name] = *event.CreatedAt
+		if event.Action == "add" && event.CreatedAt != nil {
+			timeline.Label(event.Label.Name, *event.CreatedAt)
 		}
 		return nil
 	})
+	if err != nil {
+		return timeline, err
+	}
+	// Each push makes a version, which does not say whether it was forced.
+	err = forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.MergeRequestDiffVersion, *sdk.Response, error) {
+		return r.api.MergeRequests.GetMergeRequestDiffVersions(r.project, int64(number), &sdk.GetMergeRequestDiffVersionsOptions{ListOptions: page}, sdk.WithContext(ctx))
+	}), func(version *sdk.MergeRequestDiffVersion) error {
+		if version.CreatedAt == nil {
+			return forge.ErrMalformed
+		}
+		timeline.Rewrite(*version.CreatedAt)
+		return nil
+	})
+	return timeline, err
 }
 
 func (r repository) Comments(ctx context.Context, number int) ([]forge.Comment, error) {

@@ -1,0 +1,92 @@
+package preview
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bowline/bowline/generator/internal/record"
+)
+
+// withoutSiblings drops the Applications that by their images belong to another input of the same ApplicationSet.
+func (p *pass) withoutSiblings(owned []Application) []Application {
+	uses := func(a Application, image string) bool { return image != "" && strings.Contains(a.Spec, image) }
+	own := p.in.Ready.Image.Prefix()
+	recognised := slices.ContainsFunc(owned, func(a Application) bool { return uses(a, own) })
+	return slices.DeleteFunc(owned, func(a Application) bool {
+		claimed := recognised
+		for _, sibling := range p.set {
+			claimed = claimed || uses(a, sibling.Image)
+		}
+		return claimed && !uses(a, own)
+	})
+}
+
+// adopt finds the preview of a pull request of which there is no record, because the record was
+// lost or because the ApplicationSet used another generator until now.
+func (p *pass) adopt(ctx context.Context, c *candidate) error {
+	if len(p.owned) == 0 {
+		return nil
+	}
+	name, branch := previewName(p.in.Forge, p.in.Repo, c.Number), slugOf(c.Branch)
+	for _, application := range p.owned {
+		numbered := application.isFor(name, c.Number)
+		// A fork's author picks its branch and its commits, so neither shows that an Application is its own.
+		similar := slices.Contains(application.numbers(), strconv.Itoa(c.Number)) || branch != "" && strings.Contains(application.Name, branch)
+		if !numbered && (c.IsFork || !similar) {
+			continue
+		}
+		commit, err := p.commitOf(ctx, c, application, numbered)
+		if err != nil {
+			return err
+		}
+		if commit.SHA != "" {
+			c.before.Deployed = commit
+			if ports := application.ports(p.in.Ports); len(ports) > 0 {
+				c.before.Port = ports[0]
+			}
+			return nil
+		}
+	}
+	return nil
+}
+
+func (p *pass) commitOf(ctx context.Context, c *candidate, application Application, numbered bool) (record.Commit, error) {
+	history, err := p.history(ctx, c)
+	if err != nil {
+		return record.Commit{}, err
+	}
+	hashes, pinned, commit := application.hashes(), application.pinned(p.in.Repo), record.Commit{}
+	if len(history) == 0 {
+		history = []string{c.SHA}
+	}
+	mentioned := slices.DeleteFunc(slices.Clone(history), func(sha string) bool { return !application.mentions(sha) })
+	// Without this, it may be for the pull request with this number in another repository.
+	own := numbered && (application.isOf(p.in.Repo) || strings.Contains(application.Name+application.Spec, previewName(p.in.Forge, p.in.Repo, c.Number)))
+	// A template may pass on latest_sha, or a title, beside the commit that runs.
+	several := len(slices.Compact(slices.Sorted(slices.Values(slices.Concat(mentioned, hashes))))) > 1
+	switch {
+	case pinned != "" && (own || slices.Contains(mentioned, pinned)):
+		commit.SHA = pinned
+	case several && p.needsApproval(c):
+		// A wrong guess would run what nobody approved, so it waits for its label again.
+		return commit, nil
+	case len(mentioned) > 0:
+		commit.SHA = mentioned[len(mentioned)-1]
+	case !own:
+		return commit, nil
+	case len(hashes) > 0:
+		// A forced push took its commit off the branch.
+		commit.SHA = hashes[0]
+	case !p.needsApproval(c):
+		commit.SHA = c.SHA
+	}
+	if commit.SHA == c.SHA {
+		commit.Merge = c.MergeSHA
+	}
+	if i := slices.IndexFunc(hashes, func(sha string) bool { return sha != commit.SHA }); i >= 0 && p.in.Ready.Image.Uses("merge_sha") {
+		commit.Merge = hashes[i]
+	}
+	return commit, nil
+}
