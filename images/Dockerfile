@@ -4,7 +4,8 @@ ARG BASE=alpine:3.24
 
 FROM ${BASE} AS base
 # tini reaps the children of a worker that was killed. ssh refuses to run for a user with no name.
-RUN if command -v apk; then apk add --no-cache ca-certificates git openssh-client-default tini; fi \
+# bash is for argo-cd-helmfile's init scripts and env files.
+RUN if command -v apk; then apk add --no-cache bash ca-certificates git openssh-client-default tini; fi \
     && git --version && tini --version && test -s /etc/ssl/certs/ca-certificates.crt \
     && echo 'bowline:x:999:999::/tmp:/sbin/nologin' >>/etc/passwd
 ARG TARGETARCH

@@ -9,12 +9,12 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/argocd/application"
 	"github.com/bowline/bowline/internal/checkout"
 	"github.com/bowline/bowline/internal/compat"
+	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/engine"
 	"github.com/bowline/bowline/internal/textfile"
 	"github.com/bowline/bowline/plugin"
@@ -103,12 +103,9 @@ func (f *renderFlags) sourceJob(ctx context.Context, log *slog.Logger, job engin
 
 // checkoutOf is the directory that --repo gives for a repository, or else fallback.
 func (f *renderFlags) checkoutOf(log *slog.Logger, url, fallback string) (string, error) {
-	plain := func(url string) string {
-		return strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(url), "/"), ".git")
-	}
 	checkouts, err := pairs("--repo", "URL=DIR", f.repos)
 	for candidate, dir := range checkouts {
-		if plain(candidate) == plain(url) {
+		if config.SameRepo(candidate, url) {
 			return realPath(dir)
 		}
 	}

@@ -24,6 +24,8 @@ func newDrift(g *globals) *cobra.Command {
 
 This runs a plan without a lock and lists what would change, with no values. It never applies.
 The exit code is 0 for no drift, 2 for drift and 1 for a failure. Files are relative to MODULE.`,
+		Example: `  bowline drift terraform/prod
+  bowline drift terraform/prod -w staging -o json --application argocd/shop`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if format != "text" && format != "json" {

@@ -26,6 +26,8 @@ In a cluster it keeps its record in ConfigMaps, and needs these rights:
   configmaps       get, create, update, delete   in --namespace
   applicationsets  list, patch                   in --application-namespaces
   applications     list                          in --application-namespaces`,
+		Example: `  BOWLINE_GENERATOR_TOKEN=... bowline generator --config config.yaml
+  bowline generator --token-file token --listen 127.0.0.1:8080 --state-dir ./record`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if service.AnswerTimeout <= 0 {

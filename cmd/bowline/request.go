@@ -13,14 +13,11 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/checkout"
 	"github.com/bowline/bowline/internal/compat"
-	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/engine"
-	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render"
 )
 
@@ -137,33 +134,4 @@ func pairs(flag, form string, given []string) (map[string]string, error) {
 		parsed[name] = value
 	}
 	return parsed, nil
-}
-
-// render runs jobs one after another, and gives the objects of all or of none.
-func (g *globals) render(ctx context.Context, jobs []engine.Job) ([]manifest.Object, error) {
-	operator, err := config.Load(g.config)
-	if err != nil {
-		return nil, err
-	}
-	options := engine.Options{Config: func() *config.Operator { return operator }, CacheDir: g.cacheDir, Log: g.commandLog()}
-	if term.IsTerminal(int(os.Stderr.Fd())) {
-		options.Terminal = os.Stderr
-	}
-	e, err := engine.New(options)
-	if err != nil {
-		return nil, err
-	}
-	defer e.Close()
-	var objects []manifest.Object
-	for _, job := range jobs {
-		rendered, err := e.Render(ctx, job)
-		if err != nil && len(jobs) > 1 {
-			err = fmt.Errorf("%w\n  in the Application %s, path %s", err, job.Env[argocd.AppName], job.Env[argocd.AppPath])
-		}
-		if err != nil {
-			return nil, err
-		}
-		objects = append(objects, rendered...)
-	}
-	return objects, nil
 }

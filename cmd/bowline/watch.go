@@ -35,6 +35,8 @@ func newWatch(g *globals) *cobra.Command {
 Renders report what they used to this server, with the token in BOWLINE_WATCH_TOKEN. With
 BOWLINE_WEBHOOK_TOKEN set, a POST to ` + watch.WebhookRoute + ` starts a poll at once. Either token may
 instead be in a file: add _FILE to the variable's name.`,
+		Example: `  BOWLINE_WATCH_TOKEN=... bowline watch --namespace argocd --interval 10s
+  bowline watch --application-namespaces '*' --plugin bowline,helmfile`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context(), g) },
 	}

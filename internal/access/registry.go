@@ -21,6 +21,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/redact"
 	"github.com/bowline/bowline/internal/textfile"
 )
 
@@ -123,8 +124,6 @@ func (r *Route) AskRegistry(ctx context.Context, client *http.Client, path strin
 
 const maxRegistryAnswer = 16 << 20
 
-var urlQuery = regexp.MustCompile(`(https?://[^\s"?]*)\?[^\s"]*`)
-
 // RegistryError rewrites an error of go-containerregistry for people. What the server said is left
 // out, since a repository could otherwise read any server's error pages through it.
 func (r *Route) RegistryError(err error) error {
@@ -134,7 +133,7 @@ func (r *Route) RegistryError(err error) error {
 	if _, ok := errors.AsType[*url.Error](err); ok {
 		return Explain(err)
 	}
-	return errors.New(urlQuery.ReplaceAllString(err.Error(), "$1"))
+	return errors.New(redact.URLs(err.Error()))
 }
 
 type keychain struct{ route *Route }

@@ -70,6 +70,11 @@ func Matches(patterns []string, name string) bool {
 	})
 }
 
+// MatchesAnyCase is Matches for names whose case means nothing.
+func MatchesAnyCase(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return Matches([]string{strings.ToLower(pattern)}, strings.ToLower(name)) })
+}
+
 func matchesRepo(patterns []string, repo string) bool {
 	repo = plainRepo(repo)
 	// A server resolves "acme/../other", which would otherwise pass for one of acme's.
@@ -78,6 +83,9 @@ func matchesRepo(patterns []string, repo string) bool {
 	}
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return Matches([]string{plainRepo(pattern)}, repo) })
 }
+
+// SameRepo reports whether two URLs name one repository.
+func SameRepo(a, b string) bool { return plainRepo(a) == plainRepo(b) }
 
 // plainRepo drops what does not tell two repositories apart: credentials, case and a .git ending.
 func plainRepo(repo string) string {

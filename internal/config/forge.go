@@ -51,9 +51,7 @@ func (f Forge) Address() string {
 
 // Serves reports whether allow.repos admits a repository such as acme/vote, in any case.
 func (f Forge) Serves(repo string) bool {
-	return f.Allow != nil && slices.ContainsFunc(f.Allow.Repos, func(pattern string) bool {
-		return Matches([]string{strings.ToLower(pattern)}, strings.ToLower(repo))
-	})
+	return f.Allow != nil && MatchesAnyCase(f.Allow.Repos, repo)
 }
 
 func (o *Operator) validateForges() error {

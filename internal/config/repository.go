@@ -56,10 +56,7 @@ type Network struct {
 
 // Reaches reports whether anonymous lists the host.
 func (n Network) Reaches(host, port string) bool {
-	return n.Anonymous == nil || slices.ContainsFunc(n.Anonymous, func(pattern string) bool {
-		patterns := []string{strings.ToLower(pattern)}
-		return Matches(patterns, host) || Matches(patterns, host+":"+port)
-	})
+	return n.Anonymous == nil || MatchesAnyCase(n.Anonymous, host) || MatchesAnyCase(n.Anonymous, host+":"+port)
 }
 
 var kmsStart = regexp.MustCompile(`^(arn:|projects/|https?://[^/*]+/)`)

@@ -172,9 +172,7 @@ func (in *Injector) output(p *placeholder.Placeholder) (value, error) {
 }
 
 func allowed(set *outputs.Set, name string) bool {
-	return set.Allowed == nil || slices.ContainsFunc(set.Allowed, func(pattern string) bool {
-		return config.Matches([]string{pattern}, name) || set.FoldCase && config.Matches([]string{strings.ToLower(pattern)}, strings.ToLower(name))
-	})
+	return set.Allowed == nil || config.Matches(set.Allowed, name) || set.FoldCase && config.MatchesAnyCase(set.Allowed, name)
 }
 
 func descend(data any, p *placeholder.Placeholder, sensitive bool) (any, error) {

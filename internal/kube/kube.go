@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +14,8 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/bowline/bowline/internal/redact"
 )
 
 // Applications is the resource of Argo CD's Applications.
@@ -46,9 +47,6 @@ type Event struct {
 
 // Record creates the Event in the name of a component.
 func (e Event) Record(ctx context.Context, client coreclient.EventsGetter, component string) error {
-	if len(e.Message) > maxEventMessage {
-		e.Message = strings.ToValidUTF8(e.Message[:maxEventMessage-3], "") + "..."
-	}
 	kind, now := corev1.EventTypeNormal, metav1.Now()
 	if e.Warning {
 		kind = corev1.EventTypeWarning
@@ -59,7 +57,7 @@ func (e Event) Record(ctx context.Context, client coreclient.EventsGetter, compo
 			APIVersion: Applications.GroupVersion().String(), Kind: "Application",
 			Namespace: e.Namespace, Name: e.Name, UID: types.UID(e.UID),
 		},
-		Type: kind, Reason: e.Reason, Message: e.Message,
+		Type: kind, Reason: e.Reason, Message: redact.Clip(e.Message, maxEventMessage),
 		Source: corev1.EventSource{Component: component}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}, metav1.CreateOptions{})
 	return err

@@ -16,6 +16,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/bowline/bowline/internal/access"
+	"github.com/bowline/bowline/internal/redact"
 )
 
 // argoCDKnownHosts is where Argo CD mounts the host keys that its operator trusts.
@@ -25,7 +26,6 @@ var (
 	sshUser = regexp.MustCompile(`^\w[\w.-]*$`)
 	// These would point git at the repository that Bowline was started from, as in a hook.
 	repositoryVariable = regexp.MustCompile(`^GIT_(DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|COMMON_DIR|NAMESPACE|SHALLOW_FILE)=`)
-	urlLogin           = regexp.MustCompile(`://[^/@\s]*@`)
 )
 
 // connection is the URL and the environment with which git reaches a repository.
@@ -120,6 +120,6 @@ func (c connection) explain(stderr string) error {
 	case strings.Contains(stderr, "Permission denied"):
 		return fmt.Errorf("the server refused the login; %s", c.route.LoginAdvice())
 	}
-	message := strings.Join(strings.Fields(urlLogin.ReplaceAllString(stderr, "://")), " ")
+	message := strings.Join(strings.Fields(redact.URLs(stderr)), " ")
 	return fmt.Errorf("git says: %.400s", strings.ReplaceAll(message, "fatal: ", ""))
 }

@@ -5,11 +5,11 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bowline/bowline/internal/outputs"
+	"github.com/bowline/bowline/internal/redact"
 	"github.com/bowline/bowline/internal/sources/backend"
 )
 
@@ -43,11 +43,6 @@ func (q query) open(ctx context.Context) (backend.Backend, error) {
 	return kind.Open(ctx, q.Settings)
 }
 
-var (
-	urlUser  = regexp.MustCompile(`(://)[^/\s"]*@`)
-	urlQuery = regexp.MustCompile(`(://[^\s"?]*)\?[^\s"]*`)
-)
-
 // scrub keeps an error's kind and drops from its text whatever a library may have quoted: anyone
 // who can see an Application can read its errors.
 func (q query) scrub(err error) error {
@@ -61,11 +56,7 @@ func (q query) scrub(err error) error {
 			text = strings.ReplaceAll(text, secret, "***")
 		}
 	}
-	text = urlQuery.ReplaceAllString(urlUser.ReplaceAllString(text, "$1"), "$1")
-	if len(text) > 1000 {
-		text = strings.ToValidUTF8(text[:1000], "") + "..."
-	}
-	return &scrubbed{text: text, kind: outputs.KindOf(err)}
+	return &scrubbed{text: redact.Clip(redact.URLs(text), 1000), kind: outputs.KindOf(err)}
 }
 
 type scrubbed struct {

@@ -254,7 +254,7 @@ func TestBadSourcesAreRefusedOnLoad(t *testing.T) {
 		`{}`:                                   "exactly one of",
 		`{backend: gsc}`:                       "did you mean gcs",
 		`{backend: oss}`:                       "exec: terraform",
-		`{backend: http, config: {adress: x}}`: "did you mean address",
+		`{backend: http, config: {addres_: x}}`: "did you mean address",
 		`{backend: http, config: {password: a}, configFiles: {password: b}}`: "both config and configFiles",
 		`{backend: http, modules: {username: ["*"]}}`:                        "may not choose username",
 		`{backend: http, modules: {address: ["https://a.example*"]}}`:        "spell out the scheme and host",

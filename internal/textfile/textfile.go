@@ -8,13 +8,7 @@ import (
 	"os"
 
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
-
-// NewReader yields r as UTF-8 without a byte order mark. UTF-16 is recognised by its mark.
-func NewReader(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-}
 
 // Clean returns data as UTF-8 with Unix line ends and no byte order mark.
 // Text that is already clean is returned as it is, without a copy.

@@ -11,6 +11,9 @@ import (
 	"time"
 )
 
+// tempPrefix starts the name of a worker's own directory, the only one that it may remove.
+const tempPrefix = "bowline-worker-"
+
 // process is a worker as its parent sees it. It leads a process group, which holds its commands too.
 type process struct {
 	cmd   *exec.Cmd
@@ -31,7 +34,7 @@ func startProcess(dir string) (*process, error) {
 		return nil, err
 	}
 	defer func() { _ = theirs.Close() }()
-	temp, err := os.MkdirTemp(dir, "bowline-worker-")
+	temp, err := os.MkdirTemp(dir, tempPrefix)
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/bowline/bowline/internal/confine"
@@ -36,7 +38,7 @@ func Serve(render Render) {
 	volunteerForOOM()
 
 	r := &remote{wire: newWire(conn)}
-	temp := os.TempDir()
+	temp := os.Getenv("TMPDIR")
 	job, err := r.wire.receive()
 	if err == nil {
 		go func() {
@@ -46,7 +48,9 @@ func Serve(render Render) {
 	}
 	// The parent normally kills its worker and cleans up. It has been killed itself.
 	_ = os.Chdir("/")
-	_ = os.RemoveAll(temp)
+	if strings.HasPrefix(filepath.Base(temp), tempPrefix) {
+		_ = os.RemoveAll(temp)
+	}
 	_ = syscall.Kill(-os.Getpid(), syscall.SIGKILL)
 	os.Exit(1)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/bowline/bowline/test/harness"
 )
@@ -15,10 +16,6 @@ func TestPreviewFromLabelToMerge(t *testing.T) {
 	t.Parallel()
 	r, registry := newGiteaRig(t), harness.StartRegistry(t)
 	files := harness.Files{}
-	if !harness.Native() {
-		// The stock cmp-server renders only what discovery claims.
-		files["examples/previews/vote/bowline.yaml"] = ""
-	}
 	for name, text := range harness.ReadFiles(t, harness.Checkout("examples/previews/vote")) {
 		files["examples/previews/vote/"+name] = text
 	}
@@ -257,6 +254,30 @@ func (r *previewRig) filters(t *testing.T) {
 	})
 	pass(later)
 	expect(reviewed + " main")
+
+	// The tip that Bowline saw goes away while the label is added, and comes back. Gitea counts whole seconds.
+	pushed := func(commit string) {
+		time.Sleep(time.Second)
+		repo.Git(t, "push", "--quiet", "--force", "origin", commit+":refs/heads/gift")
+		harness.Eventually(t, "the push in the timeline", func() error {
+			events := r.gitea.API(t, http.MethodGet, "/repos/acme/mono/issues/3/timeline", "").Objects("items")
+			if last := events[len(events)-1]; !strings.HasSuffix(last.String("body"), commit+`"]}`) {
+				return fmt.Errorf("the last event is %v", last)
+			}
+			return nil
+		})
+	}
+	relabel := func() {
+		r.gitea.API(t, http.MethodDelete, "/repos/acme/mono/issues/3/labels/"+label, "")
+		time.Sleep(time.Second)
+		r.gitea.API(t, http.MethodPost, "/repos/acme/mono/issues/3/labels", `{"labels": [`+label+`]}`)
+	}
+	pushed(reviewed)
+	relabel()
+	pushed(later)
+	expect(reviewed + " main")
+	relabel()
+	expect(later + " main")
 }
 
 func (r *previewRig) twoReplicas(t *testing.T) {
@@ -266,13 +287,20 @@ func (r *previewRig) twoReplicas(t *testing.T) {
 		pushBranch(t, repo, fmt.Sprint("b", i), "file")
 		r.openPull(t, "pair", fmt.Sprint("b", i), "Change")
 	}
+	const keys = "repo: acme/pair, ports: 31001-31012, comment: true"
+	for i := range 3 {
+		// With no ConfigMap, Argo CD leaves the calls to this test.
+		r.applySet(t, fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: %[1]s-%[2]d}, spec: {
+  generators: [{plugin: {configMapRef: {name: none}, input: {parameters: {forge: %[1]s, %[3]s}}}}],
+  template: {metadata: {name: unused}, spec: {project: default, destination: {}}}}}`, r.name, i, keys))
+	}
 	replicas := []*harness.Replica{r.generator, r.replica(t)}
 	var holders sync.Map
 	var group sync.WaitGroup
 	for i := range 12 {
 		group.Go(func() {
 			name := fmt.Sprint(r.name, "-", i%3)
-			sets, err := r.ask(replicas[i%2], name, "repo: acme/pair, ports: 31001-31012, comment: true")
+			sets, err := r.ask(replicas[i%2], name, keys)
 			if err != nil || len(sets) != pulls {
 				t.Errorf("got %v, %v", sets, err)
 			}

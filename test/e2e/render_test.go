@@ -132,7 +132,7 @@ output "account" { value = 9007199254740993 }
 func TestNamedPluginGetsItsParameters(t *testing.T) {
 	t.Parallel()
 	argo := harness.ArgoCD(t)
-	// Nothing here would be claimed by discovery.
+	// No file here would be claimed by discovery.
 	repo := harness.NewRepo(t, harness.Files{
 		"settings.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata: {price: <var:price>}\n",
 	})
@@ -142,12 +142,6 @@ func TestNamedPluginGetsItsParameters(t *testing.T) {
 		{Name: "namespace", String: namespace},
 		{Name: "createNamespace", String: "true"},
 	}})
-	// The stock cmp-server asks discovery even about an Application that names the plugin.
-	if !harness.Native() {
-		app.WaitError(t, "supporting the given repository")
-		repo.Commit(t, harness.Files{"bowline.yaml": ""})
-		app.Refresh(t)
-	}
 	app.WaitSynced(t, repo.Head(t))
 	argo.WaitValue(t, "ConfigMap", namespace, "settings", "$5: a {bargain}", "data", "price")
 }

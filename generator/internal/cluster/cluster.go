@@ -21,13 +21,13 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/bowline/bowline/generator/internal/preview"
+	"github.com/bowline/bowline/internal/kube"
 )
 
 // listFor is how long one list of Applications serves.
 const listFor = 3 * time.Second
 
 var (
-	applications    = schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: "applications"}
 	applicationSets = schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: "applicationsets"}
 	configMaps      = schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}
 )
@@ -131,7 +131,7 @@ func (c *Cluster) Applications(ctx context.Context) ([]preview.Application, erro
 		return c.list, nil
 	}
 	var list []preview.Application
-	err := c.each(ctx, applications, "", func(object *unstructured.Unstructured) error {
+	err := c.each(ctx, kube.Applications, "", func(object *unstructured.Unstructured) error {
 		owner := meta.GetControllerOf(object)
 		if owner == nil || owner.Kind != "ApplicationSet" || object.GetDeletionTimestamp() != nil {
 			return nil

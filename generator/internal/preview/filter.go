@@ -26,7 +26,7 @@ func (p *pass) filter(c *candidate) string {
 		}
 	}
 	switch {
-	case slices.ContainsFunc(in.ExcludeAuthors, func(author string) bool { return matchesName(author, c.Author) }):
+	case config.MatchesAnyCase(in.ExcludeAuthors, c.Author):
 		return "its author is in excludeAuthors"
 	case !in.BranchMatch.Matches(c.Branch):
 		return "its branch does not match branchMatch"
@@ -46,11 +46,6 @@ func (p *pass) filter(c *candidate) string {
 		return "it has been idle since " + active.UTC().Format(time.DateOnly)
 	}
 	return ""
-}
-
-// matchesName ignores case, as forges do in names. Only * is special.
-func matchesName(pattern, name string) bool {
-	return config.Matches([]string{strings.ToLower(pattern)}, strings.ToLower(name))
 }
 
 // echoSlack allows for a forge that moves the update time just after it has answered a write.

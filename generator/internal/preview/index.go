@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bowline/bowline/generator/internal/record"
+	"github.com/bowline/bowline/internal/config"
 )
 
 // register lists the set in the index, where webhooks and comments find it.
@@ -31,7 +32,7 @@ func (e *Engine) Concerned(ctx context.Context, forge, repo string) ([]string, e
 	index, err := record.Load[record.Index](ctx, e.Store, record.IndexName)
 	var names []string
 	for _, entry := range index {
-		if entry.Forge == forge && slices.ContainsFunc(append(entry.Companions, entry.Repo), func(name string) bool { return matchesName(repo, name) }) {
+		if entry.Forge == forge && slices.ContainsFunc(append(entry.Companions, entry.Repo), func(name string) bool { return config.MatchesAnyCase([]string{repo}, name) }) {
 			names = append(names, entry.ApplicationSet)
 		}
 	}

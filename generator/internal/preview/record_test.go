@@ -139,8 +139,10 @@ func TestDeletedApplicationSetIsForgotten(t *testing.T) {
 	w.Open(1)
 	w.expect(keys, "1a")
 	w.comment()
+	w.applications = []Application{{Name: "vote-pr-1", Owner: w.set}}
 	w.Pass(90 * day)
 	equal(t, "sets forgotten while it exists", sweep(), 0)
+	w.applications = nil
 	delete(w.generations, w.set)
 	equal(t, "sets forgotten", sweep(), 1)
 	w.comment()

@@ -16,6 +16,7 @@ import (
 	"github.com/bowline/bowline/generator/internal/forge"
 	"github.com/bowline/bowline/generator/internal/input"
 	"github.com/bowline/bowline/generator/internal/preview"
+	"github.com/bowline/bowline/internal/redact"
 )
 
 const (
@@ -168,10 +169,7 @@ func (s *Server) answer(ctx context.Context, request preview.Request) (*preview.
 
 // say answers with the JSON whose message Argo CD shows.
 func say(w http.ResponseWriter, status int, message string) {
-	if len(message) > maxMessage {
-		message = strings.ToValidUTF8(message[:maxMessage], "") + "..."
-	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(map[string]string{"message": message})
+	_ = json.NewEncoder(w).Encode(map[string]string{"message": redact.Clip(message, maxMessage)})
 }

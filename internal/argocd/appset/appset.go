@@ -104,7 +104,7 @@ func (s Set) applications(plugin Plugin) ([]manifest.Map, error) {
 			if err != nil {
 				return nil, err
 			}
-			name, _ := section(application, "metadata")["name"].(string)
+			name, _ := manifest.Ensure(application, "metadata")["name"].(string)
 			if name == "" || named[name] {
 				return nil, fmt.Errorf("the template gives the name %q, which is empty or not unique; use a parameter such as name in metadata.name", name)
 			}
@@ -119,19 +119,19 @@ func (s Set) application(template manifest.Map, parameters Parameters) (manifest
 	if err != nil {
 		return nil, err
 	}
-	metadata := section(filled, "metadata")
+	metadata := manifest.Ensure(filled, "metadata")
 	if finalizers, _ := metadata["finalizers"].([]any); len(finalizers) == 0 && !s.Spec.SyncPolicy.PreserveResourcesOnDeletion {
 		metadata["finalizers"] = []any{"resources-finalizer.argocd.argoproj.io"}
 	}
-	application := manifest.Map{"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": metadata, "spec": section(filled, "spec")}
+	application := manifest.Map{"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": metadata, "spec": manifest.Ensure(filled, "spec")}
 	if s.Spec.TemplatePatch != nil {
-		project := section(application, "spec")["project"]
+		project := manifest.Ensure(application, "spec")["project"]
 		if application, err = s.patch(application, parameters); err != nil {
 			return nil, fmt.Errorf("templatePatch: %w", err)
 		}
-		section(application, "spec")["project"] = project
+		manifest.Ensure(application, "spec")["project"] = project
 	}
-	metadata = section(application, "metadata")
+	metadata = manifest.Ensure(application, "metadata")
 	if metadata["namespace"] = s.Metadata.Namespace; s.Metadata.Namespace == "" {
 		delete(metadata, "namespace")
 	}
@@ -154,16 +154,6 @@ func (s Set) patch(application manifest.Map, parameters Parameters) (manifest.Ma
 		return nil, err
 	}
 	return strategicpatch.StrategicMergeMapPatch(application, patch, v1alpha1.Application{})
-}
-
-// section returns the map under key, and adds it if it is missing.
-func section(parent manifest.Map, key string) manifest.Map {
-	child, ok := parent[key].(manifest.Map)
-	if !ok {
-		child = manifest.Map{}
-		parent[key] = child
-	}
-	return child
 }
 
 // overlay lays a generator's template over the ApplicationSet's. What is empty in it counts as unset.

@@ -8,8 +8,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/bowline/bowline/internal/outputs"
@@ -102,26 +100,4 @@ func Get(client *http.Client, req *http.Request, where string) (*http.Response, 
 		return nil, StatusError(resp.StatusCode, where)
 	}
 	return resp, nil
-}
-
-// Path expands the ~ that a file's name may start with, as Terraform does.
-func Path(name string) string {
-	home, err := os.UserHomeDir()
-	if rest, ok := strings.CutPrefix(name, "~/"); ok && err == nil {
-		return home + "/" + rest
-	}
-	return name
-}
-
-// File returns the text of the file that a setting names, or "" if it names none.
-func (s Settings) File(name string, variables ...string) (string, error) {
-	path := s.Text(name, variables...)
-	if path == "" {
-		return "", nil
-	}
-	data, err := os.ReadFile(Path(path))
-	if err != nil {
-		return "", fmt.Errorf("cannot read %s: %w", name, err)
-	}
-	return string(data), nil
 }

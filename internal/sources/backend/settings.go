@@ -23,10 +23,10 @@ type Value struct {
 
 // UnmarshalYAML keeps a scalar's text, so that an account number keeps its leading zeros.
 func (v *Value) UnmarshalYAML(node *yaml.Node) error {
-	switch {
-	case node.Kind == yaml.MappingNode:
+	switch node.Kind {
+	case yaml.MappingNode:
 		return node.Decode(&v.Block)
-	case node.Kind == yaml.SequenceNode:
+	case yaml.SequenceNode:
 		return node.Decode(&v.List)
 	}
 	return node.Decode(&v.Text)
@@ -119,3 +119,25 @@ func (s Settings) Rewrite(change func(string) string) Settings {
 
 // Format prints the names alone, so that settings that reach a log by mistake give nothing away.
 func (s Settings) Format(f fmt.State, _ rune) { _, _ = fmt.Fprint(f, s.Names()) }
+
+// Path expands the ~ that a file's name may start with, as Terraform does.
+func Path(name string) string {
+	home, err := os.UserHomeDir()
+	if rest, ok := strings.CutPrefix(name, "~/"); ok && err == nil {
+		return home + "/" + rest
+	}
+	return name
+}
+
+// File returns the text of the file that a setting names, or "" if it names none.
+func (s Settings) File(name string, variables ...string) (string, error) {
+	path := s.Text(name, variables...)
+	if path == "" {
+		return "", nil
+	}
+	data, err := os.ReadFile(Path(path))
+	if err != nil {
+		return "", fmt.Errorf("cannot read %s: %w", name, err)
+	}
+	return string(data), nil
+}

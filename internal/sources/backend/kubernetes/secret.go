@@ -48,7 +48,7 @@ func decodeSecret(data map[string][]byte, s backend.Settings) (*outputs.Set, err
 	format := s.Text("format")
 	set := &outputs.Set{Outputs: map[string]outputs.Output{}, FoldCase: true}
 	for key, value := range data {
-		output, isJSON := outputs.Output{Sensitive: !matchesAnyCase(s.List("public"), key)}, matchesAnyCase(s.List("json"), key)
+		output, isJSON := outputs.Output{Sensitive: !config.MatchesAnyCase(s.List("public"), key)}, config.MatchesAnyCase(s.List("json"), key)
 		switch format {
 		case "tofu-controller":
 			if typed, ok := strings.CutSuffix(key, typeSuffix); ok && data[typed] != nil {
@@ -85,13 +85,4 @@ func wholeNumber(value []byte) []byte {
 		return value
 	}
 	return strconv.AppendFloat(nil, n, 'f', -1, 64)
-}
-
-func matchesAnyCase(patterns []string, key string) bool {
-	for _, pattern := range patterns {
-		if config.Matches([]string{strings.ToLower(pattern)}, strings.ToLower(key)) {
-			return true
-		}
-	}
-	return false
 }
