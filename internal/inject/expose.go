@@ -136,9 +136,6 @@ func hazards(text string) (count int) {
 }
 
 func defuse(data any, p placeholder.Placeholder) any {
-	below := func(key string) placeholder.Placeholder {
-		return placeholder.Placeholder{Kind: p.Kind, Path: append(slices.Clip(p.Path), key)}
-	}
 	switch data := data.(type) {
 	case string:
 		if hazards(data) > 0 {
@@ -148,15 +145,20 @@ func defuse(data any, p placeholder.Placeholder) any {
 		return templateNumber(data)
 	case []any:
 		for i, item := range data {
-			data[i] = defuse(item, below(strconv.Itoa(i)))
+			data[i] = defuse(item, p.Below(strconv.Itoa(i)))
 		}
 	case manifest.Map:
 		for key, child := range data {
-			if hazards(key) > 0 || strings.Contains(key, `"`) && strings.Contains(key, "'") {
+			if !addressable(key) {
 				return p.String()
 			}
-			data[key] = defuse(child, below(key))
+			data[key] = defuse(child, p.Below(key))
 		}
 	}
 	return data
+}
+
+// addressable reports whether templates may see a map's key, and a placeholder can name it.
+func addressable(key string) bool {
+	return hazards(key) == 0 && (!strings.Contains(key, `"`) || !strings.Contains(key, "'"))
 }

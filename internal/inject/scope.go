@@ -128,13 +128,24 @@ func (w walker) fill(text string, at shape, field string) any {
 	if !placeholder.In(text) {
 		return text
 	}
-	parts, err := placeholder.Parse(text)
-	if err != nil {
+	data, failures := w.resolve(text, at)
+	for _, err := range failures {
 		w.fail(err, field)
+	}
+	if failures != nil {
 		return text
 	}
+	return data
+}
+
+// resolve is what text stands for at a place, or else why not.
+func (w walker) resolve(text string, at shape) (data any, failures []error) {
+	parts, err := placeholder.Parse(text)
+	if err != nil {
+		return nil, []error{err}
+	}
 	values := make([]value, len(parts))
-	name, failed := "text with an escape", false
+	name := "text with an escape"
 	for i, part := range parts {
 		values[i] = value{data: part.Text, loose: true, raw: true}
 		if part.Placeholder == nil {
@@ -142,12 +153,11 @@ func (w walker) fill(text string, at shape, field string) any {
 		}
 		name = part.Placeholder.String()
 		if values[i], err = w.insert(part.Placeholder, at, len(parts) == 1); err != nil {
-			w.fail(err, field)
-			failed = true
+			failures = append(failures, err)
 		}
 	}
-	if failed {
-		return text
+	if failures != nil {
+		return nil, failures
 	}
 	result := values[0]
 	if len(values) > 1 {
@@ -157,10 +167,9 @@ func (w walker) fill(text string, at shape, field string) any {
 		result.data, err = at.conform(result.data, result.loose)
 	}
 	if err != nil {
-		w.fail(fmt.Errorf("%s %w", name, err), field)
-		return text
+		return nil, []error{fmt.Errorf("%s %w", name, err)}
 	}
-	return result.data
+	return result.data, nil
 }
 
 var errTemplate = errors.New(`would put "{{" in Helm values, which most charts run as a template; add | raw to allow it`)

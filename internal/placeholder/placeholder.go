@@ -4,6 +4,7 @@ package placeholder
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -51,6 +52,11 @@ func InFile(data []byte) bool {
 		}
 	}
 	return false
+}
+
+// Below is the placeholder, without filters, of one key or index of p's value.
+func (p Placeholder) Below(key string) Placeholder {
+	return Placeholder{Kind: p.Kind, Path: append(slices.Clip(p.Path), key)}
 }
 
 var bareKey = regexp.MustCompile(`^[\pL\pN_-]+$`)

@@ -251,10 +251,10 @@ sources:
 
 func TestBadSourcesAreRefusedOnLoad(t *testing.T) {
 	for entry, want := range map[string]string{
-		`{}`:                                   "exactly one of",
-		`{backend: gsc}`:                       "did you mean gcs",
-		`{backend: oss}`:                       "exec: terraform",
-		`{backend: http, config: {addres_: x}}`: "did you mean address",
+		`{}`:             "exactly one of",
+		`{backend: gsc}`: "did you mean gcs",
+		`{backend: oss}`: "exec: terraform",
+		`{backend: http, config: {addresses: x}}`:                            "did you mean address",
 		`{backend: http, config: {password: a}, configFiles: {password: b}}`: "both config and configFiles",
 		`{backend: http, modules: {username: ["*"]}}`:                        "may not choose username",
 		`{backend: http, modules: {address: ["https://a.example*"]}}`:        "spell out the scheme and host",

@@ -31,7 +31,13 @@ func (r *run) path(name string) string {
 // fileSystem is Helmfile's, held to the render's tree.
 func (r *run) fileSystem() *filesystem.FileSystem {
 	files := filesystem.DefaultFileSystem()
-	files.ReadFile = r.readFile
+	files.ReadFile = func(name string) ([]byte, error) {
+		data, err := r.readFile(name)
+		if kind := filepath.Ext(name); err == nil && (kind == ".gotmpl" || kind == ".tpl") {
+			r.traceTemplate(name, data)
+		}
+		return data, err
+	}
 	files.Stat = func(name string) (os.FileInfo, error) { return r.in.Stat(r.path(name)) }
 	files.ReadDir = func(name string) ([]fs.DirEntry, error) { return r.in.ReadDir(r.path(name)) }
 	files.Glob = func(pattern string) ([]string, error) { return r.in.Glob(r.path(pattern)) }

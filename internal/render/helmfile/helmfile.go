@@ -76,6 +76,8 @@ type run struct {
 	// exposed is .Values.tf so far, and wanted the sources that templates turned out to use besides.
 	exposed manifest.Map
 	wanted  []string
+	// visible is the .Values of the templates that are being read.
+	visible manifest.Map
 	// failure is the cause of an error that Helmfile only counts.
 	failure atomic.Pointer[error]
 	// secretSeen is set when a decrypted value enters the values being loaded.

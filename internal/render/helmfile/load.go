@@ -133,10 +133,17 @@ func (r *run) loadParts(file, dir string, content []byte, env, overrides *enviro
 	}
 	templated := r.opts.Legacy || filepath.Ext(file) == ".gotmpl" || os.Getenv(envvar.RenderYaml) == "true"
 	var whole *state.HelmState
+	var earlierLines []byte
 	for part := range bytes.SplitSeq(content, []byte("\n---\n")) {
 		seen, err := env.Merge(overrides)
+		if err == nil {
+			_, err = r.reveal(seen)
+		}
 		if err == nil && templated {
+			numbered := slices.Concat(earlierLines, part)
+			earlierLines = bytes.Repeat([]byte("\n"), bytes.Count(numbered, []byte("\n"))+2)
 			part, err = r.renderPart(file, dir, part, seen, top)
+			r.traceTemplate(file, numbered)
 		}
 		if err != nil {
 			return nil, err
@@ -224,6 +231,9 @@ func (r *run) parsePart(file, dir string, part []byte, env *environment.Environm
 	}
 	st, err := creator.ParseAndLoad(part, dir, file, r.opts.Environment, false, top, false, env, nil)
 	if err != nil {
+		return nil, err
+	}
+	if st.RenderedValues, err = r.reveal(&st.Env); err != nil {
 		return nil, err
 	}
 	st.Helmfiles, err = st.ExpandedHelmfiles()

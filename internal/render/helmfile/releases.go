@@ -17,6 +17,7 @@ import (
 
 // addReleases collects what `helmfile template` would ask of Helm for one state file in dir.
 func (r *run) addReleases(loaded *state.HelmState, dir string) error {
+	r.visible = loaded.Values()
 	// Release templates see the forced namespace, and selectors may need the file's own.
 	own := loaded.OverrideNamespace
 	loaded.OverrideNamespace = cmp.Or(r.opts.Namespace, own)
