@@ -12,6 +12,8 @@ import (
 
 	yaml11 "go.yaml.in/yaml/v2"
 	yaml12 "go.yaml.in/yaml/v3"
+
+	"github.com/bowline/bowline/internal/textfile"
 )
 
 // Parse reads a stream of YAML or JSON documents as Argo CD and Kubernetes do, which is YAML 1.1:
@@ -32,7 +34,7 @@ func Parse(data []byte) ([]any, error) {
 			doc, err = Normalize(doc)
 		}
 		if err != nil {
-			return nil, syntaxError(err)
+			return nil, syntaxError(err, data)
 		}
 		if doc != nil {
 			docs = append(docs, doc)
@@ -114,7 +116,7 @@ func ParseYAML12(data []byte) ([]any, error) {
 			doc, err = FromNode(node.Content[0])
 		}
 		if err != nil {
-			return nil, syntaxError(err)
+			return nil, syntaxError(err, data)
 		}
 		if doc != nil {
 			docs = append(docs, doc)
@@ -182,11 +184,11 @@ func usesAliases(node *yaml12.Node) bool {
 	return false
 }
 
-func syntaxError(err error) error {
+func syntaxError(err error, data []byte) error {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
 	// The library prints the offending key, which may be a whole secret.
 	if before, _, found := strings.Cut(message, "invalid map key"); found {
 		message = before + "a map is used as a key, as happens with an unquoted " + strconv.Quote("{{ ... }}")
 	}
-	return fmt.Errorf("not valid YAML: %s", message)
+	return fmt.Errorf("not valid YAML: %s%s", message, textfile.Blemish(data))
 }

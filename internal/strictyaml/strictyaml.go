@@ -29,7 +29,7 @@ func Parse(data []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return found, nil
 		case err != nil:
-			return nil, fmt.Errorf("not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, fmt.Errorf("not valid YAML: %s%s", strings.TrimPrefix(err.Error(), "yaml: "), textfile.Blemish(textfile.Clean(data)))
 		case doc.Content[0].ShortTag() == "!!null":
 		case found != nil:
 			return nil, fmt.Errorf("line %d: a second YAML document; join the two into one", doc.Line)

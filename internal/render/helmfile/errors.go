@@ -47,9 +47,10 @@ func (r *run) explain(err error) error {
 		}
 		return complaint + r.in.Inject.Hint(match[1], match[2])
 	})
+	// Where that guess is right, needsTemplating has said so.
+	message = strings.Replace(message, ". Started seeing this since Helmfile v1? Add the .gotmpl file extension", "", 1)
 	if strings.Contains(message, "cannot unmarshal !!str `<tf:") || strings.Contains(message, "cannot unmarshal !!str `<var:") {
-		message = strings.Replace(message, ". Started seeing this since Helmfile v1? Add the .gotmpl file extension", "", 1) +
-			"\nHelmfile needs this setting before placeholders are filled; in a .gotmpl file, use .Values.tf or .Values.var, or give the release a condition"
+		message += "\nHelmfile needs this setting before placeholders are filled; in a .gotmpl file, use .Values.tf or .Values.var, or give the release a condition"
 	}
 	if name := missingEnv.FindStringSubmatch(message); name != nil {
 		message += "\nUnder Argo CD, set " + name[1] + " in the Application's plugin.env, or have the operator list it under grants.env"

@@ -149,6 +149,11 @@ func (r *run) loadParts(file, dir string, content []byte, env, overrides *enviro
 			return nil, err
 		}
 		st, err := r.parsePart(file, dir, part, seen, top)
+		if err != nil && textfile.Blemish(part) != "" {
+			if _, invalid := manifest.Parse(part); invalid != nil {
+				err = fmt.Errorf("%w%s", err, textfile.Blemish(content))
+			}
+		}
 		if !templated {
 			err = cmp.Or(needsTemplating(file, part, st), err)
 		}

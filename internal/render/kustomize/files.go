@@ -41,6 +41,9 @@ type files struct {
 	mayRound bool
 	// failure is kept because Kustomize takes a failed read to mean that a path is a directory.
 	failure error
+	// last is the file of objects that was read last, and so the one that a syntax error is about.
+	last       []byte
+	lastOrigin string
 }
 
 func newFiles(ctx context.Context, in *inputs.Inputs) *files {
@@ -95,6 +98,7 @@ func (f *files) ReadFile(path string) ([]byte, error) {
 
 // resources fills a file of objects, or of the configuration of transformers and generators.
 func (f *files) resources(origin string, data []byte) ([]byte, error) {
+	f.lastOrigin, f.last = origin, data
 	if !placeholder.InFile(data) {
 		return data, nil
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"sigs.k8s.io/kustomize/api/konfig"
@@ -33,6 +34,11 @@ func Render(ctx context.Context, in *inputs.Inputs, dir string) ([]manifest.Obje
 	objects, err := build(files, dir, "the kustomization", files.restoreOrigins)
 	if files.failure != nil {
 		return nil, files.failure
+	}
+	if err != nil && strings.Contains(err.Error(), "MalformedYAMLError") {
+		if _, invalid := manifest.ParseYAML12(files.last); invalid != nil {
+			return nil, fmt.Errorf("%w\n  in %s", invalid, files.lastOrigin)
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w\n  in the kustomization in %s", err, in.Rel(dir))

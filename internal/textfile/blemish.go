@@ -1,0 +1,31 @@
+package textfile
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+)
+
+var blemishes = []struct {
+	pattern *regexp.Regexp
+	advice  string
+}{
+	{regexp.MustCompile("^```"), "is a Markdown fence; remove it"},
+	{regexp.MustCompile(`^(<{7}|>{7}) `), "is a merge conflict's marker; resolve the conflict"},
+	{regexp.MustCompile(`^[ -]*\x{a0}|^[^#"']*:\x{a0}`), "has a no-break space, as text from a web page may; type a plain one"},
+	{regexp.MustCompile(`^ *\t+\s*[^\s#]`), "is indented with a tab; use spaces"},
+}
+
+// Blemish is advice to follow a YAML syntax error, whose cause a parser seldom names. It is empty
+// if data has none of the usual ones.
+func Blemish(data []byte) string {
+	lines := bytes.Split(data, []byte("\n"))
+	for _, blemish := range blemishes {
+		for i, line := range lines {
+			if blemish.pattern.Match(line) {
+				return fmt.Sprintf(" (line %d %s)", i+1, blemish.advice)
+			}
+		}
+	}
+	return ""
+}
