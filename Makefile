@@ -1,4 +1,4 @@
-# build, install and test need only Go, and image a container builder. The rest need micromamba, which fills TOOLS.
+# build, install, test and vet need only Go, and image a container builder. The rest need micromamba, which fills TOOLS.
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BINDIR  ?= $(or $(shell go env GOBIN),$(firstword $(subst :, ,$(shell go env GOPATH)))/bin)
 TOOLS   ?= .tools
@@ -28,7 +28,7 @@ comma     := ,
 # Docker tags a list of platforms as it does one image. Podman and Buildah have another flag for it.
 TAG_FLAG   = $(if $(and $(findstring $(comma),$(PLATFORMS)),$(filter-out %docker,$(firstword $(BUILDER)))),--manifest,--tag)
 
-.PHONY: build install test lint e2e bench soak image release snapshot tools FORCE
+.PHONY: build install test vet lint e2e bench soak image release snapshot tools FORCE
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/bowline ./cmd/bowline
@@ -39,6 +39,10 @@ install: build
 
 test:
 	$(GO_TEST) ./...
+
+vet:
+	go vet -tags e2e ./...
+	go vet -C test -tags bench,soak ./...
 
 lint: $(PROGRAMS)
 	$(WITH_TOOLS) golangci-lint run ./...

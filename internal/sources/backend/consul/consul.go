@@ -1,4 +1,4 @@
-// Package consul reads the state of Terraform's consul backend.
+// Package consul reads the state of Terraform's consul backend. That takes one kind of request, so it uses no SDK.
 package consul
 
 import (
