@@ -81,6 +81,13 @@ func (g *Gitea) NewRepo(t testing.TB, name string, files Files) *Repo {
 	repo.URL = g.URL + path
 	repo.Git(t, "remote", "add", "origin", g.withPassword(path))
 	repo.Git(t, "push", "--quiet", "origin", "main")
+	// Gitea learns of the push from a queue. Until then it answers "not found" to a new pull request.
+	Eventually(t, "Gitea to see the first push", func() error {
+		if empty := g.API(t, http.MethodGet, "/repos/"+g.User+"/"+name, "").String("empty"); empty != "false" {
+			return fmt.Errorf("the repository's field empty is %q", empty)
+		}
+		return nil
+	})
 	return repo
 }
 
