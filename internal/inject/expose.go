@@ -136,29 +136,34 @@ func hazards(text string) (count int) {
 }
 
 func defuse(data any, p placeholder.Placeholder) any {
-	switch data := data.(type) {
-	case string:
-		if hazards(data) > 0 {
-			return p.String()
+	return showLeaves("", data, p, func(_ string, leaf any, own string) any {
+		if n, ok := leaf.(json.Number); ok {
+			return templateNumber(n)
 		}
-	case json.Number:
-		return templateNumber(data)
-	case []any:
-		for i, item := range data {
-			data[i] = defuse(item, p.Below(strconv.Itoa(i)))
+		if text, ok := leaf.(string); ok && hazards(text) > 0 {
+			return own
 		}
-	case manifest.Map:
-		for key, child := range data {
-			if !addressable(key) {
-				return p.String()
-			}
-			data[key] = defuse(child, p.Below(key))
-		}
-	}
-	return data
+		return leaf
+	})
 }
 
-// addressable reports whether templates may see a map's key, and a placeholder can name it.
-func addressable(key string) bool {
-	return hazards(key) == 0 && (!strings.Contains(key, `"`) || !strings.Contains(key, "'"))
+// showLeaves replaces each scalar in p's value by what show makes of its key, itself and its own
+// placeholder. A map with a key that templates may not see, or no placeholder can name, stays a placeholder.
+func showLeaves(key string, data any, p placeholder.Placeholder, show func(key string, leaf any, own string) any) any {
+	switch data := data.(type) {
+	case []any:
+		for i, item := range data {
+			data[i] = showLeaves("", item, p.Below(strconv.Itoa(i)), show)
+		}
+		return data
+	case manifest.Map:
+		for key, child := range data {
+			if hazards(key) > 0 || strings.Contains(key, `"`) && strings.Contains(key, "'") {
+				return p.String()
+			}
+			data[key] = showLeaves(key, child, p.Below(key), show)
+		}
+		return data
+	}
+	return show(key, data, p.String())
 }

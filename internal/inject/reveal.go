@@ -3,16 +3,14 @@ package inject
 import (
 	"fmt"
 	"math"
-	"reflect"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+	"text/template"
 
 	yaml11 "go.yaml.in/yaml/v2"
 	yaml12 "go.yaml.in/yaml/v3"
 
-	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/placeholder"
 )
 
@@ -28,7 +26,7 @@ func (in *Injector) Reveal(key, written string) any {
 		return written
 	}
 	if parts, _ := placeholder.Parse(written); len(parts) == 1 && parts[0].Placeholder != nil && parts[0].Placeholder.Filters == nil {
-		data = printableParts(key, data, *parts[0].Placeholder)
+		data = showLeaves(key, data, *parts[0].Placeholder, printableWhole)
 	} else if data = printableWhole(key, data, written); data == any(written) {
 		return written
 	}
@@ -41,26 +39,6 @@ func (in *Injector) Reveal(key, written string) any {
 }
 
 func environmentValue(key string) shape { return shape{helm: true, secret: true, key: key} }
-
-// printableParts keeps lists and maps, and puts its own placeholder for each part that is not printable.
-func printableParts(key string, data any, p placeholder.Placeholder) any {
-	switch data := data.(type) {
-	case []any:
-		for i, item := range data {
-			data[i] = printableParts("", item, p.Below(strconv.Itoa(i)))
-		}
-		return data
-	case manifest.Map:
-		for key, child := range data {
-			if !addressable(key) {
-				return p.String()
-			}
-			data[key] = printableParts(key, child, p.Below(key))
-		}
-		return data
-	}
-	return printableWhole(key, data, p.String())
-}
 
 // Helm reads numbers as floats, and prints those from here on with an exponent.
 const firstExponent = 1_000_000
@@ -110,11 +88,8 @@ func printableText(text string) bool {
 // CheckTest reports a placeholder that a template takes for true, unless that is right.
 func (in *Injector) CheckTest(place, written string) {
 	in.checkUse(place, written, func(data any) bool {
-		value := reflect.ValueOf(data)
-		if kind := value.Kind(); kind == reflect.Map || kind == reflect.Slice {
-			return value.Len() > 0
-		}
-		return data != nil && !value.IsZero()
+		truth, _ := template.IsTrue(data)
+		return truth
 	})
 }
 

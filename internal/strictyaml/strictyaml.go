@@ -22,14 +22,15 @@ import (
 // Parse returns the one document in data, or nil if it holds nothing but comments.
 func Parse(data []byte) (*yaml.Node, error) {
 	var found *yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(textfile.Clean(data)))
+	data = textfile.Clean(data)
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for {
 		var doc yaml.Node
 		switch err := decoder.Decode(&doc); {
 		case errors.Is(err, io.EOF):
 			return found, nil
 		case err != nil:
-			return nil, fmt.Errorf("not valid YAML: %s%s", strings.TrimPrefix(err.Error(), "yaml: "), textfile.Blemish(textfile.Clean(data)))
+			return nil, fmt.Errorf("not valid YAML: %s%s", strings.TrimPrefix(err.Error(), "yaml: "), textfile.Blemish(data))
 		case doc.Content[0].ShortTag() == "!!null":
 		case found != nil:
 			return nil, fmt.Errorf("line %d: a second YAML document; join the two into one", doc.Line)
