@@ -7,7 +7,7 @@ builds:
     goos: [linux, darwin]
     goarch: [amd64, arm64]
     flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/bowline/bowline/internal/version.Number=v{{ .Version }}"]
+    ldflags: ["-s -w -X github.com/bowline/bowline/internal/support/version.Number=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:

@@ -17,7 +17,7 @@ export TOOLS ARGOCD PLUGIN
 # Every target compiles with the same settings, so the libraries are compiled once.
 export CGO_ENABLED := 0
 
-LDFLAGS    = -s -w -X github.com/bowline/bowline/internal/version.Number=$(VERSION)
+LDFLAGS    = -s -w -X github.com/bowline/bowline/internal/support/version.Number=$(VERSION)
 GO_TEST    = go test -ldflags='-s -w' -vet=off
 WITH_TOOLS = PATH="$(TOOLS)/bin:$$PATH"
 PROGRAMS   = $(TOOLS)/programs.txt

@@ -11,7 +11,7 @@ import (
 	"github.com/bowline/bowline/generator/internal/preview"
 	"github.com/bowline/bowline/generator/internal/record"
 	"github.com/bowline/bowline/internal/config"
-	"github.com/bowline/bowline/internal/sources"
+	"github.com/bowline/bowline/internal/terraform/sources"
 )
 
 // DryRun answers as the generator would, with a person's own credentials. It reads the record if

@@ -18,9 +18,9 @@ import (
 	"github.com/bowline/bowline/generator/internal/preview"
 	"github.com/bowline/bowline/generator/internal/record"
 	"github.com/bowline/bowline/generator/internal/registry"
-	"github.com/bowline/bowline/internal/access"
 	"github.com/bowline/bowline/internal/config"
-	"github.com/bowline/bowline/internal/sources"
+	"github.com/bowline/bowline/internal/host/access"
+	"github.com/bowline/bowline/internal/terraform/sources"
 )
 
 // Options say where the operator's file, the cluster and the record of previews are.

@@ -15,7 +15,7 @@ import (
 	"github.com/bowline/bowline/generator/internal/forges"
 	"github.com/bowline/bowline/generator/internal/server"
 	"github.com/bowline/bowline/internal/config"
-	"github.com/bowline/bowline/internal/sources"
+	"github.com/bowline/bowline/internal/terraform/sources"
 )
 
 // DefaultAnswerTimeout is just inside the 30 s that Argo CD waits by default.

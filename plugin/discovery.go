@@ -3,8 +3,8 @@ package plugin
 import (
 	"slices"
 
-	"github.com/bowline/bowline/internal/compat"
-	"github.com/bowline/bowline/internal/settings"
+	"github.com/bowline/bowline/internal/render/compat"
+	"github.com/bowline/bowline/internal/render/settings"
 )
 
 // Claims reports whether the plugin takes a directory that no Application gave it by name. Names are

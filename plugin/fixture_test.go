@@ -22,7 +22,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"github.com/bowline/bowline/internal/cmptest"
+	"github.com/bowline/bowline/internal/argocd/cmptest"
 	"github.com/bowline/bowline/internal/engine"
 )
 

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bowline/bowline/internal/cmptest"
-	"github.com/bowline/bowline/internal/confine"
+	"github.com/bowline/bowline/internal/argocd/cmptest"
+	"github.com/bowline/bowline/internal/engine/confine"
 )
 
 func TestTwentyColdRendersShareOneDownload(t *testing.T) {

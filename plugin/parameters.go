@@ -6,8 +6,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/bowline/bowline/internal/compat"
-	"github.com/bowline/bowline/internal/settings"
+	"github.com/bowline/bowline/internal/render/compat"
+	"github.com/bowline/bowline/internal/render/settings"
 )
 
 // Announcement describes one parameter to Argo CD's UI, in the JSON that the stock cmp-server reads.

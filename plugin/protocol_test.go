@@ -16,7 +16,7 @@ import (
 	repository "github.com/argoproj/argo-cd/v2/reposerver/apiclient"
 	"github.com/argoproj/argo-cd/v2/util/cmp"
 
-	"github.com/bowline/bowline/internal/cmptest"
+	"github.com/bowline/bowline/internal/argocd/cmptest"
 )
 
 func (r *running) client() apiclient.ConfigManagementPluginServiceClient {

@@ -12,11 +12,11 @@ import (
 	repository "github.com/argoproj/argo-cd/v2/reposerver/apiclient"
 	"google.golang.org/protobuf/types/known/emptypb"
 
-	"github.com/bowline/bowline/internal/archive"
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/engine"
+	"github.com/bowline/bowline/internal/host/archive"
 	"github.com/bowline/bowline/internal/render"
-	"github.com/bowline/bowline/internal/settings"
+	"github.com/bowline/bowline/internal/render/settings"
 )
 
 // service answers on one socket.

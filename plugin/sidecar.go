@@ -12,9 +12,9 @@ import (
 
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/engine"
+	"github.com/bowline/bowline/internal/engine/worker"
 	"github.com/bowline/bowline/internal/render"
-	"github.com/bowline/bowline/internal/version"
-	"github.com/bowline/bowline/internal/worker"
+	"github.com/bowline/bowline/internal/support/version"
 )
 
 // Options configure Serve.

@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/bowline/bowline/internal/config"
-	"github.com/bowline/bowline/internal/confine"
+	"github.com/bowline/bowline/internal/engine/confine"
 )
 
 func newRegistry(operator *config.Reloader) *prometheus.Registry {

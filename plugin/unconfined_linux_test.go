@@ -10,7 +10,7 @@ import (
 
 	seccomp "github.com/elastic/go-seccomp-bpf"
 
-	"github.com/bowline/bowline/internal/cmptest"
+	"github.com/bowline/bowline/internal/argocd/cmptest"
 )
 
 func TestKernelWithoutLandlock(t *testing.T) {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/argoproj/argo-cd/v2/cmpserver/apiclient"
 
-	"github.com/bowline/bowline/internal/archive"
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/host/archive"
 )
 
 type uploadStream interface {

@@ -18,8 +18,8 @@ import (
 	kubeyaml "sigs.k8s.io/yaml"
 
 	"github.com/bowline/bowline/internal/config"
-	"github.com/bowline/bowline/internal/settings"
-	"github.com/bowline/bowline/internal/strictyaml"
+	"github.com/bowline/bowline/internal/render/settings"
+	"github.com/bowline/bowline/internal/support/strictyaml"
 )
 
 var types = map[string]reflect.Type{

@@ -2,48 +2,8 @@
 // pull requests their environments.
 package main
 
-import (
-	"context"
-	"errors"
-	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
-
-	"github.com/bowline/bowline/internal/engine"
-	_ "github.com/bowline/bowline/internal/english"
-)
+import "github.com/bowline/bowline/internal/cli"
 
 func main() {
-	engine.ServeWorker()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// The first signal asks for a clean stop; a second one ends the process.
-	context.AfterFunc(ctx, stop)
-	os.Exit(report(newRoot().ExecuteContext(ctx)))
-}
-
-// exitError gives a command an exit code other than 1. Without a cause, nothing is printed.
-type exitError struct {
-	code  int
-	cause error
-}
-
-func (e *exitError) Error() string {
-	if e.cause == nil {
-		return ""
-	}
-	return e.cause.Error()
-}
-
-func report(err error) int {
-	if err == nil {
-		return 0
-	}
-	if message := err.Error(); message != "" {
-		fmt.Fprintln(os.Stderr, message)
-	}
-	if exit, ok := errors.AsType[*exitError](err); ok {
-		return exit.code
-	}
-	return 1
+	cli.Main()
 }

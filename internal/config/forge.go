@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bowline/bowline/internal/suggest"
+	"github.com/bowline/bowline/internal/support/suggest"
 )
 
 // Forge is a connection to a code host.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/bowline/bowline/internal/textfile"
+	"github.com/bowline/bowline/internal/support/textfile"
 )
 
 // FuzzParse checks that no pair of files crashes the loader or the policy, and that a file saved

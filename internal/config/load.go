@@ -11,8 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/bowline/bowline/internal/strictyaml"
-	"github.com/bowline/bowline/internal/textfile"
+	"github.com/bowline/bowline/internal/support/strictyaml"
+	"github.com/bowline/bowline/internal/support/textfile"
 )
 
 // DefaultPath is read when no other file is named. It need not exist.

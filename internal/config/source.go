@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bowline/bowline/internal/sources/backend"
-	"github.com/bowline/bowline/internal/suggest"
+	"github.com/bowline/bowline/internal/support/suggest"
+	"github.com/bowline/bowline/internal/terraform/backend"
 )
 
 // Source is where a set of Terraform outputs lives: in a backend, a Secret or a Flux artifact.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/bowline/bowline/internal/config"
-	"github.com/bowline/bowline/internal/confine"
+	"github.com/bowline/bowline/internal/engine/confine"
 )
 
 // checkConfinement refuses to go on where the kernel cannot keep repositories from what the operator

@@ -15,12 +15,12 @@ import (
 
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/config"
-	"github.com/bowline/bowline/internal/heap"
+	"github.com/bowline/bowline/internal/engine/heap"
+	"github.com/bowline/bowline/internal/engine/worker"
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/host/local"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render"
-	"github.com/bowline/bowline/internal/worker"
 )
 
 // Options configure an Engine.

@@ -7,8 +7,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/bowline/bowline/internal/engine/worker"
 	"github.com/bowline/bowline/internal/host/local"
-	"github.com/bowline/bowline/internal/worker"
 )
 
 // metrics carry no Application's name, since previews make new ones without end.

@@ -4,10 +4,10 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/bowline/bowline/internal/engine/worker"
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render"
-	"github.com/bowline/bowline/internal/worker"
 )
 
 // task is the part of a job that is done in the worker, if there is one.

@@ -6,7 +6,7 @@ package host
 import (
 	"context"
 
-	"github.com/bowline/bowline/internal/outputs"
+	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
 // Host serves one render. Its methods may be called concurrently, and their errors are written for

@@ -13,7 +13,7 @@ import (
 	yaml11 "go.yaml.in/yaml/v2"
 	yaml12 "go.yaml.in/yaml/v3"
 
-	"github.com/bowline/bowline/internal/textfile"
+	"github.com/bowline/bowline/internal/support/textfile"
 )
 
 // Parse reads a stream of YAML or JSON documents as Argo CD and Kubernetes do, which is YAML 1.1:

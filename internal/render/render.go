@@ -14,16 +14,16 @@ import (
 
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/host"
-	"github.com/bowline/bowline/internal/inject"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/helm"
 	"github.com/bowline/bowline/internal/render/helmfile"
+	"github.com/bowline/bowline/internal/render/inject"
 	"github.com/bowline/bowline/internal/render/inputs"
 	"github.com/bowline/bowline/internal/render/kustomize"
 	"github.com/bowline/bowline/internal/render/overlay"
 	"github.com/bowline/bowline/internal/render/plain"
-	"github.com/bowline/bowline/internal/settings"
-	"github.com/bowline/bowline/internal/suggest"
+	"github.com/bowline/bowline/internal/render/settings"
+	"github.com/bowline/bowline/internal/support/suggest"
 )
 
 // Run renders a request completely or not at all. Helmfile reads the process's environment, which Run

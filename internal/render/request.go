@@ -2,8 +2,8 @@ package render
 
 import (
 	"github.com/bowline/bowline/internal/argocd"
-	"github.com/bowline/bowline/internal/compat"
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/render/compat"
 )
 
 // Request is everything a render is told. It is plain data, so that it can be sent to a worker.

@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/bowline/bowline/internal/argocd"
-	"github.com/bowline/bowline/internal/inject"
-	"github.com/bowline/bowline/internal/settings"
+	"github.com/bowline/bowline/internal/render/inject"
+	"github.com/bowline/bowline/internal/render/settings"
 )
 
 // readSettings lays flags over parameters over bowline.yaml, and fills the placeholders in the result.

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/bowline/bowline/internal/config"
-	"github.com/bowline/bowline/internal/sources"
+	"github.com/bowline/bowline/internal/terraform/sources"
 	"github.com/bowline/bowline/internal/watch/report"
 )
 

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/bowline/bowline/internal/config"
-	"github.com/bowline/bowline/internal/sources"
+	"github.com/bowline/bowline/internal/terraform/sources"
 	"github.com/bowline/bowline/internal/watch/report"
 )
 

@@ -21,8 +21,8 @@ import (
 
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/config"
-	"github.com/bowline/bowline/internal/sources"
-	"github.com/bowline/bowline/internal/sources/backend"
+	"github.com/bowline/bowline/internal/terraform/backend"
+	"github.com/bowline/bowline/internal/terraform/sources"
 	"github.com/bowline/bowline/internal/watch/report"
 )
 

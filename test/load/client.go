@@ -15,7 +15,7 @@ import (
 	"github.com/bowline/bowline/test/harness"
 )
 
-// Request is one render, as internal/cmptest/drive reads it.
+// Request is one render, as internal/argocd/cmptest/drive reads it.
 type Request struct {
 	Plugin    string
 	Root, Dir string
@@ -55,7 +55,7 @@ func NewClient(t testing.TB) *Client {
 	built.Do(func() {
 		built.program = harness.Checkout("bin", "drive")
 		harness.Run(t, harness.Command{Program: "go", Dir: harness.Checkout(), Env: os.Environ(),
-			Args: []string{"build", "-ldflags=-s -w", "-o", built.program, "./" + filepath.Join("internal", "cmptest", "drive")}})
+			Args: []string{"build", "-ldflags=-s -w", "-o", built.program, "./" + filepath.Join("internal", "argocd", "cmptest", "drive")}})
 	})
 	c := &Client{Sockets: harness.TempDir(t), waiting: map[int]chan Reply{}}
 	cmd := exec.Command(built.program)

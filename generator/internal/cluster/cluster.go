@@ -21,7 +21,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/bowline/bowline/generator/internal/preview"
-	"github.com/bowline/bowline/internal/kube"
+	"github.com/bowline/bowline/internal/support/kube"
 )
 
 // listFor is how long one list of Applications serves.

@@ -29,8 +29,8 @@ import (
 	"github.com/bowline/bowline/generator/internal/forge/gitlab"
 	"github.com/bowline/bowline/generator/internal/upstream"
 	"github.com/bowline/bowline/internal/config"
-	"github.com/bowline/bowline/internal/suggest"
-	"github.com/bowline/bowline/internal/textfile"
+	"github.com/bowline/bowline/internal/support/suggest"
+	"github.com/bowline/bowline/internal/support/textfile"
 )
 
 // Drivers holds every type of forge, by its name in the operator's file.

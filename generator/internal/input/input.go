@@ -18,7 +18,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/bowline/bowline/generator/internal/forge"
-	"github.com/bowline/bowline/internal/strictyaml"
+	"github.com/bowline/bowline/internal/support/strictyaml"
 )
 
 // Input is what an ApplicationSet asks for.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bowline/bowline/internal/suggest"
+	"github.com/bowline/bowline/internal/support/suggest"
 )
 
 // Template is text with {fields} of a pull request. Its title and raw branch name are not among

@@ -11,7 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/bowline/bowline/internal/strictyaml"
+	"github.com/bowline/bowline/internal/support/strictyaml"
 )
 
 // Pattern is an unanchored regular expression. Unset, it matches everything.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/bowline/bowline/generator/internal/input"
 	"github.com/bowline/bowline/generator/internal/record"
-	"github.com/bowline/bowline/internal/outputs"
-	"github.com/bowline/bowline/internal/suggest"
+	"github.com/bowline/bowline/internal/support/suggest"
+	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
 // values are one source's outputs, none of them sensitive, with every scalar a string.

@@ -18,7 +18,7 @@ import (
 	"github.com/bowline/bowline/generator/internal/input"
 	"github.com/bowline/bowline/generator/internal/record"
 	"github.com/bowline/bowline/internal/config"
-	"github.com/bowline/bowline/internal/outputs"
+	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
 var sha = forgetest.SHA

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
-	"github.com/bowline/bowline/internal/access"
+	"github.com/bowline/bowline/internal/host/access"
 )
 
 // Images serves one request. It logs in to each repository once.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bowline/bowline/internal/access"
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/host/access"
 )
 
 func images(operator config.Operator) *Images {

@@ -16,7 +16,7 @@ import (
 	"github.com/bowline/bowline/generator/internal/forge"
 	"github.com/bowline/bowline/generator/internal/input"
 	"github.com/bowline/bowline/generator/internal/preview"
-	"github.com/bowline/bowline/internal/redact"
+	"github.com/bowline/bowline/internal/support/redact"
 )
 
 const (

@@ -17,7 +17,7 @@ import (
 	"github.com/bowline/bowline/generator/internal/preview"
 	"github.com/bowline/bowline/generator/internal/record"
 	"github.com/bowline/bowline/internal/config"
-	"github.com/bowline/bowline/internal/outputs"
+	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
 const path = "/api/v1/getparams.execute"

@@ -16,7 +16,7 @@ import (
 
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/manifest"
-	"github.com/bowline/bowline/internal/textfile"
+	"github.com/bowline/bowline/internal/support/textfile"
 )
 
 // Application is an Argo CD Application.

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/bowline/bowline/internal/version"
+	"github.com/bowline/bowline/internal/support/version"
 )
 
 // prepareCacheDir returns an absolute path, since Helmfile changes the working directory.

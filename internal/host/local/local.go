@@ -10,15 +10,15 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"github.com/bowline/bowline/internal/access"
 	"github.com/bowline/bowline/internal/argocd"
-	"github.com/bowline/bowline/internal/charts"
 	"github.com/bowline/bowline/internal/config"
-	"github.com/bowline/bowline/internal/diskcache"
 	"github.com/bowline/bowline/internal/host"
-	"github.com/bowline/bowline/internal/remote"
-	"github.com/bowline/bowline/internal/secrets"
-	"github.com/bowline/bowline/internal/sources"
+	"github.com/bowline/bowline/internal/host/access"
+	"github.com/bowline/bowline/internal/host/charts"
+	"github.com/bowline/bowline/internal/host/diskcache"
+	"github.com/bowline/bowline/internal/host/remote"
+	"github.com/bowline/bowline/internal/host/secrets"
+	"github.com/bowline/bowline/internal/terraform/sources"
 )
 
 // Options configure New.

@@ -17,9 +17,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/bowline/bowline/internal/host"
-	"github.com/bowline/bowline/internal/placeholder"
 	"github.com/bowline/bowline/internal/render/inputs"
-	"github.com/bowline/bowline/internal/textfile"
+	"github.com/bowline/bowline/internal/render/placeholder"
+	"github.com/bowline/bowline/internal/support/textfile"
 )
 
 // Chart is a chart before Helm has parsed it. A cached release needs only its digest, so archives

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/bowline/bowline/internal/inject"
 	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/inject"
 	"github.com/bowline/bowline/internal/render/inputs"
-	"github.com/bowline/bowline/internal/settings"
+	"github.com/bowline/bowline/internal/render/settings"
 )
 
 // RenderDirectory renders the Application's directory as a chart, with one release. Without a name,

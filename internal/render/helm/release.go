@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bowline/bowline/internal/inject"
 	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/inject"
 	"github.com/bowline/bowline/internal/render/inputs"
 )
 

@@ -16,11 +16,11 @@ import (
 	"helm.sh/helm/v3/pkg/strvals"
 	"sigs.k8s.io/yaml"
 
-	"github.com/bowline/bowline/internal/inject"
 	"github.com/bowline/bowline/internal/manifest"
-	"github.com/bowline/bowline/internal/placeholder"
+	"github.com/bowline/bowline/internal/render/inject"
 	"github.com/bowline/bowline/internal/render/inputs"
-	"github.com/bowline/bowline/internal/textfile"
+	"github.com/bowline/bowline/internal/render/placeholder"
+	"github.com/bowline/bowline/internal/support/textfile"
 )
 
 // Dialect is a way to read a values file.

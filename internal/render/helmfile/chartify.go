@@ -9,9 +9,9 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 
-	"github.com/bowline/bowline/internal/inject"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/helm"
+	"github.com/bowline/bowline/internal/render/inject"
 	"github.com/bowline/bowline/internal/render/inputs"
 	"github.com/bowline/bowline/internal/render/kustomize"
 )

@@ -16,7 +16,7 @@ import (
 	"github.com/bowline/bowline/internal/render/helm"
 	"github.com/bowline/bowline/internal/render/inputs"
 	"github.com/bowline/bowline/internal/render/kustomize"
-	"github.com/bowline/bowline/internal/suggest"
+	"github.com/bowline/bowline/internal/support/suggest"
 )
 
 // location is where a chart is: on disk, or else in a repository.

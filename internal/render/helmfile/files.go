@@ -12,7 +12,7 @@ import (
 	"github.com/helmfile/helmfile/pkg/filesystem"
 
 	"github.com/bowline/bowline/internal/render/inputs"
-	"github.com/bowline/bowline/internal/textfile"
+	"github.com/bowline/bowline/internal/support/textfile"
 )
 
 // inlineDir is where an inline helmfile seems to be: argo-cd-helmfile kept it one level down, so its

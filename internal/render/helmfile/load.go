@@ -21,8 +21,8 @@ import (
 
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/inputs"
-	"github.com/bowline/bowline/internal/suggest"
-	"github.com/bowline/bowline/internal/textfile"
+	"github.com/bowline/bowline/internal/support/suggest"
+	"github.com/bowline/bowline/internal/support/textfile"
 )
 
 type undefinedEnvironment struct {

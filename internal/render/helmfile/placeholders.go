@@ -8,7 +8,7 @@ import (
 	"github.com/helmfile/helmfile/pkg/state"
 
 	"github.com/bowline/bowline/internal/manifest"
-	"github.com/bowline/bowline/internal/placeholder"
+	"github.com/bowline/bowline/internal/render/placeholder"
 )
 
 // What decides whether a release is rendered is filled before Helmfile decides. It would otherwise

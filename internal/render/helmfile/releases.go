@@ -11,8 +11,8 @@ import (
 	"github.com/helmfile/helmfile/pkg/argparser"
 	"github.com/helmfile/helmfile/pkg/state"
 
-	"github.com/bowline/bowline/internal/placeholder"
 	"github.com/bowline/bowline/internal/render/helm"
+	"github.com/bowline/bowline/internal/render/placeholder"
 )
 
 // addReleases collects what `helmfile template` would ask of Helm for one state file in dir.

@@ -6,7 +6,7 @@ import (
 	"github.com/helmfile/helmfile/pkg/environment"
 
 	"github.com/bowline/bowline/internal/manifest"
-	"github.com/bowline/bowline/internal/placeholder"
+	"github.com/bowline/bowline/internal/render/placeholder"
 )
 
 // reveal fills an environment's placeholders as far as templates may see them, and returns its merged

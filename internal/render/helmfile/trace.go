@@ -8,9 +8,9 @@ import (
 	"strings"
 	"text/template/parse"
 
-	"github.com/bowline/bowline/internal/inject"
 	"github.com/bowline/bowline/internal/manifest"
-	"github.com/bowline/bowline/internal/placeholder"
+	"github.com/bowline/bowline/internal/render/inject"
+	"github.com/bowline/bowline/internal/render/placeholder"
 )
 
 // traceTemplate reports where a template would test or compute with a placeholder that is still in

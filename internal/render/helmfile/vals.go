@@ -18,7 +18,7 @@ import (
 
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/inputs"
-	"github.com/bowline/bowline/internal/textfile"
+	"github.com/bowline/bowline/internal/support/textfile"
 )
 
 // templateEvaluator is what the template functions fetchSecretValue and expandSecretRefs call.

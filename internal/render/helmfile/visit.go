@@ -12,7 +12,7 @@ import (
 	"github.com/helmfile/helmfile/pkg/state"
 
 	"github.com/bowline/bowline/internal/render/inputs"
-	"github.com/bowline/bowline/internal/settings"
+	"github.com/bowline/bowline/internal/render/settings"
 )
 
 // call is what a state file is loaded with: by the command line, or by the file that nests it.

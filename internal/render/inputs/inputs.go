@@ -7,7 +7,7 @@ import (
 
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/host"
-	"github.com/bowline/bowline/internal/inject"
+	"github.com/bowline/bowline/internal/render/inject"
 )
 
 // Inputs serves one render.

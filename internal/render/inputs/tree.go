@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/bowline/bowline/internal/textfile"
+	"github.com/bowline/bowline/internal/support/textfile"
 )
 
 // MaxFileSize is the largest file that a render reads.

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/bowline/bowline/internal/manifest"
-	"github.com/bowline/bowline/internal/textfile"
+	"github.com/bowline/bowline/internal/support/textfile"
 )
 
 const chartGenerator = "HelmChartInflationGenerator"

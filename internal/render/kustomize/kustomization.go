@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/bowline/bowline/internal/manifest"
-	"github.com/bowline/bowline/internal/placeholder"
-	"github.com/bowline/bowline/internal/textfile"
+	"github.com/bowline/bowline/internal/render/placeholder"
+	"github.com/bowline/bowline/internal/support/textfile"
 )
 
 // filledLater are the fields whose text has a syntax of its own, which a value must not be able to disturb.

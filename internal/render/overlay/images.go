@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/bowline/bowline/internal/manifest"
-	"github.com/bowline/bowline/internal/suggest"
+	"github.com/bowline/bowline/internal/support/suggest"
 )
 
 // image is one entry of images, in the syntax of `kustomize edit set image`.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/inputs"
-	"github.com/bowline/bowline/internal/settings"
+	"github.com/bowline/bowline/internal/render/settings"
 )
 
 // Overlay is the settings' last step, read and checked before anything is rendered.

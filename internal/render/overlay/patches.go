@@ -15,8 +15,8 @@ import (
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/inputs"
 	"github.com/bowline/bowline/internal/render/kustomize"
-	"github.com/bowline/bowline/internal/settings"
-	"github.com/bowline/bowline/internal/suggest"
+	"github.com/bowline/bowline/internal/render/settings"
+	"github.com/bowline/bowline/internal/support/suggest"
 )
 
 // patch is one strategic merge patch, or one list of JSON patch operations. Its placeholders are

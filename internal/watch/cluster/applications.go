@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/bowline/bowline/internal/argocd"
-	"github.com/bowline/bowline/internal/kube"
+	"github.com/bowline/bowline/internal/support/kube"
 	"github.com/bowline/bowline/internal/watch"
 )
 

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/bowline/bowline/internal/argocd"
-	"github.com/bowline/bowline/internal/outputs"
+	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/bowline/bowline/internal/textfile"
+	"github.com/bowline/bowline/internal/support/textfile"
 )
 
 // The variables that tell a render where the watcher is. The token may instead be in the file that

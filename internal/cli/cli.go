@@ -1,0 +1,49 @@
+// Package cli is the command line. Each file is one command: its flags, a call, and the printing.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/bowline/bowline/internal/engine"
+	_ "github.com/bowline/bowline/internal/support/english"
+)
+
+// Main runs the command that the process was started with, and exits.
+func Main() {
+	engine.ServeWorker()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal asks for a clean stop; a second one ends the process.
+	context.AfterFunc(ctx, stop)
+	os.Exit(report(newRoot().ExecuteContext(ctx)))
+}
+
+// exitError gives a command an exit code other than 1. Without a cause, nothing is printed.
+type exitError struct {
+	code  int
+	cause error
+}
+
+func (e *exitError) Error() string {
+	if e.cause == nil {
+		return ""
+	}
+	return e.cause.Error()
+}
+
+func report(err error) int {
+	if err == nil {
+		return 0
+	}
+	if message := err.Error(); message != "" {
+		fmt.Fprintln(os.Stderr, message)
+	}
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		return exit.code
+	}
+	return 1
+}

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var (
+	codeBlock = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```")
+	link      = regexp.MustCompile(`\]\(([^):\s]+)\)`)
+	heading   = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInSlug = regexp.MustCompile(`[^\w -]`)
+	usage     = regexp.MustCompile("(?m)(?:^|[ `/])bowline ([a-z]+)((?: [^\\s`|>#&]+)*)")
+)
+
+func pages(t *testing.T) map[string]string {
+	t.Helper()
+	texts := map[string]string{}
+	for _, pattern := range []string{"*.md", "docs/*.md", "examples/*/*.md", "test/*.md"} {
+		paths, _ := filepath.Glob(filepath.Join("../..", pattern))
+		if len(paths) == 0 {
+			t.Fatalf("no page is %s", pattern)
+		}
+		for _, path := range paths {
+			text, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			texts[path] = string(text)
+		}
+	}
+	return texts
+}
+
+func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
+	texts := pages(t)
+	for page, text := range texts {
+		for _, match := range link.FindAllStringSubmatch(codeBlock.ReplaceAllString(text, ""), -1) {
+			file, anchor, _ := strings.Cut(match[1], "#")
+			target := page
+			if file != "" {
+				target = filepath.Join(filepath.Dir(page), file)
+			}
+			named := slices.ContainsFunc(heading.FindAllStringSubmatch(texts[target], -1), func(h []string) bool {
+				return strings.ReplaceAll(notInSlug.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-") == anchor
+			})
+			if _, err := os.Stat(target); err != nil || anchor != "" && !named {
+				t.Errorf("%s links to %s, which is not there", page, match[1])
+			}
+		}
+	}
+}
+
+func TestFlagsInTheDocsAndTheHelpExist(t *testing.T) {
+	root, texts := newRoot(), pages(t)
+	for _, cmd := range root.Commands() {
+		if texts[cmd.Name()] = cmd.Example; cmd.Example == "" && cmd.Name() != "version" {
+			t.Errorf("%s has no example", cmd.Name())
+		}
+	}
+	for page, text := range texts {
+		for _, match := range usage.FindAllStringSubmatch(text, -1) {
+			cmd, _, err := root.Find(match[1:2])
+			for word := range strings.FieldsSeq(match[2]) {
+				if name, isFlag := strings.CutPrefix(word, "--"); err == nil && isFlag && cmd.Flag(name) == nil {
+					t.Errorf("%s gives %s the flag %s, which it lacks", page, cmd.Name(), word)
+				}
+			}
+		}
+	}
+}
+
+// shell runs a script from the docs. TestMain has put this program on PATH.
+func shell(t *testing.T, dir, script string) (string, error) {
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
+	printed, err := cmd.CombinedOutput()
+	return string(printed), err
+}
+
+func TestTheReadmesFirstCommand(t *testing.T) {
+	_, rest, found := strings.Cut(pages(t)["../../README.md"], "make build && bin/")
+	command, _, _ := strings.Cut(rest, "\n")
+	if printed, err := shell(t, "../..", command); !found || err != nil || !strings.Contains(printed, "DB_HOST: shop.") {
+		t.Errorf("%s: %v\n%s", command, err, printed)
+	}
+}
+
+func TestGettingStarted(t *testing.T) {
+	blocks := codeBlock.FindAllStringSubmatch(pages(t)["../../docs/getting-started.md"], 3)
+	manifest, commands, complaint := blocks[0][2], blocks[1][2], blocks[2][2]
+	run := func(manifest string) (string, error) {
+		return shell(t, t.TempDir(), "mkdir deploy; cat >deploy/settings.yaml <<'END'\n"+manifest+"END\n"+commands)
+	}
+	if printed, err := run(manifest); err != nil || !strings.Contains(printed, "DB_HOST: db.internal\n") {
+		t.Errorf("%v\n%s", err, printed)
+	}
+	if printed, err := run(strings.ReplaceAll(manifest, "db_host", "db_hots")); err == nil || printed != complaint {
+		t.Errorf("want the error\n%sgot %v\n%s", complaint, err, printed)
+	}
+}

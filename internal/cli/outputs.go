@@ -1,0 +1,170 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bowline/bowline/internal/argocd"
+	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/render/inject"
+	"github.com/bowline/bowline/internal/render/settings"
+	"github.com/bowline/bowline/internal/support/textfile"
+	_ "github.com/bowline/bowline/internal/terraform/backend/builtin" // For every command that reads sources.
+	"github.com/bowline/bowline/internal/terraform/outputs"
+	"github.com/bowline/bowline/internal/terraform/sources"
+)
+
+type outputsFlags struct {
+	renderFlags
+	dir, format, workspace, namespace string
+	backendConfig                     []string
+}
+
+func newOutputs(g *globals) *cobra.Command {
+	var f outputsFlags
+	cmd := &cobra.Command{
+		Use:   "outputs [SOURCE]",
+		Short: "List Terraform outputs with their types",
+		Long: `List Terraform outputs with their types. Sensitive ones are masked.
+
+SOURCE is a source in bowline.yaml or the operator's file, or the path of a state file, an outputs
+file or a root module. Without it, every source is listed.`,
+		Example: `  bowline outputs
+  bowline outputs infra --workspace pr-7
+  bowline outputs ./terraform
+  bowline outputs infra -o json > outputs.json`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case f.format != "text" && f.format != "json":
+				return errors.New("--output must be text or json")
+			case len(args) == 0 && (f.workspace != "" || f.namespace != "" || f.backendConfig != nil):
+				return errors.New("--workspace, --namespace and --backend-config need a SOURCE")
+			}
+			sets, err := f.read(cmd.Context(), g, append(args, "")[0])
+			if err != nil && (f.format == "json" || len(sets) == 0) {
+				return err
+			}
+			return errors.Join(f.print(cmd.OutOrStdout(), sets, args), err)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&f.dir, "dir", "C", ".", "`directory` with the bowline.yaml")
+	flags.StringVarP(&f.workspace, "workspace", "w", "", "Terraform `workspace`")
+	flags.StringVarP(&f.namespace, "namespace", "n", "", "`namespace` of a source that is a Secret")
+	flags.StringArrayVar(&f.backendConfig, "backend-config", nil, "for a root module, a `file` or NAME=VALUE as for terraform init")
+	flags.StringArrayVar(&f.vars, "var", nil, "a value for <var:NAME> in bowline.yaml, as `NAME=VALUE`")
+	flags.StringArrayVar(&f.outputs, "outputs", nil, "read a file of state or outputs in place of a source, as `SOURCE=FILE`")
+	flags.StringVar(&f.project, "project", "", "apply the operator's policy as the sidecar would for this `project`")
+	flags.BoolVar(&f.showSensitive, "show-sensitive", false, "print sensitive outputs instead of masking them")
+	flags.StringVarP(&f.format, "output", "o", "text", "`format`: text, or json as terraform output -json prints")
+	return cmd
+}
+
+// read returns the sources that could be read, and an error for each of the others.
+func (f *outputsFlags) read(ctx context.Context, g *globals, only string) (map[string]*outputs.Set, error) {
+	job, err := f.job(ctx, []string{f.dir})
+	if err != nil {
+		return nil, err
+	}
+	operator, err := config.Load(g.config)
+	if err != nil {
+		return nil, err
+	}
+	text, err := textfile.Read(filepath.Join(job.Dir, settings.FileName), 4<<20)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	declared, err := settings.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	caller := config.Caller{Person: job.Person, Project: job.Env[argocd.AppProject], Repo: job.Env[argocd.AppRepoURL]}
+	refs := map[string]outputs.Ref{}
+	for name, entry := range operator.Sources {
+		if entry.Allow.Check(caller) == nil || name == only {
+			refs[name] = outputs.Ref{}
+		}
+	}
+	for name := range job.StandIns {
+		refs[name] = outputs.Ref{}
+	}
+	maps.Copy(refs, declared.Sources)
+	if only != "" {
+		ref, named := refs[only]
+		if !named {
+			ref = refForPath(job.Dir, only)
+		}
+		ref.Workspace, ref.Namespace = cmp.Or(f.workspace, ref.Workspace), cmp.Or(f.namespace, ref.Namespace)
+		ref.BackendConfig = slices.Concat(ref.BackendConfig, f.backendConfig)
+		if named || ref.File+ref.Module != "" {
+			refs[only] = ref
+		}
+	} else if len(refs) == 0 {
+		return nil, errors.New("there are no sources here; name a state file or a root module, run this beside a bowline.yaml, or pass --config")
+	}
+	for name, ref := range refs {
+		ref.AllowSensitive = ref.AllowSensitive || f.showSensitive && job.Person
+		refs[name] = ref
+	}
+
+	session := sources.NewReader(g.commandLog()).Session(operator, sources.Scope{Caller: caller, Root: job.Root, Dir: job.Dir, StandIns: job.StandIns})
+	defer session.Close()
+	injector := inject.New(ctx, session, inject.Inputs{Vars: job.Flags.Vars, Defaults: declared.Vars, Sources: refs})
+	names := []string{only}
+	if only == "" {
+		names = injector.SourceNames()
+	}
+	sets := map[string]*outputs.Set{}
+	var problems []error
+	for _, name := range names {
+		if set, err := injector.Read(name); err != nil {
+			problems = append(problems, err)
+		} else if sets[name] = set; !f.showSensitive {
+			sets[name] = set.Masked()
+		}
+	}
+	return sets, errors.Join(problems...)
+}
+
+// refForPath returns the empty Ref for what looks like a name and is no file.
+func refForPath(dir, path string) outputs.Ref {
+	full := path
+	if !filepath.IsAbs(path) {
+		full = filepath.Join(dir, path)
+	}
+	switch info, err := os.Stat(full); {
+	case err == nil && info.IsDir():
+		return outputs.Ref{Module: path}
+	case err == nil || strings.ContainsAny(path, "./"):
+		return outputs.Ref{File: path}
+	}
+	return outputs.Ref{}
+}
+
+func (f *outputsFlags) print(w io.Writer, sets map[string]*outputs.Set, args []string) error {
+	if f.format == "text" {
+		return outputs.WriteTable(w, sets, len(args) == 0)
+	}
+	bySource := map[string]map[string]outputs.Output{}
+	for name, set := range sets {
+		bySource[name] = set.Outputs
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	if len(args) > 0 {
+		return encoder.Encode(bySource[args[0]])
+	}
+	return encoder.Encode(bySource)
+}

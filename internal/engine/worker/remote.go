@@ -1,0 +1,106 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/terraform/outputs"
+)
+
+// remote is the host as a worker sees it: every method is a message to the parent.
+type remote struct {
+	wire    *wire
+	lastID  atomic.Uint64
+	waiting sync.Map // of ID to chan message
+}
+
+var _ host.Host = (*remote)(nil)
+
+// listen hands each reply to its caller, and returns when the parent is gone.
+func (r *remote) listen() {
+	for {
+		m, err := r.wire.receive()
+		if err != nil {
+			return
+		}
+		if reply, ok := r.waiting.LoadAndDelete(m.ID); ok {
+			reply.(chan message) <- m
+		}
+	}
+}
+
+func (r *remote) call(ctx context.Context, m message, data ...[]byte) (message, error) {
+	m.ID = r.lastID.Add(1)
+	replies := make(chan message, 1)
+	r.waiting.Store(m.ID, replies)
+	defer r.waiting.Delete(m.ID)
+	if err := r.wire.send(m, data...); err != nil {
+		return message{}, err
+	}
+	select {
+	case reply := <-replies:
+		if reply.Error != nil {
+			return message{}, errors.New(*reply.Error)
+		}
+		return reply, nil
+	case <-ctx.Done():
+		return message{}, ctx.Err()
+	}
+}
+
+// tell fails only when the parent is gone, which listen notices.
+func (r *remote) tell(m message, data ...[]byte) { _ = r.wire.send(m, data...) }
+
+func (r *remote) Outputs(ctx context.Context, ref outputs.Ref) (*outputs.Set, error) {
+	reply, err := r.call(ctx, message{Op: opOutputs, Source: ref})
+	return reply.Outputs, err
+}
+
+func (r *remote) Used(ref outputs.Ref, names []string) {
+	r.tell(message{Op: opUsed, Source: ref, Names: names})
+}
+
+func (r *remote) ResolveChart(ctx context.Context, ref host.ChartRef) (host.Chart, error) {
+	reply, err := r.call(ctx, message{Op: opResolveChart, ChartRef: ref})
+	return reply.Chart, err
+}
+
+func (r *remote) ChartArchive(ctx context.Context, digest string) ([]byte, error) {
+	reply, err := r.call(ctx, message{Op: opChartArchive, Text: digest})
+	return reply.data, err
+}
+
+func (r *remote) Fetch(ctx context.Context, ref host.RemoteRef) (host.Remote, error) {
+	reply, err := r.call(ctx, message{Op: opFetch, Remote: ref})
+	return host.Remote{Data: reply.data}, err
+}
+
+func (r *remote) Decrypt(ctx context.Context, name string, data []byte) ([]byte, error) {
+	reply, err := r.call(ctx, message{Op: opDecrypt, Text: name}, data)
+	return reply.data, err
+}
+
+func (r *remote) Lookup(ctx context.Context, reference string) ([]byte, error) {
+	reply, err := r.call(ctx, message{Op: opLookup, Text: reference})
+	return reply.data, err
+}
+
+func (r *remote) Cached(ctx context.Context, key string) ([]byte, bool) {
+	reply, _ := r.call(ctx, message{Op: opCached, Key: []byte(key)})
+	return reply.data, reply.Found
+}
+
+func (r *remote) Keep(_ context.Context, key string, data []byte) {
+	r.tell(message{Op: opKeep, Key: []byte(key)}, data)
+}
+
+func (r *remote) Step(kind, subject string) func() {
+	id := r.lastID.Add(1)
+	r.tell(message{Op: opStep, ID: id, Text: kind, Subject: subject})
+	return func() { r.tell(message{Op: opStepDone, ID: id}) }
+}
+
+func (r *remote) Warn(text string) { r.tell(message{Op: opWarn, Text: text}) }

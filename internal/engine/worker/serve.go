@@ -1,0 +1,77 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/bowline/bowline/internal/engine/confine"
+	"github.com/bowline/bowline/internal/engine/heap"
+	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/manifest"
+)
+
+// Render does a Job's Task, in the worker.
+type Render func(ctx context.Context, task []byte, h host.Host) ([]manifest.Object, error)
+
+// workerFlag is the only argument of a worker. A program that forgot to call Serve refuses it.
+const workerFlag = "--render-worker"
+
+// Serve returns at once unless a Pool started this process. Then it does one job and exits. A program
+// that uses a Pool calls it first thing in main.
+func Serve(render Render) {
+	if len(os.Args) != 2 || os.Args[1] != workerFlag {
+		return
+	}
+	inherited := os.NewFile(3, "pool")
+	conn, err := net.FileConn(inherited)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, workerFlag, "is for Bowline's own use")
+		os.Exit(2)
+	}
+	// Unlike its copy, the inherited descriptor would be passed on to a trusted render's commands.
+	_ = inherited.Close()
+	volunteerForOOM()
+
+	r := &remote{wire: newWire(conn)}
+	temp := os.Getenv("TMPDIR")
+	job, err := r.wire.receive()
+	if err == nil {
+		go func() {
+			_ = r.wire.sendResult(work(job, r, render))
+		}()
+		r.listen()
+	}
+	// The parent normally kills its worker and cleans up. It has been killed itself.
+	_ = os.Chdir("/")
+	if strings.HasPrefix(filepath.Base(temp), tempPrefix) {
+		_ = os.RemoveAll(temp)
+	}
+	_ = syscall.Kill(-os.Getpid(), syscall.SIGKILL)
+	os.Exit(1)
+}
+
+func work(job message, h host.Host, render Render) (objects []manifest.Object, err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			objects, err = nil, faultError(fault)
+		}
+	}()
+	start, temp := job.Start, os.TempDir()
+	heap.ForRender(int64(start.Memory))
+	for name, value := range start.Env {
+		if err := os.Setenv(name, value); err != nil {
+			return nil, fmt.Errorf("cannot set %s: %w", name, err)
+		}
+	}
+	if !start.Trusted {
+		if err := confine.Self(confine.Paths{Read: start.Root, Write: temp}); err != nil && start.Strict {
+			return nil, fmt.Errorf("cannot confine the render: %w", err)
+		}
+	}
+	return render(context.Background(), job.data, h)
+}

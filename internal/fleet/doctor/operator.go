@@ -1,0 +1,177 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/engine/confine"
+	"github.com/bowline/bowline/internal/host/secrets"
+	"github.com/bowline/bowline/internal/terraform/outputs"
+	"github.com/bowline/bowline/internal/terraform/sources"
+	"github.com/bowline/bowline/internal/watch/report"
+)
+
+const (
+	checkTimeout = 30 * time.Second
+	checksAtOnce = 8
+)
+
+// Operator checks the operator's file against the world, with this process's credentials.
+type Operator struct {
+	Config *config.Operator
+	// Project fills in the sources that have {project} in them.
+	Project string
+	// ListPullRequests asks a forge as the generator would, and counts the open ones.
+	ListPullRequests func(ctx context.Context, forge, repo string) (int, error)
+}
+
+// Check returns its findings in the order of the file's sections.
+func (o Operator) Check(ctx context.Context) []Finding {
+	checks := []func(context.Context) []Finding{o.file, o.confinement}
+	round := sources.NewReader(slog.New(slog.DiscardHandler)).Round(o.Config)
+	for _, name := range slices.Sorted(maps.Keys(o.Config.Sources)) {
+		checks = append(checks, func(ctx context.Context) []Finding { return o.source(ctx, round, name) })
+	}
+	for i, entry := range o.Config.Repositories {
+		checks = append(checks, func(ctx context.Context) []Finding { return repository(ctx, fmt.Sprintf("repositories[%d]", i), entry) })
+	}
+	checks = append(checks, o.sopsKeys, o.grants)
+	for _, name := range slices.Sorted(maps.Keys(o.Config.Forges)) {
+		checks = append(checks, func(ctx context.Context) []Finding { return o.forge(ctx, name) })
+	}
+
+	results := make([][]Finding, len(checks))
+	var group errgroup.Group
+	group.SetLimit(checksAtOnce)
+	for i, check := range checks {
+		group.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+			defer cancel()
+			results[i] = check(ctx)
+			return nil
+		})
+	}
+	_ = group.Wait() // A check's failure is a finding.
+	return slices.Concat(results...)
+}
+
+func (o Operator) file(context.Context) []Finding {
+	if len(o.Config.Files) == 0 {
+		return []Finding{found(Skipped, "configuration", "there is no operator's file, so only public charts and sources in the repository work; name one with --config")}
+	}
+	return []Finding{found(OK, "configuration", "%s", some(o.Config.Files))}
+}
+
+func (o Operator) confinement(context.Context) []Finding {
+	const subject = "confinement"
+	switch err := confine.Check(); {
+	case err == nil:
+		return []Finding{found(OK, subject, "this kernel can confine renders")}
+	case runtime.GOOS != "linux":
+		return []Finding{found(Skipped, subject, "it needs Linux; run doctor in the sidecar to check a node")}
+	case o.Config.Confinement == config.BestEffort || len(o.Config.Files) == 0:
+		return []Finding{found(Warning, subject, "repositories can read any file that Bowline can: %v; use nodes with Landlock and seccomp", err)}
+	default:
+		return []Finding{found(Failure, subject, "the sidecar will not start: %v; use nodes with Landlock and seccomp, or accept the risk with confinement: best-effort", err)}
+	}
+}
+
+func servesNobody(subject string, allow *config.Allow) []Finding {
+	if allow != nil && (allow.Generator || len(allow.Projects)+len(allow.Repos) > 0) {
+		return nil
+	}
+	return []Finding{found(Warning, subject, "it serves nobody; add allow.projects or allow.repos")}
+}
+
+func (o Operator) source(ctx context.Context, round *sources.Round, name string) []Finding {
+	subject, entry := "sources."+name, o.Config.Sources[name]
+	findings := servesNobody(subject, entry.Allow)
+	if len(entry.Modules) > 0 {
+		return append(findings, found(Skipped, subject, "a root module chooses its state; give doctor a directory that uses it"))
+	}
+	set, err := round.Read(ctx, config.Caller{Person: true, Project: o.Project}, report.Target{Source: name})
+	switch {
+	case err == nil:
+		return append(findings, found(OK, subject, "outputs: %d", len(set.Outputs)))
+	case errors.Is(err, sources.ErrNoProject):
+		return append(findings, found(Skipped, subject, "it differs by project; name one with --project"))
+	case errors.Is(err, outputs.ErrNoState):
+		return append(findings, found(Warning, subject, "%v; apply there first, or check the key and the workspace", err))
+	}
+	if outputs.KindOf(err) == nil {
+		return append(findings, Failed(subject, err))
+	}
+	return append(findings, found(Failure, subject, "%v; check its settings, and the credentials of this process", err))
+}
+
+func (o Operator) sopsKeys(context.Context) (findings []Finding) {
+	for i, entry := range o.Config.Sops {
+		subject := fmt.Sprintf("sops[%d]", i)
+		findings = append(findings, servesNobody(subject, entry.Allow)...)
+		if err := secrets.CheckKeys(entry); err != nil {
+			findings = append(findings, found(Failure, subject, "%v; check the path and the mounted Secret", err))
+		} else if entry.AgeKeyFile+entry.PGPKeyFile != "" {
+			findings = append(findings, found(OK, subject, "its key files can be used"))
+		} else {
+			findings = append(findings, found(Skipped, subject, "a KMS key can be tried only on a file; give doctor a directory that uses it"))
+		}
+	}
+	return findings
+}
+
+func (o Operator) grants(context.Context) (findings []Finding) {
+	for i, grant := range o.Config.Grants {
+		subject := fmt.Sprintf("grants[%d]", i)
+		findings = append(findings, servesNobody(subject, grant.Allow)...)
+		everyone := grant.Allow.Check(config.Caller{Project: "\n", Repo: "\n"}) == nil
+		if everyone && (grant.Commands || slices.Contains(grant.Env, "*")) {
+			findings = append(findings, found(Warning, subject, "every repository is trusted with the sidecar's credentials; narrow its allow, or name only the variables that are needed"))
+		}
+	}
+	return findings
+}
+
+func (o Operator) forge(ctx context.Context, name string) (findings []Finding) {
+	subject, entry := "forges."+name, o.Config.Forges[name]
+	if entry.Allow == nil || len(entry.Allow.Repos) == 0 {
+		return []Finding{found(Warning, subject, "it serves no repository; add allow.repos")}
+	}
+	if entry.TokenFile == "" && entry.App == nil {
+		findings = append(findings, found(Warning, subject, "the generator will call it without a login, under a low rate limit; add a tokenFile"))
+	}
+	for _, pattern := range entry.Allow.Repos {
+		// A pattern names no repository, but a forge refuses a bad token before it looks for one.
+		repo := strings.ReplaceAll(pattern, "*", "bowline-doctor")
+		if parts := map[bool]int{false: 2, true: 3}[entry.Type == "azuredevops"]; repo != pattern {
+			repo += strings.Repeat("/bowline-doctor", max(0, parts-1-strings.Count(repo, "/")))
+		}
+		switch open, err := o.ListPullRequests(ctx, name, repo); {
+		case err == nil:
+			findings = append(findings, found(OK, subject, "open pull requests in %s: %d", repo, open))
+		case repo != pattern && statusOf(err) == 404:
+			findings = append(findings, found(OK, subject, "it answers, and does not refuse the login; `bowline previews` tries a repository of %s", pattern))
+		default:
+			findings = append(findings, Failed(subject, err))
+		}
+	}
+	return findings
+}
+
+// statusOf is the HTTP status behind an error, or 0.
+func statusOf(err error) int {
+	var answer interface{ HTTPStatusCode() int }
+	if errors.As(err, &answer) {
+		return answer.HTTPStatusCode()
+	}
+	return 0
+}

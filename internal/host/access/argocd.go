@@ -1,0 +1,75 @@
+package access
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/textfile"
+)
+
+// argoCDEntries reads Argo CD's repository and repo-creds Secrets as Kubernetes mounts them, a
+// file for each key: one Secret in dir itself, or one in each directory below it.
+func argoCDEntries(dir string, base func() (Credentials, error), caller config.Caller) ([]entry, error) {
+	children, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	secrets := []string{dir}
+	for _, child := range children {
+		if !strings.HasPrefix(child.Name(), ".") {
+			secrets = append(secrets, filepath.Join(dir, child.Name()))
+		}
+	}
+	var entries []entry
+	for _, secret := range secrets {
+		if e, ok := argoCDEntry(secret, base, caller); ok {
+			entries = append(entries, e)
+		}
+	}
+	if len(entries) == 0 {
+		return nil, fmt.Errorf("%s holds no repository Secret; mount each one in a directory of its own there", dir)
+	}
+	return entries, nil
+}
+
+func argoCDEntry(dir string, base func() (Credentials, error), caller config.Caller) (entry, bool) {
+	var unreadable error
+	key := func(name string) string {
+		data, err := textfile.Read(filepath.Join(dir, name), maxCredentialSize)
+		if !errors.Is(err, os.ErrNotExist) {
+			unreadable = cmp.Or(unreadable, err)
+		}
+		return strings.TrimRight(string(data), "\n")
+	}
+	address := key("url")
+	if key("enableOCI") == "true" && !strings.Contains(address, "://") {
+		address = "oci://" + address
+	}
+	prefix, err := Parse(address)
+	if err != nil {
+		return entry{}, false
+	}
+	e := entry{prefix: prefix}
+	if project := key("project"); project != "" && project != caller.Project && !caller.Person {
+		e.denied = errors.New("its Secret belongs to another project")
+	}
+	e.denied = cmp.Or(e.denied, unreadable)
+	e.credentials = sync.OnceValues(func() (Credentials, error) {
+		c, err := base()
+		c.Username, c.Password, c.BearerToken = key("username"), key("password"), key("bearerToken")
+		c.SSHKey = []byte(key("sshPrivateKey"))
+		if cert := key("tlsClientCertData"); cert != "" {
+			c.Cert, c.Key = []byte(cert), []byte(key("tlsClientCertKey"))
+		}
+		c.SkipTLSVerify = c.SkipTLSVerify || key("insecure") == "true"
+		c.PlainHTTP = c.PlainHTTP || key("insecureOCIForceHttp") == "true"
+		return c, cmp.Or(err, unreadable)
+	})
+	return e, true
+}

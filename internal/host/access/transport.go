@@ -1,0 +1,163 @@
+package access
+
+import (
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/bowline/bowline/internal/support/version"
+)
+
+const (
+	connectTimeout = 15 * time.Second
+	answerTimeout  = 60 * time.Second
+	// More connections at once overflow a small server's queue, and each dropped one costs a second.
+	maxConnsPerHost = 6
+)
+
+// HTTPClient logs in to the route's own server and to no other, and checks every redirect.
+func (r *Route) HTTPClient() *http.Client {
+	return &http.Client{Transport: &policed{route: r, login: true, send: r.client.broker.send}}
+}
+
+// EndpointClient has the route's TLS settings and no login, for an SDK that signs its own requests
+// to an endpoint that the operator named.
+func (r *Route) EndpointClient() *http.Client {
+	return &http.Client{
+		Transport:     &policed{route: r, send: r.client.broker.send},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+// policed sees each request of a chain of redirects.
+type policed struct {
+	route *Route
+	// login is unset for a registry, whose protocol has logins of its own.
+	login bool
+	send  func(*http.Request, Credentials) (*http.Response, error)
+}
+
+func (p *policed) RoundTrip(req *http.Request) (*http.Response, error) {
+	r := p.route
+	home := p.isHome(req.URL)
+	if err := p.check(req, home); err != nil {
+		if req.Body != nil {
+			_ = req.Body.Close()
+		}
+		return nil, err
+	}
+	req = req.Clone(req.Context())
+	// Some git servers go by the agent that git names.
+	req.Header.Set("User-Agent", strings.TrimSpace(req.UserAgent()+" bowline/"+version.Number))
+	// Go would tell the next server the last URL, query and all.
+	req.Header.Del("Referer")
+	connection := Credentials{CA: r.CA, SkipTLSVerify: r.SkipTLSVerify}
+	if home {
+		connection.Cert, connection.Key = r.Cert, r.Key
+	}
+	switch {
+	case !home && req.Response != nil:
+		req.Header.Del("Authorization")
+	case !home || !p.login:
+	case r.BearerToken != "":
+		req.Header.Set("Authorization", "Bearer "+r.BearerToken)
+	case r.Username != "" || r.Password != "":
+		req.SetBasicAuth(r.Username, r.Password)
+	}
+	return p.send(req, connection)
+}
+
+func (p *policed) isHome(u *url.URL) bool {
+	home := p.route.URL
+	switch {
+	case home.Scheme == "oci":
+		return SameOrigin(home, &url.URL{Scheme: "oci", Host: u.Host})
+	case home.Scheme == "http" && u.Scheme == "https" && home.Port()+u.Port() == "":
+		return hostOf(home) == hostOf(u)
+	}
+	return SameOrigin(home, u)
+}
+
+func (p *policed) check(req *http.Request, home bool) error {
+	r, name := p.route, hostOf(req.URL)
+	if err := checkHost(name); err != nil {
+		return err
+	}
+	if req.URL.Scheme == "http" && r.URL.Scheme == "oci" && !r.PlainHTTP && !isLoopback(name) {
+		return refusal{fmt.Errorf("%s would be reached without TLS; set plainHTTP on its entry in repositories, or plainHttp in the helmfile, if that is meant", name)}
+	}
+	if home || r.named {
+		return nil
+	}
+	return r.client.checkAnonymous(req.URL)
+}
+
+func (b *Broker) send(req *http.Request, connection Credentials) (*http.Response, error) {
+	key := fingerprint(connection)
+	transport, ok := b.transports.Get(key)
+	if !ok {
+		config, err := tlsConfig(connection)
+		if err != nil {
+			return nil, refusal{err}
+		}
+		transport = &http.Transport{
+			Proxy:                 checkedProxy,
+			DialContext:           (&net.Dialer{Timeout: connectTimeout, Control: checkDial}).DialContext,
+			TLSClientConfig:       config,
+			TLSHandshakeTimeout:   connectTimeout,
+			ResponseHeaderTimeout: answerTimeout,
+			ForceAttemptHTTP2:     true,
+			HTTP2:                 &http.HTTP2Config{SendPingTimeout: connectTimeout},
+			MaxConnsPerHost:       maxConnsPerHost,
+			MaxIdleConnsPerHost:   maxConnsPerHost,
+			MaxIdleConns:          100,
+			IdleConnTimeout:       time.Minute,
+		}
+		if first, raced, _ := b.transports.PeekOrAdd(key, transport); raced {
+			transport = first
+		}
+	}
+	return transport.RoundTrip(req)
+}
+
+// checkedProxy looks the host up, since through a proxy only the proxy's address is dialled. A
+// name that only the proxy can resolve is left to it.
+func checkedProxy(req *http.Request) (*url.URL, error) {
+	proxy, err := http.ProxyFromEnvironment(req)
+	if proxy != nil {
+		if _, err := resolve(req.Context(), hostOf(req.URL)); errors.As(err, new(refusal)) {
+			return nil, err
+		}
+	}
+	return proxy, err
+}
+
+func tlsConfig(c Credentials) (*tls.Config, error) {
+	config := &tls.Config{InsecureSkipVerify: c.SkipTLSVerify}
+	if len(bytes.TrimSpace(c.CA)) > 0 {
+		// The system's authorities stay, for the storage that a private server redirects to.
+		pool, err := x509.SystemCertPool()
+		if err != nil {
+			pool = x509.NewCertPool()
+		}
+		if !pool.AppendCertsFromPEM(c.CA) {
+			return nil, errors.New("caFile holds no PEM certificate")
+		}
+		config.RootCAs = pool
+	}
+	if len(c.Cert)+len(c.Key) > 0 {
+		pair, err := tls.X509KeyPair(c.Cert, c.Key)
+		if err != nil {
+			return nil, fmt.Errorf("certFile and keyFile are not a PEM certificate and its key: %w", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}

@@ -1,0 +1,143 @@
+package inject
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/placeholder"
+)
+
+// A leading zero is refused, as dropping it would change an account number.
+var number = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?$`)
+
+func apply(filter placeholder.Filter, v value) (value, error) {
+	text, scalar := scalarText(v.data)
+	switch filter.Name {
+	case "default":
+		return v, nil
+	case "raw":
+		v.raw = true
+		return v, nil
+	case "json":
+		encoded, err := manifest.EncodeJSON(v.data)
+		if err != nil {
+			return v, err
+		}
+		v.data = string(encoded)
+	case "join":
+		joined, err := join(v.data, filter.Argument)
+		if err != nil {
+			return v, err
+		}
+		v.data = joined
+	case "number":
+		if !number.MatchString(text) {
+			return v, fmt.Errorf("| number was given %s that is not a plain decimal number", typeName(v.data))
+		}
+		v.data = json.Number(text)
+	case "bool":
+		if text != "true" && text != "false" {
+			return v, fmt.Errorf("| bool was given %s that is neither true nor false", typeName(v.data))
+		}
+		v.data = text == "true"
+	case "string", "base64":
+		if !scalar {
+			return v, fmt.Errorf("| %s was given %s; put | json or | join ',' before it", filter.Name, typeName(v.data))
+		}
+		if v.data = text; filter.Name == "base64" {
+			v.data = base64.StdEncoding.EncodeToString([]byte(text))
+		}
+	}
+	v.loose = false
+	return v, nil
+}
+
+func join(data any, separator string) (string, error) {
+	list, ok := data.([]any)
+	if !ok {
+		return "", fmt.Errorf("| join needs a list, and was given %s", typeName(data))
+	}
+	texts := make([]string, len(list))
+	for i, item := range list {
+		if texts[i], ok = scalarText(item); !ok {
+			return "", errors.New("| join needs a list of strings, numbers or bools; use | json for this one")
+		}
+	}
+	return strings.Join(texts, separator), nil
+}
+
+func defaultValue(filter placeholder.Filter) value {
+	switch text := filter.Argument; {
+	case !filter.Quoted && number.MatchString(text):
+		return value{data: json.Number(text)}
+	case !filter.Quoted && (text == "true" || text == "false"):
+		return value{data: text == "true"}
+	}
+	return value{data: filter.Argument, loose: true}
+}
+
+func scalarText(data any) (text string, scalar bool) {
+	switch data := data.(type) {
+	case string:
+		return data, true
+	case json.Number:
+		return data.String(), true
+	case bool:
+		return strconv.FormatBool(data), true
+	}
+	return "", false
+}
+
+func typeName(data any) string {
+	switch data.(type) {
+	case string:
+		return "a string"
+	case json.Number:
+		return "a number"
+	case bool:
+		return "a bool"
+	case []any:
+		return "a list"
+	case manifest.Map:
+		return "a map"
+	}
+	return "null"
+}
+
+// templateNumber picks the Go type that a template both prints exactly and, where it can, computes with.
+func templateNumber(n json.Number) any {
+	if whole, err := n.Int64(); err == nil {
+		return whole
+	}
+	if fraction, err := n.Float64(); err == nil && fmt.Sprint(fraction) == n.String() {
+		return fraction
+	}
+	return n
+}
+
+// eachText calls visit with the text of every scalar in data and, if keys is set, of every key.
+func eachText(data any, keys bool, visit func(string)) {
+	switch data := data.(type) {
+	case manifest.Map:
+		for key, child := range data {
+			if keys {
+				visit(key)
+			}
+			eachText(child, keys, visit)
+		}
+	case []any:
+		for _, item := range data {
+			eachText(item, keys, visit)
+		}
+	default:
+		if text, ok := scalarText(data); ok {
+			visit(text)
+		}
+	}
+}

@@ -1,0 +1,255 @@
+package inject
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/placeholder"
+)
+
+// Scope fills the inputs of one group of objects, such as a release, and remembers which outputs went
+// into them. Its methods return filled copies, and leave a placeholder that fails as it was written.
+type Scope struct {
+	in   *Injector
+	uses []use
+	long []json.Number
+}
+
+// Scope starts a group.
+func (in *Injector) Scope() *Scope { return &Scope{in: in} }
+
+// walker is one pass over one input. The injector's lock is held while it runs.
+type walker struct {
+	*Scope
+	origin string
+	skip   func(field string) bool
+}
+
+func (s *Scope) walk(origin string, data any, at shape, skip func(string) bool) any {
+	s.in.mu.Lock()
+	defer s.in.mu.Unlock()
+	return walker{s, origin, skip}.walk(data, at, "")
+}
+
+// Object fills a Kubernetes object.
+func (s *Scope) Object(origin string, doc manifest.Map) manifest.Map {
+	kind := manifest.String(doc, "kind")
+	origin = strings.TrimSpace(origin + ", " + kind + " " + manifest.String(doc, "metadata", "name"))
+	filled, _ := s.walk(origin, doc, shapeOf(manifest.String(doc, "apiVersion"), kind), nil).(manifest.Map)
+	return filled
+}
+
+// Patch fills a strategic merge patch, or a list of JSON patch operations, for objects of one kind.
+// With no kind, a strategic merge patch speaks for itself.
+func (s *Scope) Patch(origin string, patch any, apiVersion, kind string) any {
+	operations, isList := patch.([]any)
+	if doc, ok := patch.(manifest.Map); ok && kind == "" {
+		return s.Object(origin, doc)
+	} else if !isList {
+		return s.walk(origin, patch, shapeOf(apiVersion, kind), nil)
+	}
+	filled := make([]any, len(operations))
+	for i, operation := range operations {
+		filled[i] = s.walk(origin, operation, shape{}, func(field string) bool { return field == "value" })
+		fields, _ := filled[i].(manifest.Map)
+		if value, ok := fields["value"]; ok {
+			path := manifest.String(fields, "path")
+			fields["value"] = s.walk(origin+", "+path, value, shapeOf(apiVersion, kind).pointer(path), nil)
+		}
+	}
+	return filled
+}
+
+// Values fills a chart's merged values.
+func (s *Scope) Values(origin string, values manifest.Map) manifest.Map {
+	filled, _ := s.walk(origin, values, shape{helm: true, secret: true}, nil).(manifest.Map)
+	return filled
+}
+
+// Typed fills a document that will be decoded into goType, apart from the fields that skip picks.
+func (s *Scope) Typed(origin string, doc any, goType reflect.Type, skip func(field string) bool) any {
+	return s.walk(origin, doc, shape{goType: goType}, skip)
+}
+
+// Text fills text that ends up in a Secret's data if secret is set, and otherwise in plain view.
+func (s *Scope) Text(origin, text string, secret bool) string {
+	filled, _ := s.walk(origin, text, shape{goType: stringType, secret: secret}, nil).(string)
+	return filled
+}
+
+func (w walker) walk(data any, at shape, field string) any {
+	if w.skip != nil && w.skip(field) {
+		return data
+	}
+	switch data := data.(type) {
+	case string:
+		return w.fill(data, at, field)
+	case layers:
+		return w.flatten(data, at, field)
+	case []any:
+		filled := make([]any, len(data))
+		for i, item := range data {
+			filled[i] = w.walk(item, at.item(), fmt.Sprintf("%s[%d]", field, i))
+		}
+		return filled
+	case manifest.Map:
+		filled := make(manifest.Map, len(data))
+		for written, child := range data {
+			path := strings.TrimPrefix(field+"."+written, ".")
+			key, _ := w.fill(written, shape{goType: stringType, helm: at.helm}, path).(string)
+			if _, taken := filled[key]; taken {
+				w.fail(errors.New("two keys are the same once their placeholders are filled"), field)
+			}
+			filled[key] = w.walk(child, at.field(key), path)
+		}
+		return filled
+	}
+	return data
+}
+
+func (w walker) fail(err error, field string) {
+	w.in.report(err, strings.TrimSuffix(w.origin+", "+field, ", "))
+}
+
+// mangled matches a placeholder after toJson, html, urlquery, upper or b64enc.
+var mangled = regexp.MustCompile(`(\\u003c|&lt;)(tf|var):\w|%3C(tf|var)%3A|<(TF|VAR):\w|^(PHRmO[j-n]|PHZhcjp)[\w+/]+=*$`)
+
+var errMangled = errors.New("a template has changed a placeholder, which would be passed on unfilled; use the placeholder's own filters, toRawJson in place of toJson, or .Values.tf")
+
+func (w walker) fill(text string, at shape, field string) any {
+	if at.helm && mangled.MatchString(text) {
+		w.fail(errMangled, field)
+	}
+	if !placeholder.In(text) {
+		return text
+	}
+	data, failures := w.resolve(text, at)
+	for _, err := range failures {
+		w.fail(err, field)
+	}
+	if failures != nil {
+		return text
+	}
+	return data
+}
+
+// resolve is what text stands for at a place, or else why not.
+func (w walker) resolve(text string, at shape) (data any, failures []error) {
+	parts, err := placeholder.Parse(text)
+	if err != nil {
+		return nil, []error{err}
+	}
+	values := make([]value, len(parts))
+	name := "text with an escape"
+	for i, part := range parts {
+		values[i] = value{data: part.Text, loose: true, raw: true}
+		if part.Placeholder == nil {
+			continue
+		}
+		name = part.Placeholder.String()
+		if values[i], err = w.insert(part.Placeholder, at, len(parts) == 1); err != nil {
+			failures = append(failures, err)
+		}
+	}
+	if failures != nil {
+		return nil, failures
+	}
+	result := values[0]
+	if len(values) > 1 {
+		result, err = concatenate(values, at)
+	}
+	if err == nil {
+		result.data, err = at.conform(result.data, result.loose)
+	}
+	if err != nil {
+		return nil, []error{fmt.Errorf("%s %w", name, err)}
+	}
+	return result.data, nil
+}
+
+var errTemplate = errors.New(`would put "{{" in Helm values, which most charts run as a template; add | raw to allow it`)
+
+// insert evaluates a placeholder, and checks that its value may go where it stands.
+func (w walker) insert(p *placeholder.Placeholder, at shape, whole bool) (value, error) {
+	v, err := w.in.evaluate(p, nil)
+	if err != nil {
+		return v, err
+	}
+	if v.sensitive && !at.secret {
+		return v, fmt.Errorf("%s is sensitive, so it may go only in a Secret's data or stringData", p)
+	}
+	if _, scalar := scalarText(v.data); !scalar && !whole {
+		return v, fmt.Errorf("%s is %s inside text; %s", p, typeName(v.data), textAdvice(v.data))
+	}
+	if at.helm && !v.raw {
+		eachText(v.data, true, func(text string) {
+			if strings.Contains(text, "{{") {
+				err = fmt.Errorf("%s %w", p, errTemplate)
+			}
+		})
+	}
+	if p.Kind == placeholder.Output {
+		w.record(p, v, at)
+	}
+	return v, err
+}
+
+func concatenate(values []value, at shape) (value, error) {
+	result := value{loose: true}
+	var out strings.Builder
+	var last value
+	for _, v := range values {
+		text, _ := scalarText(v.data)
+		if text == "" {
+			last.raw = last.raw && v.raw
+			continue
+		}
+		if at.helm && (!v.raw || !last.raw) && text[0] == '{' && strings.HasSuffix(out.String(), "{") {
+			return result, errTemplate
+		}
+		out.WriteString(text)
+		result.loose, last = result.loose && v.loose, v
+	}
+	result.data = out.String()
+	return result, nil
+}
+
+// Check reports the placeholders in data that cannot be resolved wherever they might go, so that
+// they are in the same error as those of the renderer.
+func (in *Injector) Check(origin string, data any) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	eachText(data, true, func(text string) {
+		parts, err := placeholder.Parse(text)
+		if err != nil {
+			in.report(err, origin)
+		}
+		for _, part := range parts {
+			if part.Placeholder == nil {
+				continue
+			}
+			if _, err := in.evaluate(part.Placeholder, nil); err != nil {
+				in.report(err, origin)
+			}
+		}
+	})
+}
+
+// Mention counts the vars in text as used, without reading anything.
+func (in *Injector) Mention(text string) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for line := range strings.Lines(text) {
+		parts, _ := placeholder.Parse(line)
+		for _, part := range parts {
+			if p := part.Placeholder; p != nil && p.Kind == placeholder.Var {
+				in.usedVars[p.Path[0]] = true
+			}
+		}
+	}
+}

@@ -1,0 +1,157 @@
+// Package settings is bowline.yaml, and the Application parameters that override it.
+package settings
+
+import (
+	"errors"
+	"fmt"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/support/strictyaml"
+	"github.com/bowline/bowline/internal/terraform/outputs"
+)
+
+// FileName is the settings file, beside an Application's manifests.
+const FileName = "bowline.yaml"
+
+// Settings says how one directory is rendered. Each field with a help tag is also a parameter.
+type Settings struct {
+	Sources  map[string]outputs.Ref `yaml:"sources"`
+	Vars     map[string]string      `yaml:"vars" help:"Values for <var:NAME> placeholders"`
+	Helmfile Helmfile               `yaml:"helmfile"`
+	Helm     Helm                   `yaml:"helm"`
+
+	Namespace            string            `yaml:"namespace" help:"Move everything to this namespace"`
+	CreateNamespace      bool              `yaml:"createNamespace" help:"Emit the Namespace, so that it is pruned with the rest"`
+	NamespaceLabels      map[string]string `yaml:"namespaceLabels" help:"Labels of the emitted Namespace"`
+	NamespaceAnnotations map[string]string `yaml:"namespaceAnnotations" help:"Annotations of the emitted Namespace"`
+	Images               []string          `yaml:"images" help:"Image overrides, as NAME=NEWNAME:TAG, NAME:TAG or NAME@DIGEST"`
+	Patches              []Patch           `yaml:"patches" help:"Kustomize patches, as a YAML list"`
+	Rollout              bool              `yaml:"rollout" help:"Restart pods when an output in their ConfigMaps or Secrets changes"`
+	AllowEmpty           bool              `yaml:"allowEmpty" help:"Accept a render with no objects"`
+	AllowDuplicates      bool              `yaml:"allowDuplicates" help:"Keep the last of two different objects with one identity"`
+
+	// PassedVars came from parameters and flags. They beat Vars, and are never searched for placeholders.
+	PassedVars map[string]string `yaml:"-"`
+}
+
+// Helmfile chooses what of a helmfile is rendered.
+type Helmfile struct {
+	File         string      `yaml:"file" help:"State file or directory, if not the usual one"`
+	Environment  string      `yaml:"environment" help:"Helmfile environment"`
+	Selectors    []string    `yaml:"selectors" help:"Render only the releases that match one of these, such as tier=web"`
+	StateValues  StateValues `yaml:"stateValues" help:"State values, as YAML"`
+	Waves        bool        `yaml:"waves" help:"Turn needs into sync waves"`
+	AllowSkipped bool        `yaml:"allowSkipped" help:"Skip state files that lack the environment"`
+}
+
+// Helm applies to every chart, apart from the values, which are for a lone Chart.yaml.
+type Helm struct {
+	Version    int      `yaml:"version" help:"Helm's major version: 3 or 4"`
+	ValueFiles []string `yaml:"valueFiles" help:"Values files of a lone chart"`
+	Values     Values   `yaml:"values" help:"Values of a lone chart, as YAML"`
+	SkipCrds   bool     `yaml:"skipCrds" help:"Leave out each chart's crds directory"`
+}
+
+// Patch is an entry of a kustomization's patches.
+type Patch struct {
+	Patch   string       `yaml:"patch,omitempty"`
+	Path    string       `yaml:"path,omitempty"`
+	Target  *Target      `yaml:"target,omitempty"`
+	Options PatchOptions `yaml:"options,omitempty"`
+}
+
+// Target picks the objects to patch. As in Kustomize, all but the selectors are anchored regular expressions.
+type Target struct {
+	Group              string `yaml:"group,omitempty"`
+	Version            string `yaml:"version,omitempty"`
+	Kind               string `yaml:"kind,omitempty"`
+	Name               string `yaml:"name,omitempty"`
+	Namespace          string `yaml:"namespace,omitempty"`
+	LabelSelector      string `yaml:"labelSelector,omitempty"`
+	AnnotationSelector string `yaml:"annotationSelector,omitempty"`
+}
+
+// PatchOptions lets a strategic merge patch change an object's identity.
+type PatchOptions struct {
+	AllowNameChange bool `yaml:"allowNameChange,omitempty"`
+	AllowKindChange bool `yaml:"allowKindChange,omitempty"`
+}
+
+// Values is data of any shape.
+type Values map[string]any
+
+// UnmarshalYAML reads values as Helm reads a values file, so that they mean the same in both places.
+func (v *Values) UnmarshalYAML(node *yaml.Node) error {
+	var expanded any
+	if err := node.Decode(&expanded); err != nil {
+		return err
+	}
+	text, err := yaml.Marshal(withoutAliases(node))
+	if err != nil {
+		return err
+	}
+	docs, err := manifest.Parse(text)
+	if err != nil || len(docs) == 0 {
+		return err
+	}
+	fields, ok := docs[0].(manifest.Map)
+	if !ok {
+		return fmt.Errorf("line %d: values must be a map of keys and values", node.Line)
+	}
+	*v = fields
+	return nil
+}
+
+// StateValues are Values as Helmfile reads them, which is YAML 1.2: an unquoted "no" is text.
+type StateValues map[string]any
+
+// UnmarshalYAML makes every key a string.
+func (v *StateValues) UnmarshalYAML(node *yaml.Node) error {
+	doc, err := manifest.FromNode(node)
+	fields, ok := doc.(manifest.Map)
+	if err == nil && !ok {
+		err = fmt.Errorf("line %d: state values must be a map of keys and values", node.Line)
+	}
+	*v = fields
+	return err
+}
+
+// withoutAliases makes a node stand alone, since an anchor may be elsewhere in the file.
+func withoutAliases(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return withoutAliases(node.Alias)
+	}
+	copied := &yaml.Node{Kind: node.Kind, Style: node.Style, Tag: node.Tag, Value: node.Value}
+	for _, child := range node.Content {
+		copied.Content = append(copied.Content, withoutAliases(child))
+	}
+	return copied
+}
+
+// Parse reads bowline.yaml. Empty data gives the defaults.
+func Parse(data []byte) (*Settings, error) {
+	s := &Settings{Helm: Helm{Version: 3}, PassedVars: map[string]string{}}
+	if err := strictyaml.Unmarshal(data, s); err != nil {
+		return nil, fmt.Errorf("%s: %w", FileName, err)
+	}
+	return s, nil
+}
+
+// Validate checks the settings once every override is in.
+func (s *Settings) Validate() error {
+	var problems []error
+	if s.Helm.Version != 3 && s.Helm.Version != 4 {
+		problems = append(problems, errors.New("helm.version must be 3 or 4"))
+	}
+	if !s.CreateNamespace && len(s.NamespaceLabels)+len(s.NamespaceAnnotations) > 0 {
+		problems = append(problems, errors.New("namespaceLabels and namespaceAnnotations go on the Namespace that createNamespace emits; set createNamespace: true"))
+	}
+	for i, patch := range s.Patches {
+		if (patch.Patch == "") == (patch.Path == "") {
+			problems = append(problems, fmt.Errorf("patches[%d] needs either patch or path", i))
+		}
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,103 @@
+package backend
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/bowline/bowline/internal/terraform/outputs"
+)
+
+// These let three attempts fail within the time that Argo CD gives a render.
+const (
+	DialTimeout   = 5 * time.Second
+	AnswerTimeout = 12 * time.Second
+)
+
+// TLS is how to trust a server and how to prove who asks. CA, Cert and Key are PEM, and may be empty.
+type TLS struct {
+	CA, Cert, Key string
+	SkipVerify    bool
+}
+
+// NewHTTPClient returns a client that gives up quickly and sends credentials to one server only.
+func NewHTTPClient(t TLS) (*http.Client, error) {
+	config := &tls.Config{InsecureSkipVerify: t.SkipVerify}
+	if t.CA != "" {
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(t.CA)) {
+			return nil, errors.New("the CA holds no PEM certificate")
+		}
+	}
+	if t.Cert != "" || t.Key != "" {
+		pair, err := tls.X509KeyPair([]byte(t.Cert), []byte(t.Key))
+		if err != nil {
+			return nil, fmt.Errorf("cannot use the client certificate: %w", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: DialTimeout}).DialContext, TLSClientConfig: config,
+		TLSHandshakeTimeout: DialTimeout, ResponseHeaderTimeout: AnswerTimeout, IdleConnTimeout: 90 * time.Second,
+	}
+	return &http.Client{Transport: transport, CheckRedirect: func(req *http.Request, via []*http.Request) error {
+		if len(via) > 5 {
+			return errors.New("too many redirects")
+		}
+		// net/http would pass on a token in a header of its own, such as Private-Token.
+		if first := via[0].URL; req.URL.Host != first.Host || req.URL.Scheme != first.Scheme {
+			req.Header = http.Header{}
+		}
+		return nil
+	}}, nil
+}
+
+// StatusError is the error for an HTTP status that brought no state. It never quotes the body, which may be a secret.
+func StatusError(status int, where string) error {
+	answer := fmt.Sprintf("%s answered %d %s", where, status, http.StatusText(status))
+	switch {
+	case status == http.StatusNotModified:
+		return ErrUnchanged
+	case status == http.StatusNotFound || status == http.StatusNoContent:
+		return outputs.Errorf(outputs.ErrNoState, "%s does not exist", where)
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		return outputs.Errorf(outputs.ErrDenied, "%s; check the source's credentials", answer)
+	case status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout:
+		return outputs.Errorf(outputs.ErrUnreachable, "%s", answer)
+	}
+	return errors.New(answer)
+}
+
+// Unreachable is the error for a request that got no answer.
+func Unreachable(where string, err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	return outputs.Errorf(outputs.ErrUnreachable, "%s: %w", where, err)
+}
+
+// CredentialError is the error for credentials that could not be had.
+func CredentialError(cloud string, err error) error {
+	kind := outputs.ErrDenied
+	if _, ok := errors.AsType[*url.Error](err); ok {
+		kind = outputs.ErrUnreachable
+	}
+	return outputs.Errorf(kind, "cannot get %s credentials: %w", cloud, err)
+}
+
+// Get makes a request and returns the answer if it is a 200.
+func Get(client *http.Client, req *http.Request, where string) (*http.Response, error) {
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, Unreachable(where, err)
+	}
+	if resp.StatusCode != http.StatusOK {
+		_ = resp.Body.Close()
+		return nil, StatusError(resp.StatusCode, where)
+	}
+	return resp, nil
+}

@@ -1,0 +1,92 @@
+package sources
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/terraform/backend/local"
+	"github.com/bowline/bowline/internal/terraform/module"
+	"github.com/bowline/bowline/internal/terraform/outputs"
+	"github.com/bowline/bowline/internal/watch/report"
+)
+
+// open opens a path that the repository named, relative to the Application's directory.
+func (s *Session) open(path string, flag int, mode fs.FileMode) (*os.File, error) {
+	if s.scope.Caller.Person {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(s.scope.Dir, path)
+		}
+		return os.OpenFile(path, flag, mode)
+	}
+	outside := outputs.Errorf(outputs.ErrDenied, "%s is outside the repository; the operator can add it as a source", path)
+	inside, err := filepath.Rel(s.scope.Root, filepath.Join(s.scope.Dir, path))
+	if err != nil || s.scope.Root == "" || filepath.IsAbs(path) || !filepath.IsLocal(inside) {
+		return nil, outside
+	}
+	root, err := os.OpenRoot(s.scope.Root)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = root.Close() }()
+	file, err := root.OpenFile(inside, flag, mode)
+	if err == nil || !strings.Contains(err.Error(), "path escapes") {
+		return file, err
+	}
+	// Argo CD 2.14 makes the links of a checkout absolute, and a Root refuses those wherever they lead.
+	top, topErr := filepath.EvalSymlinks(s.scope.Root)
+	target, targetErr := filepath.EvalSymlinks(filepath.Join(s.scope.Root, inside))
+	if inside, err = filepath.Rel(top, target); errors.Join(topErr, targetErr, err) != nil || !filepath.IsLocal(inside) {
+		return nil, outside
+	}
+	return root.OpenFile(inside, flag, mode)
+}
+
+func (s *Session) readFile(path string, ref outputs.Ref) (*outputs.Set, error) {
+	file, _, err := local.Open(s.open, path)
+	if err != nil {
+		return nil, err
+	}
+	return s.decode(file, config.Source{AllowSensitive: ref.AllowSensitive})
+}
+
+// readStandIn reads a file that a person named on the command line. With --project the operator's
+// entry still decides what the render gets, as it would in the sidecar.
+func (s *Session) readStandIn(path string, ref outputs.Ref, target report.Target) (*outputs.Set, error) {
+	entry, known := s.round.op.Sources[target.Source]
+	if known && !s.scope.Caller.Person {
+		var err error
+		if entry, err = admit(entry, s.scope.Caller, target); err != nil {
+			return nil, err
+		}
+	} else {
+		entry.AllowSensitive = entry.AllowSensitive || ref.AllowSensitive
+	}
+	// It may be a pipe, as with --outputs infra=<(terraform output -json).
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the file given with --outputs: %w", err)
+	}
+	set, err := s.decode(file, entry)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return set, nil
+}
+
+func (s *Session) decode(file *os.File, entry config.Source) (*outputs.Set, error) {
+	defer func() { _ = file.Close() }()
+	var keys outputs.Keyring
+	if s.scope.Caller.Person {
+		keys.Passphrases = module.Passphrases(os.Getenv("TF_ENCRYPTION"))
+	}
+	set, err := outputs.Decode(file, &keys)
+	if err != nil {
+		return nil, err
+	}
+	return restrict(set, entry, s.scope.Caller), nil
+}

@@ -1,0 +1,186 @@
+// Package sources finds the outputs that a render or a generator names, under the operator's policy.
+package sources
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/bowline/bowline/internal/terraform/backend"
+	"github.com/bowline/bowline/internal/terraform/backend/local"
+	"github.com/bowline/bowline/internal/terraform/outputs"
+	"github.com/bowline/bowline/internal/watch/report"
+)
+
+// Importing package builtin adds the other backends.
+func init() { backend.Register(local.Kind) }
+
+const (
+	// readTimeout leaves time to answer within Argo CD's 60 seconds.
+	readTimeout = 45 * time.Second
+	// What is remembered only saves downloads, so it may be forgotten at any time.
+	maxRemembered = 64 << 20
+	maxClients    = 256
+)
+
+// pauses come between attempts. Argo CD replays three failures in a row for an hour, so a passing
+// fault is worth a short wait.
+var pauses = []time.Duration{200 * time.Millisecond, 800 * time.Millisecond}
+
+// Reader reads state for every render of a process. Each read asks the server, so an old value
+// never stands in for an error; what it remembers only spares the download of an unchanged state.
+type Reader struct {
+	log     *slog.Logger
+	watcher *report.Sender
+	flights singleflight.Group
+
+	mu         sync.Mutex
+	clients    map[string]backend.Backend
+	remembered map[string]*snapshot
+	size       int
+}
+
+// snapshot is one read, before any policy. It is shared, and so never changed.
+type snapshot struct {
+	set     *outputs.Set
+	module  *backend.Block
+	version string
+	keys    outputs.Keyring
+}
+
+// NewReader returns a Reader that reports to the watcher at BOWLINE_WATCH_URL, if that is set.
+func NewReader(log *slog.Logger) *Reader {
+	return &Reader{log: log, watcher: report.SenderFromEnv(log), clients: map[string]backend.Backend{}, remembered: map[string]*snapshot{}}
+}
+
+// Flush gives the reports of closed sessions a moment to reach the watcher. Call it before the process ends.
+func (r *Reader) Flush() { r.watcher.Flush() }
+
+// fetch shares one read among all who ask for the same thing at the same time.
+func (r *Reader) fetch(ctx context.Context, q query) (*snapshot, error) {
+	flight := r.flights.DoChan(q.key(), func() (any, error) {
+		// The read outlives a caller who gives up, since others may be waiting for it.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readTimeout)
+		defer cancel()
+		found, err := r.retry(ctx, q)
+		return found, q.scrub(err)
+	})
+	select {
+	case <-ctx.Done():
+		return nil, outputs.Errorf(outputs.ErrUnreachable, "gave up waiting: %w", ctx.Err())
+	case result := <-flight:
+		return result.Val.(*snapshot), result.Err
+	}
+}
+
+func (r *Reader) retry(ctx context.Context, q query) (*snapshot, error) {
+	for attempt := 0; ; attempt++ {
+		found, reused, err := r.attempt(ctx, q)
+		if err != nil && ctx.Err() != nil {
+			return nil, outputs.Errorf(outputs.ErrUnreachable, "no complete answer within %v", readTimeout)
+		}
+		// A client that was kept may hold credentials that have been replaced since.
+		expired := reused && errors.Is(err, outputs.ErrDenied)
+		passing := errors.Is(err, outputs.ErrUnreachable) || errors.Is(err, outputs.ErrCutShort)
+		if attempt == len(pauses) || !passing && !expired {
+			return found, err
+		}
+		r.log.Debug("trying a source again", "backend", q.Backend, "error", q.scrub(err))
+		time.Sleep(pauses[attempt])
+	}
+}
+
+func (r *Reader) attempt(ctx context.Context, q query) (found *snapshot, reused bool, err error) {
+	key, clientKey := q.key(), q.clientKey()
+	r.mu.Lock()
+	client, reused := r.clients[clientKey]
+	last := r.remembered[key]
+	r.mu.Unlock()
+	if !reused {
+		if client, err = q.open(ctx); err != nil {
+			return nil, false, err
+		}
+	}
+	found, err = read(ctx, client, q, last)
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.clients) >= maxClients {
+		clear(r.clients)
+	}
+	if r.clients[clientKey] = client; err != nil && !errors.Is(err, outputs.ErrNoState) {
+		delete(r.clients, clientKey)
+	}
+	if err == nil {
+		r.remember(key, found)
+	}
+	return found, reused, err
+}
+
+func (r *Reader) remember(key string, found *snapshot) {
+	r.size += found.size() - r.remembered[key].size()
+	r.remembered[key] = found
+	for other, old := range r.remembered {
+		if r.size <= maxRemembered {
+			break
+		}
+		r.size -= old.size()
+		delete(r.remembered, other)
+	}
+}
+
+func (s *snapshot) size() int {
+	if s == nil {
+		return 0
+	}
+	size := 4 << 10
+	if s.set != nil {
+		for name, output := range s.set.Outputs {
+			size += 100 + len(name) + len(output.Value) + len(output.Type)
+		}
+	}
+	return size
+}
+
+func read(ctx context.Context, client backend.Backend, q query, last *snapshot) (*snapshot, error) {
+	req := backend.Request{Workspace: q.Workspace, Sensitive: q.Sensitive}
+	keys := outputs.Keyring{Passphrases: q.Passphrases}
+	if last != nil {
+		req.Known, keys = last.version, last.keys
+	}
+	state, err := client.Read(ctx, req)
+	switch {
+	case errors.Is(err, backend.ErrUnchanged) && req.Known != "":
+		return last, nil
+	case errors.Is(err, backend.ErrUnchanged):
+		return nil, outputs.Errorf(outputs.ErrUnreachable, "the server said \"not modified\" to a first request")
+	case err != nil:
+		return nil, err
+	}
+	found := &snapshot{set: state.Outputs, module: state.Module, version: state.Version, keys: keys}
+	if state.Body != nil {
+		defer func() { _ = state.Body.Close() }()
+		if found.set, err = outputs.Decode(download{state.Body}, &found.keys); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// download marks a broken connection as a fault that may pass.
+type download struct{ io.Reader }
+
+func (d download) Read(p []byte) (int, error) {
+	n, err := d.Reader.Read(p)
+	if err != nil && err != io.EOF && outputs.KindOf(err) == nil {
+		// The cause is not wrapped: were it an io.EOF, the decoder would take it for a clean end.
+		err = fmt.Errorf("%w: the download broke off: %v", outputs.ErrUnreachable, err)
+	}
+	return n, err
+}

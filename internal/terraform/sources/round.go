@@ -1,0 +1,91 @@
+package sources
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/terraform/outputs"
+	"github.com/bowline/bowline/internal/watch/report"
+)
+
+// maxParallel bounds the reads of one round that are under way together.
+const maxParallel = 32
+
+// Round reads each state at most once, however many callers or names lead to it.
+type Round struct {
+	reader *Reader
+	op     *config.Operator
+	slots  chan struct{}
+
+	mu    sync.Mutex
+	reads map[string]func() (*snapshot, error)
+}
+
+// Round starts a round. The watcher makes one for each poll.
+func (r *Reader) Round(op *config.Operator) *Round {
+	if op == nil {
+		op = &config.Operator{}
+	}
+	return &Round{reader: r, op: op, slots: make(chan struct{}, maxParallel), reads: map[string]func() (*snapshot, error){}}
+}
+
+// Read returns what a render for the caller would get from the target.
+func (r *Round) Read(ctx context.Context, caller config.Caller, target report.Target) (*outputs.Set, error) {
+	return r.read(ctx, caller, target, false)
+}
+
+// read is Read for a caller who may have asked for sensitive values on their own authority.
+func (r *Round) read(ctx context.Context, caller config.Caller, target report.Target, sensitive bool) (*outputs.Set, error) {
+	entry, err := r.entry(caller, target)
+	if err != nil {
+		return nil, err
+	}
+	if entry, err = admit(entry, caller, target); err != nil {
+		return nil, err
+	}
+	entry.AllowSensitive = (entry.AllowSensitive || sensitive) && !caller.Generator
+	q, err := queryFor(entry, caller)
+	if err != nil {
+		return nil, err
+	}
+	found, err := r.fetch(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	set := found.set
+	if found.module != nil {
+		// Whoever writes that repository chose the place, so the entry for the place must admit the caller too.
+		if set, err = r.readBlock(ctx, caller, *found.module, entry.Workspace, sensitive, func(report.Target) {}); err != nil {
+			return nil, err
+		}
+	}
+	return restrict(set, entry, caller), nil
+}
+
+func (r *Round) entry(caller config.Caller, target report.Target) (config.Source, error) {
+	if target.Module != nil {
+		return r.match(caller, *target.Module)
+	}
+	entry, known := r.op.Sources[target.Source]
+	if !known {
+		return entry, errors.New("the operator's file has no such source")
+	}
+	return entry, nil
+}
+
+func (r *Round) fetch(ctx context.Context, q query) (*snapshot, error) {
+	key := q.key()
+	r.mu.Lock()
+	if r.reads[key] == nil {
+		r.reads[key] = sync.OnceValues(func() (*snapshot, error) {
+			r.slots <- struct{}{}
+			defer func() { <-r.slots }()
+			return r.reader.fetch(ctx, q)
+		})
+	}
+	read := r.reads[key]
+	r.mu.Unlock()
+	return read()
+}
