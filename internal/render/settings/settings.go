@@ -29,6 +29,7 @@ type Settings struct {
 	Images               []string          `yaml:"images" help:"Image overrides, as NAME=NEWNAME:TAG, NAME:TAG or NAME@DIGEST"`
 	Patches              []Patch           `yaml:"patches" help:"Kustomize patches, as a YAML list"`
 	Rollout              bool              `yaml:"rollout" help:"Restart pods when an output in their ConfigMaps or Secrets changes"`
+	Sleep                bool              `yaml:"sleep" help:"Scale workloads to nothing, and keep every object"`
 	AllowEmpty           bool              `yaml:"allowEmpty" help:"Accept a render with no objects"`
 	AllowDuplicates      bool              `yaml:"allowDuplicates" help:"Keep the last of two different objects with one identity"`
 
@@ -44,6 +45,7 @@ type Helmfile struct {
 	StateValues  StateValues `yaml:"stateValues" help:"State values, as YAML"`
 	Waves        bool        `yaml:"waves" help:"Turn needs into sync waves"`
 	AllowSkipped bool        `yaml:"allowSkipped" help:"Skip state files that lack the environment"`
+	Legacy       bool        `yaml:"legacy" help:"Read the files as Helmfile 0.x did"`
 }
 
 // Helm applies to every chart, apart from the values, which are for a lone Chart.yaml.
