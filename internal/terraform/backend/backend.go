@@ -40,8 +40,11 @@ var ErrUnchanged = errors.New("unchanged")
 
 // State is what a read found: one of Body, Outputs and Module.
 type State struct {
-	// Body is a state or the result of `terraform output -json`. The caller closes it.
-	Body    io.ReadCloser
+	// Body is what is stored, not yet decoded. The caller closes it.
+	Body io.ReadCloser
+	// IsFile says that Body is a file that somebody saved, and not a server's answer. Only then is {}
+	// taken for the result of `terraform output -json` on a state without outputs.
+	IsFile  bool
 	Outputs *outputs.Set
 	// Module is a root module's backend block, which says where to look next.
 	Module *Block

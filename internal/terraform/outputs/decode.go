@@ -31,6 +31,29 @@ const (
 // Decode reads a version 4 state or the result of `terraform output -json`, in UTF-8 or UTF-16. It
 // reads to the end, so that a document that was cut short is an error. Keys may be nil.
 func Decode(r io.Reader, keys *Keyring) (*Set, error) {
+	doc, err := readPlainDocument(r, keys)
+	if err != nil {
+		return nil, err
+	}
+	return doc.outputs()
+}
+
+// DecodeState is Decode for a server's answer, which may come from a gateway and not from the backend.
+// It refuses JSON that lacks the marks of Terraform's writing, such as {}.
+func DecodeState(r io.Reader, keys *Keyring) (*Set, error) {
+	doc, err := readPlainDocument(r, keys)
+	if err != nil {
+		return nil, err
+	}
+	if _, isState := doc.version(); !isState && !doc.isSops() && !doc.isOutputList() {
+		return nil, errors.New("the answer is JSON, but not a Terraform state; " +
+			"check the source's address, and any gateway in front of it")
+	}
+	return doc.outputs()
+}
+
+// readPlainDocument reads one JSON object, and decrypts it if it is an encrypted state.
+func readPlainDocument(r io.Reader, keys *Keyring) (document, error) {
 	s := &scanner{r: asUTF8(&boundedReader{r: r, left: MaxStateSize})}
 	switch first, err := s.peek(); {
 	case errors.Is(err, ErrCutShort):
@@ -52,9 +75,9 @@ func Decode(r io.Reader, keys *Keyring) (*Set, error) {
 		if err != nil {
 			return nil, err
 		}
-		return Decode(bytes.NewReader(plain), nil)
+		return readPlainDocument(bytes.NewReader(plain), nil)
 	}
-	return doc.outputs()
+	return doc, nil
 }
 
 // document is the top level of a JSON object, with each list left empty.
@@ -93,13 +116,37 @@ func readDocument(s *scanner) (document, error) {
 
 func (d document) isText(key string) bool { return bytes.HasPrefix(d[key], []byte(`"`)) }
 
-func (d document) outputs() (*Set, error) {
+func (d document) isSops() bool {
 	var sops struct{ MAC string }
-	if json.Unmarshal(d["sops"], &sops) == nil && sops.MAC != "" {
+	return json.Unmarshal(d["sops"], &sops) == nil && sops.MAC != ""
+}
+
+// version returns a state's format version. In a list of outputs, "version" would be an object.
+func (d document) version() (version int, isState bool) {
+	err := json.Unmarshal(d["version"], &version)
+	return version, err == nil
+}
+
+// isOutputList reports whether d has outputs, each marked as `terraform output -json` marks them.
+func (d document) isOutputList() bool {
+	for _, raw := range d {
+		var entry struct {
+			Value, Type json.RawMessage
+			Sensitive   *bool
+		}
+		if json.Unmarshal(raw, &entry) != nil || entry.Type == nil && (entry.Sensitive == nil || entry.Value == nil) {
+			return false
+		}
+	}
+	return len(d) > 0
+}
+
+func (d document) outputs() (*Set, error) {
+	if d.isSops() {
 		return nil, Errorf(ErrEncrypted, "this is a sops file; decrypt it first")
 	}
-	var version int
-	if json.Unmarshal(d["version"], &version) != nil {
+	version, isState := d.version()
+	if !isState {
 		return decodeEntries(d)
 	}
 	switch {
@@ -109,7 +156,7 @@ func (d document) outputs() (*Set, error) {
 		return nil, fmt.Errorf("this is version %d state, from Terraform 0.11 or older; give the result of `terraform output -json`", version)
 	case version != 4:
 		return nil, fmt.Errorf("this has version %d, and only version 4 state can be read; give the result of `terraform output -json`", version)
-	case d["outputs"] == nil && d["lineage"] == nil:
+	case (d["outputs"] == nil || isNull(d["outputs"])) && d["lineage"] == nil:
 		return nil, fmt.Errorf("this JSON has neither outputs nor a lineage; %s", wanted)
 	}
 	entries := document{}

@@ -10,8 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/singleflight"
-
+	"github.com/bowline/bowline/internal/support/flight"
 	"github.com/bowline/bowline/internal/terraform/backend"
 	"github.com/bowline/bowline/internal/terraform/backend/local"
 	"github.com/bowline/bowline/internal/terraform/outputs"
@@ -24,6 +23,8 @@ func init() { backend.Register(local.Kind) }
 const (
 	// readTimeout leaves time to answer within Argo CD's 60 seconds.
 	readTimeout = 45 * time.Second
+	// maxQueueTime is how long a read waits for an earlier read of the same state, while callers gather.
+	maxQueueTime = time.Second
 	// What is remembered only saves downloads, so it may be forgotten at any time.
 	maxRemembered = 64 << 20
 	maxClients    = 256
@@ -38,7 +39,7 @@ var pauses = []time.Duration{200 * time.Millisecond, 800 * time.Millisecond}
 type Reader struct {
 	log     *slog.Logger
 	watcher *report.Sender
-	flights singleflight.Group
+	flights flight.Group[*snapshot]
 
 	mu         sync.Mutex
 	clients    map[string]backend.Backend
@@ -56,27 +57,30 @@ type snapshot struct {
 
 // NewReader returns a Reader that reports to the watcher at BOWLINE_WATCH_URL, if that is set.
 func NewReader(log *slog.Logger) *Reader {
-	return &Reader{log: log, watcher: report.SenderFromEnv(log), clients: map[string]backend.Backend{}, remembered: map[string]*snapshot{}}
+	return &Reader{
+		log:        log,
+		watcher:    report.SenderFromEnv(log),
+		flights:    flight.Group[*snapshot]{MaxWait: maxQueueTime},
+		clients:    map[string]backend.Backend{},
+		remembered: map[string]*snapshot{},
+	}
 }
 
 // Flush gives the reports of closed sessions a moment to reach the watcher. Call it before the process ends.
 func (r *Reader) Flush() { r.watcher.Flush() }
 
-// fetch shares one read among all who ask for the same thing at the same time.
-func (r *Reader) fetch(ctx context.Context, q query) (*snapshot, error) {
-	flight := r.flights.DoChan(q.key(), func() (any, error) {
+// fetch returns the state as it was at some moment after arrived. Simultaneous callers share one read.
+func (r *Reader) fetch(ctx context.Context, q query, arrived time.Time) (*snapshot, error) {
+	found, err := r.flights.Do(ctx, q.key(), arrived, func() (*snapshot, error) {
 		// The read outlives a caller who gives up, since others may be waiting for it.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readTimeout)
 		defer cancel()
-		found, err := r.retry(ctx, q)
-		return found, q.scrub(err)
+		return r.retry(ctx, q)
 	})
-	select {
-	case <-ctx.Done():
+	if err != nil && ctx.Err() != nil {
 		return nil, outputs.Errorf(outputs.ErrUnreachable, "gave up waiting: %w", ctx.Err())
-	case result := <-flight:
-		return result.Val.(*snapshot), result.Err
 	}
+	return found, q.scrub(err)
 }
 
 func (r *Reader) retry(ctx context.Context, q query) (*snapshot, error) {
@@ -166,7 +170,11 @@ func read(ctx context.Context, client backend.Backend, q query, last *snapshot) 
 	found := &snapshot{set: state.Outputs, module: state.Module, version: state.Version, keys: keys}
 	if state.Body != nil {
 		defer func() { _ = state.Body.Close() }()
-		if found.set, err = outputs.Decode(download{state.Body}, &found.keys); err != nil {
+		decode := outputs.DecodeState
+		if state.IsFile {
+			decode = outputs.Decode
+		}
+		if found.set, err = decode(download{state.Body}, &found.keys); err != nil {
 			return nil, err
 		}
 	}

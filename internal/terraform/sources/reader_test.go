@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/terraform/backend"
@@ -92,47 +93,75 @@ func TestEveryReadAsksTheServer(t *testing.T) {
 	}
 }
 
-// gated is a backend whose reads wait until the test lets them go.
-type gated struct {
-	reads atomic.Int32
-	open  chan struct{}
+// readFunc is a backend that a test scripts.
+type readFunc func() string
+
+func (f readFunc) Read(context.Context, backend.Request) (*backend.State, error) {
+	return &backend.State{Body: io.NopCloser(strings.NewReader(stateWith(f())))}, nil
 }
 
-func (g *gated) Read(context.Context, backend.Request) (*backend.State, error) {
-	g.reads.Add(1)
-	<-g.open
-	return &backend.State{Body: io.NopCloser(strings.NewReader(stateWith("shared")))}, nil
+// scriptedSource returns a function that reads, in a session of its own, a state whose db_host comes from host.
+func scriptedSource(host readFunc) func(context.Context) (*outputs.Set, error) {
+	open := func(context.Context, backend.Settings) (backend.Backend, error) { return host, nil }
+	backend.Register(backend.Kind{Name: "scripted", Secret: []string{"password"}, Open: open})
+	source := config.Source{Backend: "scripted", Config: backend.Settings{"password": {Text: "hunter2"}}}
+	op, reader := &config.Operator{Sources: map[string]config.Source{"infra": source}}, newReader()
+	return func(ctx context.Context) (*outputs.Set, error) {
+		return reader.Session(op, Scope{Caller: person}).Outputs(ctx, outputs.Ref{Name: "infra"})
+	}
 }
 
-func TestSimultaneousRendersShareOneFetch(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		gate := &gated{open: make(chan struct{})}
-		backend.Register(backend.Kind{Name: "gated", Open: func(context.Context, backend.Settings) (backend.Backend, error) { return gate, nil }})
-		op, reader := &config.Operator{Sources: map[string]config.Source{"infra": {Backend: "gated"}}}, newReader()
-		read := func(ctx context.Context) (*outputs.Set, error) {
-			return reader.Session(op, Scope{Caller: person}).Outputs(ctx, outputs.Ref{Name: "infra"})
-		}
-		var renders sync.WaitGroup
-		impatient, giveUp := context.WithCancel(t.Context())
-		renders.Go(func() {
-			if _, err := read(impatient); !errors.Is(err, context.Canceled) {
-				t.Errorf("the render that gave up got %v", err)
-			}
-		})
-		synctest.Wait()
-		for range 20 {
+func TestRendersShareOnlyAReadThatBeganAfterThem(t *testing.T) {
+	for name, firstReadTakes := range map[string]time.Duration{"slow": maxQueueTime / 2, "stuck": readTimeout} {
+		synctest.Test(t, func(t *testing.T) {
+			var reads atomic.Int32
+			read := scriptedSource(func() string {
+				if reads.Add(1) > 1 {
+					time.Sleep(time.Millisecond)
+					return "new"
+				}
+				time.Sleep(firstReadTakes)
+				return "old"
+			})
+			var renders sync.WaitGroup
+			impatient, giveUp := context.WithCancel(t.Context())
 			renders.Go(func() {
-				if got := outcome(read(t.Context())); !strings.Contains(got, "db_host=shared") {
-					t.Errorf("got %s", got)
+				if _, err := read(impatient); !errors.Is(err, context.Canceled) {
+					t.Errorf("%s: the render that gave up got %v", name, err)
 				}
 			})
+			synctest.Wait()
+			giveUp()
+			began := time.Now()
+			for range 20 {
+				time.Sleep(time.Millisecond)
+				renders.Go(func() {
+					if got := outcome(read(t.Context())); !strings.Contains(got, "db_host=new") {
+						t.Errorf("%s: got %s", name, got)
+					}
+				})
+			}
+			renders.Wait()
+			if n, waited := reads.Load(), time.Since(began); n != 2 || waited > 2*maxQueueTime {
+				t.Errorf("%s: %d reads in %v", name, n, waited)
+			}
+			time.Sleep(firstReadTakes)
+		})
+	}
+}
+
+func TestAPanicInABackendIsAnError(t *testing.T) {
+	reads := 0
+	read := scriptedSource(func() string {
+		if reads++; reads == 1 {
+			panic("cannot parse hunter2")
 		}
-		giveUp()
-		synctest.Wait()
-		close(gate.open)
-		renders.Wait()
-		if n := gate.reads.Load(); n != 1 {
-			t.Errorf("%d reads", n)
-		}
+		return "db"
 	})
+	if got := outcome(read(t.Context())); !strings.HasSuffix(got, "internal error: cannot parse ***") {
+		t.Errorf("got %s", got)
+	}
+	if got := outcome(read(t.Context())); !strings.Contains(got, "db_host=db") {
+		t.Errorf("the next read got %s", got)
+	}
 }

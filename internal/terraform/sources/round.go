@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/terraform/outputs"
@@ -13,11 +14,13 @@ import (
 // maxParallel bounds the reads of one round that are under way together.
 const maxParallel = 32
 
-// Round reads each state at most once, however many callers or names lead to it.
+// Round reads each state at most once, however many callers or names lead to it. Nothing that it
+// returns was read before the round started.
 type Round struct {
-	reader *Reader
-	op     *config.Operator
-	slots  chan struct{}
+	reader  *Reader
+	op      *config.Operator
+	slots   chan struct{}
+	started time.Time
 
 	mu    sync.Mutex
 	reads map[string]func() (*snapshot, error)
@@ -28,7 +31,13 @@ func (r *Reader) Round(op *config.Operator) *Round {
 	if op == nil {
 		op = &config.Operator{}
 	}
-	return &Round{reader: r, op: op, slots: make(chan struct{}, maxParallel), reads: map[string]func() (*snapshot, error){}}
+	return &Round{
+		reader:  r,
+		op:      op,
+		slots:   make(chan struct{}, maxParallel),
+		started: time.Now(),
+		reads:   map[string]func() (*snapshot, error){},
+	}
 }
 
 // Read returns what a render for the caller would get from the target.
@@ -82,7 +91,7 @@ func (r *Round) fetch(ctx context.Context, q query) (*snapshot, error) {
 		r.reads[key] = sync.OnceValues(func() (*snapshot, error) {
 			r.slots <- struct{}{}
 			defer func() { <-r.slots }()
-			return r.reader.fetch(ctx, q)
+			return r.reader.fetch(ctx, q, r.started)
 		})
 	}
 	read := r.reads[key]

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/config"
@@ -33,9 +32,8 @@ type Scope struct {
 
 // Session serves one render or generator request. It is safe for concurrent use.
 type Session struct {
-	round   *Round
-	scope   Scope
-	started time.Time
+	round *Round
+	scope Scope
 
 	mu       sync.Mutex
 	readings map[string]*reading
@@ -56,7 +54,7 @@ type reading struct {
 
 // Session starts a session, which must be closed. A nil op is an empty operator's file.
 func (r *Reader) Session(op *config.Operator, scope Scope) *Session {
-	return &Session{round: r.Round(op), scope: scope, started: time.Now(), readings: map[string]*reading{}}
+	return &Session{round: r.Round(op), scope: scope, readings: map[string]*reading{}}
 }
 
 func (s *Session) reading(ref outputs.Ref) *reading {
@@ -106,7 +104,7 @@ func (s *Session) Close() {
 	}
 	s.closed = true
 	s.round.reader.watcher.Send(func(key report.Key) report.Report {
-		rendered := report.New(s.scope.Env, s.started, key)
+		rendered := report.New(s.scope.Env, s.round.started, key)
 		for _, ref := range slices.Sorted(maps.Keys(s.readings)) {
 			if r := s.readings[ref]; r.target != nil {
 				rendered.Uses = append(rendered.Uses, key.Observe(*r.target, r.set, r.err, !r.narrowed, r.names))

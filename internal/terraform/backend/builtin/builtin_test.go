@@ -87,7 +87,7 @@ func (s source) wantRef(ref outputs.Ref, want string) source {
 	ref.Name = "infra"
 	set, err := s.reader.Session(s.op, sources.Scope{Caller: config.Caller{Project: "shop"}}).Outputs(s.t.Context(), ref)
 	if err != nil {
-		if !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if want == "" || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			s.t.Errorf("got the error %v, want %s", err, want)
 		}
 		return s

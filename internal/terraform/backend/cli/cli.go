@@ -74,7 +74,7 @@ func (p program) Read(ctx context.Context, r backend.Request) (*backend.State, e
 		return nil, outputs.Errorf(outputs.ErrNoState, "workspace %s has no outputs", r.Workspace)
 	}
 	text, err := json.Marshal(listed)
-	return &backend.State{Body: io.NopCloser(bytes.NewReader(text)), Version: state.Version}, err
+	return &backend.State{Body: io.NopCloser(bytes.NewReader(text)), IsFile: true, Version: state.Version}, err
 }
 
 func (p program) environment() map[string]string {

@@ -66,6 +66,9 @@ func (o organization) Read(ctx context.Context, r backend.Request) (*backend.Sta
 	where := fmt.Sprintf("workspace %s/%s on %s", o.name, name, o.base.Host)
 	var workspace struct{ Data struct{ ID string } }
 	err = o.get(ctx, "organizations/"+url.PathEscape(o.name)+"/workspaces/"+url.PathEscape(name), where, &workspace)
+	if err == nil && workspace.Data.ID == "" {
+		return nil, fmt.Errorf("the answer for %s is not a workspace; check hostname", where)
+	}
 	if err == nil {
 		prefix := "workspaces/" + url.PathEscape(workspace.Data.ID)
 		first, second := o.readOutputs, o.readState

@@ -111,8 +111,15 @@ func (a api) get(ctx context.Context, o object, into any) error {
 		return err
 	}
 	defer func() { _ = resp.Body.Close() }()
-	if json.NewDecoder(resp.Body).Decode(into) != nil {
+	var text json.RawMessage
+	if json.NewDecoder(resp.Body).Decode(&text) != nil {
 		return outputs.Errorf(outputs.ErrUnreachable, "the answer for %s is not a whole object", o)
+	}
+	// A proxy's own JSON would otherwise pass for an object that holds nothing yet.
+	var parts struct{ Metadata, Data, Status *struct{} }
+	if errors.Join(json.Unmarshal(text, &parts), json.Unmarshal(text, into)) != nil ||
+		cmp.Or(parts.Metadata, parts.Data, parts.Status) == nil {
+		return fmt.Errorf("the answer for %s is not a Kubernetes object; check the cluster's address", o)
 	}
 	return nil
 }

@@ -113,7 +113,8 @@ func (f flux) Read(ctx context.Context, r backend.Request) (*backend.State, erro
 	case files[target] != nil && r.Workspace != backend.DefaultWorkspace:
 		return nil, errors.New("a file has no workspaces")
 	case files[target] != nil:
-		return &backend.State{Body: io.NopCloser(bytes.NewReader(files[target].Data)), Version: a.Digest.String()}, nil
+		body := io.NopCloser(bytes.NewReader(files[target].Data))
+		return &backend.State{Body: body, IsFile: true, Version: a.Digest.String()}, nil
 	}
 	block, err := module.Load(files, target, backendConfig)
 	if errors.Is(err, module.ErrNoModule) {

@@ -44,7 +44,7 @@ func (f files) Read(_ context.Context, req backend.Request) (*backend.State, err
 	if err != nil {
 		return nil, err
 	}
-	state := &backend.State{Body: file}
+	state := &backend.State{Body: file, IsFile: true}
 	// Dates can mislead, so they are trusted only where a read is costly, and not within a tick of the last write.
 	if info.Size() > 1<<20 && time.Since(info.ModTime()) > 2*time.Second {
 		// A mounted ConfigMap or Secret changes by a new link target.
