@@ -8,10 +8,10 @@ import (
 	"os"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Clean returns data as UTF-8 with Unix line ends and no byte order mark.
-// Text that is already clean is returned as it is, without a copy.
 func Clean(data []byte) []byte {
 	data = Decode(data)
 	if bytes.Contains(data, []byte("\r\n")) {
@@ -20,28 +20,18 @@ func Clean(data []byte) []byte {
 	return data
 }
 
-// Decode returns data as UTF-8 without a byte order mark, and leaves its line ends alone.
+// Decode returns data as UTF-8 without a byte order mark, and leaves its line ends alone. Without a mark, data is
+// taken for UTF-8 and not checked, so that a parser finds its bad bytes. Decode is for text only: a binary file may
+// start as UTF-16 does.
 func Decode(data []byte) []byte {
-	switch {
-	case bytes.HasPrefix(data, []byte{0xEF, 0xBB, 0xBF}):
-		return data[3:]
-	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}), bytes.HasPrefix(data, []byte{0xFE, 0xFF}):
-		return decodeUTF16(data, unicode.LittleEndian)
-	// Without a mark, UTF-16 shows as a zero beside each ASCII character.
-	case len(data) >= 4 && data[0] != 0 && data[1] == 0 && data[2] != 0 && data[3] == 0:
-		return decodeUTF16(data, unicode.LittleEndian)
-	case len(data) >= 4 && data[0] == 0 && data[1] != 0 && data[2] == 0 && data[3] != 0:
-		return decodeUTF16(data, unicode.BigEndian)
-	}
-	return data
+	// The decoders replace what they cannot read, and never fail.
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return decoded
 }
 
-func decodeUTF16(data []byte, unmarked unicode.Endianness) []byte {
-	decoded, err := unicode.UTF16(unmarked, unicode.UseBOM).NewDecoder().Bytes(data)
-	if err != nil {
-		return data
-	}
-	return decoded
+// NewReader is Decode for a stream.
+func NewReader(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
 // Read returns the cleaned text of a file, and refuses one of more than limit bytes.

@@ -12,8 +12,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/bowline/bowline/internal/support/textfile"
 )
 
 const (
@@ -54,14 +53,15 @@ func DecodeState(r io.Reader, keys *Keyring) (*Set, error) {
 
 // readPlainDocument reads one JSON object, and decrypts it if it is an encrypted state.
 func readPlainDocument(r io.Reader, keys *Keyring) (document, error) {
-	s := &scanner{r: asUTF8(&boundedReader{r: r, left: MaxStateSize})}
-	switch first, err := s.peek(); {
+	s := &scanner{r: bufio.NewReaderSize(textfile.NewReader(&boundedReader{r: r, left: MaxStateSize}), 64<<10)}
+	first, err := s.peek()
+	start, _ := s.r.Peek(256)
+	switch {
 	case errors.Is(err, ErrCutShort):
 		return nil, Errorf(ErrNoState, "it is empty")
 	case err != nil:
 		return nil, err
-	case first != '{':
-		start, _ := s.r.Peek(256)
+	case first != '{' || bytes.HasPrefix(start, []byte("{\x00")):
 		return nil, fmt.Errorf("this is %s; %s", describe(start), wanted)
 	}
 	doc, err := readDocument(s)
@@ -207,6 +207,7 @@ var lookalikes = []struct {
 }{
 	{regexp.MustCompile(`^PK\x03\x04`), "a zip archive, such as a saved plan"},
 	{regexp.MustCompile(`^\x1f`), "a compressed file"},
+	{regexp.MustCompile(`^.?\x00`), "UTF-16 without a byte order mark (save it as UTF-8)"},
 	{regexp.MustCompile(`^version https://git-lfs`), "a Git LFS pointer, not the file it points to"},
 	{regexp.MustCompile(`^\[command\]`), "the log of setup-terraform's wrapper (set terraform_wrapper: false)"},
 	{regexp.MustCompile(`^<`), "an HTML or XML page"},
@@ -221,26 +222,6 @@ func describe(start []byte) string {
 		}
 	}
 	return "not JSON"
-}
-
-// asUTF8 leaves UTF-8 untouched, so that bad bytes are found and not replaced.
-func asUTF8(r io.Reader) *bufio.Reader {
-	buffered := bufio.NewReaderSize(r, 64<<10)
-	start, _ := buffered.Peek(3) // boundedReader repeats an error for the next read.
-	order := unicode.LittleEndian
-	switch {
-	case bytes.Equal(start, []byte{0xEF, 0xBB, 0xBF}):
-		_, _ = buffered.Discard(3)
-		return buffered
-	case len(start) < 2:
-		return buffered
-	case start[0] == 0xFE && start[1] == 0xFF, start[0] == 0 && start[1] != 0:
-		order = unicode.BigEndian
-	case start[0] == 0xFF && start[1] == 0xFE, start[0] != 0 && start[1] == 0:
-	default:
-		return buffered
-	}
-	return bufio.NewReader(transform.NewReader(buffered, unicode.UTF16(order, unicode.UseBOM).NewDecoder()))
 }
 
 type boundedReader struct {

@@ -68,10 +68,15 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	for name, data := range map[string][]byte{
 		"CRLF": crlf, "BOM": append([]byte("\xef\xbb\xbf"), clean...), "blank lines": []byte("\n\n " + string(clean) + "\n\t\n"),
 		"UTF-16LE": utf16(unicode.LittleEndian, unicode.UseBOM), "UTF-16BE": utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16LE unmarked": utf16(unicode.LittleEndian, unicode.IgnoreBOM), "UTF-16BE unmarked": utf16(unicode.BigEndian, unicode.IgnoreBOM),
 	} {
 		if got := mustDecode(t, data, nil); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s reads as %s", name, mustJSON(got))
+		}
+	}
+	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
+		_, err := Decode(bytes.NewReader(utf16(order, unicode.IgnoreBOM)), nil)
+		if err == nil || !strings.Contains(err.Error(), "UTF-16 without a byte order mark") {
+			t.Errorf("UTF-16 without a mark gives %v", err)
 		}
 	}
 }
