@@ -37,7 +37,8 @@ func (o *Overlay) placeInNamespace(objects []manifest.Object) (_ []manifest.Obje
 		return objects, nil
 	}
 	manifest.Ensure(merged, "metadata")["name"] = name
-	for field, entries := range map[string]map[string]string{"labels": s.NamespaceLabels, "annotations": s.NamespaceAnnotations} {
+	metadata := map[string]map[string]string{"labels": s.NamespaceLabels, "annotations": s.NamespaceAnnotations}
+	for field, entries := range metadata {
 		for key, value := range entries {
 			manifest.Ensure(merged, "metadata", field)[key] = value
 		}
@@ -50,23 +51,26 @@ func (o *Overlay) placeInNamespace(objects []manifest.Object) (_ []manifest.Obje
 // own kinds make to a moved ServiceAccount or Service.
 func move(objects []manifest.Object, namespace, destination string) error {
 	clusterKinds := manifest.ClusterKindsOf(objects)
-	type identity struct{ kind, name string }
-	from := map[identity][]string{}
+	type identity struct{ kind, namespace, name string }
+	moved := map[identity]bool{}
 	for _, object := range objects {
 		if clusterKinds[object.GroupKind()] {
 			continue
 		}
-		// Every namespace has an account named default.
-		for _, id := range []identity{{object.Kind, object.Name}, {"ServiceAccount", "default"}} {
-			from[id] = append(from[id], object.Namespace)
+		// A reference without a namespace matches by name. To Kustomize, an object without one is in default.
+		places := []string{"", object.Namespace}
+		if object.Namespace == "" {
+			places = []string{"", destination, "default"}
+		}
+		for _, place := range places {
+			// Every namespace has an account named default.
+			moved[identity{"/ServiceAccount", place, "default"}] = true
+			moved[identity{object.GroupKind(), place, object.Name}] = true
 		}
 	}
 	follow := func(kind string, reference manifest.Map) {
-		was := manifest.String(reference, "namespace")
-		moved := slices.ContainsFunc(from[identity{kind, manifest.String(reference, "name")}], func(old string) bool {
-			return old == was || was == "" || old == "" && (was == destination || was == "default" || reference["name"] != "default")
-		})
-		if moved && reference != nil {
+		id := identity{"/" + kind, manifest.String(reference, "namespace"), manifest.String(reference, "name")}
+		if moved[id] && reference != nil {
 			reference["namespace"] = namespace
 		}
 	}

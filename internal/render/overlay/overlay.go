@@ -1,5 +1,5 @@
-// Package overlay is the last step of every render: patches, namespace, images and rollout, in that
-// order. It works on finished objects, so it is the same over any renderer.
+// Package overlay is the last step of every render: patches, namespace, images, rollout and sleep,
+// in that order. It works on finished objects, so it is the same over any renderer.
 package overlay
 
 import (
@@ -54,13 +54,17 @@ func New(in *inputs.Inputs, s *settings.Settings, destination string) (*Overlay,
 }
 
 // Patch applies the patches. It comes before Finish, and before the check for an empty render.
-func (o *Overlay) Patch(objects []manifest.Object) (_ []manifest.Object, err error) {
+func (o *Overlay) Patch(objects []manifest.Object) ([]manifest.Object, error) {
+	if len(o.patches) == 0 {
+		return objects, nil
+	}
+	set := newObjectSet(objects, o.destination)
 	for _, p := range o.patches {
-		if objects, err = p.apply(o.in, objects, o.destination); err != nil {
+		if err := p.apply(o.in, set); err != nil {
 			return nil, err
 		}
 	}
-	return objects, nil
+	return set.remaining(), nil
 }
 
 // Finish applies the rest.
@@ -73,6 +77,9 @@ func (o *Overlay) Finish(objects []manifest.Object) (_ []manifest.Object, err er
 	}
 	if o.settings.Rollout {
 		err = annotateWorkloads(objects, o.destination)
+	}
+	if o.settings.Sleep && err == nil {
+		err = sleep(objects)
 	}
 	return objects, err
 }

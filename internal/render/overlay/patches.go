@@ -1,7 +1,6 @@
 package overlay
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -9,7 +8,6 @@ import (
 	"strings"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/kustomize/api/provider"
 
 	"github.com/bowline/bowline/internal/manifest"
@@ -26,6 +24,8 @@ type patch struct {
 	body    any
 	target  settings.Target
 	options settings.PatchOptions
+	// selfNamed is set if the target is the patch's own kind and name.
+	selfNamed bool
 }
 
 func readPatch(in *inputs.Inputs, p settings.Patch, origin string) (patches []patch, err error) {
@@ -58,10 +58,12 @@ func readPatch(in *inputs.Inputs, p settings.Patch, origin string) (patches []pa
 			target = &settings.Target{Kind: exactly("kind"), Name: exactly("metadata", "name"), Namespace: exactly("metadata", "namespace")}
 			if group, _, found := strings.Cut(exactly("apiVersion"), "/"); found {
 				target.Group = group
+			} else if group != "" {
+				target.Group = coreGroup
 			}
 		}
 		if err == nil {
-			patches = append(patches, patch{origin, doc, *target, p.Options})
+			patches = append(patches, patch{origin, doc, *target, p.Options, p.Target == nil})
 		}
 	}
 	if err != nil {
@@ -70,27 +72,23 @@ func readPatch(in *inputs.Inputs, p settings.Patch, origin string) (patches []pa
 	return patches, nil
 }
 
-func (p patch) apply(in *inputs.Inputs, objects []manifest.Object, destination string) ([]manifest.Object, error) {
-	var result []manifest.Object
-	matched := false
-	for _, object := range objects {
-		matches, err := p.matches(object, destination)
-		kept := true
-		if matches {
-			matched = true
-			kept, err = p.applyTo(in, &object)
-		}
+func (p patch) apply(in *inputs.Inputs, set *objectSet) error {
+	selected, err := set.selectBy(p.target, p.selfNamed)
+	if err != nil {
+		return fmt.Errorf("the target of a patch is not valid: %w\n  in %s", err, p.origin)
+	}
+	if len(selected) == 0 {
+		return p.unmatched(set.remaining())
+	}
+	for _, entry := range selected {
+		object := entry.Object
+		kept, err := p.applyTo(in, &object)
 		if err != nil {
-			return nil, fmt.Errorf("cannot patch %s: %w\n  in %s", object, err, p.origin)
+			return fmt.Errorf("cannot patch %s: %w\n  in %s", object, err, p.origin)
 		}
-		if kept {
-			result = append(result, object)
-		}
+		set.update(entry, object, kept)
 	}
-	if !matched {
-		return nil, p.unmatched(objects)
-	}
-	return result, nil
+	return nil
 }
 
 func (p patch) unmatched(objects []manifest.Object) error {
@@ -104,8 +102,11 @@ func (p patch) unmatched(objects []manifest.Object) error {
 	if t.Name == "" || slices.Contains(names, wanted) {
 		hint = ""
 	}
-	for _, field := range [][2]string{{"group", t.Group}, {"version", t.Version}, {"namespace", t.Namespace}, {"labels", t.LabelSelector}, {"annotations", t.AnnotationSelector}} {
-		if field[1] != "" {
+	for _, field := range [][2]string{
+		{"group", t.Group}, {"version", t.Version}, {"namespace", t.Namespace},
+		{"labels", t.LabelSelector}, {"annotations", t.AnnotationSelector},
+	} {
+		if field[1] != "" && field[1] != coreGroup {
 			wanted += ", " + field[0] + " " + strings.ReplaceAll(field[1], `\`, "")
 		}
 	}
@@ -113,37 +114,6 @@ func (p patch) unmatched(objects []manifest.Object) error {
 		hint += "; patches come before the namespace setting, so leave the namespace out"
 	}
 	return fmt.Errorf("a patch matches no object: its target is %s%s\n  in %s", strings.TrimPrefix(wanted, ", "), hint, p.origin)
-}
-
-func (p patch) matches(object manifest.Object, destination string) (bool, error) {
-	t := p.target
-	version := object.APIVersion[strings.IndexByte(object.APIVersion, '/')+1:]
-	for _, pair := range [][2]string{{t.Group, object.Group()}, {t.Version, version}, {t.Kind, object.Kind}, {t.Name, object.Name}, {t.Namespace, cmp.Or(object.Namespace, destination, "default")}} {
-		if pair[0] == "" {
-			continue
-		}
-		if matches, err := regexp.MatchString("^(?:"+pair[0]+")$", pair[1]); !matches {
-			return false, err
-		}
-	}
-	for field, text := range map[string]string{"labels": t.LabelSelector, "annotations": t.AnnotationSelector} {
-		if text == "" {
-			continue
-		}
-		selector, err := labels.Parse(text)
-		if err != nil {
-			return false, err
-		}
-		doc, err := object.Document()
-		set := labels.Set{}
-		for key, value := range manifest.Child(doc, "metadata", field) {
-			set[key] = fmt.Sprint(value)
-		}
-		if err != nil || !selector.Matches(set) {
-			return false, err
-		}
-	}
-	return true, nil
 }
 
 // applyTo reports whether the object is kept: a patch may delete it.
@@ -160,6 +130,7 @@ func (p patch) applyTo(in *inputs.Inputs, object *manifest.Object) (kept bool, e
 	if err != nil || len(doc) == 0 {
 		return false, err
 	}
+	tidyAnnotations(doc)
 	wasSecret := object.Kind == "Secret"
 	if err := object.Replace(doc); err != nil {
 		return false, err
@@ -172,6 +143,21 @@ func (p patch) applyTo(in *inputs.Inputs, object *manifest.Object) (kept bool, e
 	err = scope.Mark(marked)
 	*object = marked[0]
 	return true, err
+}
+
+// tidyAnnotations leaves them as Kustomize does: each is text, and there is no empty map.
+func tidyAnnotations(doc manifest.Map) {
+	annotations := manifest.Child(doc, "metadata", "annotations")
+	if len(annotations) == 0 {
+		delete(manifest.Child(doc, "metadata"), "annotations")
+	}
+	for key, value := range annotations {
+		switch value.(type) {
+		case nil, string, manifest.Map, []any:
+		default:
+			annotations[key] = fmt.Sprint(value)
+		}
+	}
 }
 
 var secretData = regexp.MustCompile(`^/(data|stringData)(/|$)`)
@@ -189,6 +175,10 @@ func operate(object manifest.Object, operations any) (any, error) {
 	}
 	decoded, err := jsonpatch.DecodePatch(encoded)
 	if err != nil {
+		return nil, err
+	}
+	// Kustomize has annotations of its own on every object while it patches, so a patch may add the first.
+	if err := object.Edit(func(doc manifest.Map) { manifest.Ensure(doc, "metadata", "annotations") }); err != nil {
 		return nil, err
 	}
 	patched, err := decoded.Apply(object.JSON)
