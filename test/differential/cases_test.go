@@ -82,6 +82,8 @@ func (b *bench) runLine(t *testing.T, line string, files harness.Files) {
 			j.namespace = namespace
 		case word == "+helm4":
 			j.helm = helm4
+		case word == "+releases":
+			j.releases = true
 		case word == "+commands":
 			j.commands = true
 		case word[0] == '+':

@@ -83,6 +83,8 @@ type job struct {
 	*bench
 	root, dir string
 	kustomize bool
+	// releases is set for a kustomization with a namespace and with charts.
+	releases bool
 	// file, namespace and flags are Helmfile's. A flag is written as --name or --name=value.
 	file, namespace string
 	flags           []string
@@ -191,10 +193,10 @@ func (j job) operatorFile() string {
 	return text
 }
 
-// comparison lets Bowline add a release's namespace. Kustomize has no releases.
+// comparison lets Bowline add a release's namespace. A kustomization has releases only where its case says so.
 func (j job) comparison() comparison {
 	c := comparison{lastWins: slices.Contains(j.allow, "allowDuplicates")}
-	if !j.kustomize {
+	if !j.kustomize || j.releases {
 		c.added = func(o object) bool { return j.namespace == "" || o.namespace == j.namespace }
 	}
 	return c

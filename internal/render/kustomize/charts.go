@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/bowline/bowline/internal/host"
@@ -37,7 +36,7 @@ func chartsOf(k *types.Kustomization, namespace string) []chart {
 
 // charts renders helmCharts in process, and lists the results as resources.
 func (r rewriter) charts(k *types.Kustomization) error {
-	generated, err := r.chartGenerators(k)
+	generated, err := r.listedGenerators(k)
 	if err != nil {
 		return err
 	}
@@ -62,15 +61,9 @@ func (r rewriter) charts(k *types.Kustomization) error {
 	if err != nil {
 		return err
 	}
-	for _, objects := range results {
-		for i := range objects {
-			// This tells Kustomize to leave the chart's namespaces alone. It removes the mark itself.
-			err := objects[i].Edit(func(doc manifest.Map) {
-				manifest.Ensure(doc, "metadata", "annotations")[konfig.HelmGeneratedAnnotation] = "true"
-			})
-			if err != nil {
-				return err
-			}
+	for i, objects := range results {
+		if err := r.markNamespaces(objects, releases[i].Namespace); err != nil {
+			return err
 		}
 		file := r.add(manifest.Stream(objects))
 		k.Resources, r.copies[file] = append(k.Resources, file), original{name: filepath.Base(r.origin), chart: true}

@@ -1,7 +1,6 @@
 package kustomize
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -35,6 +33,9 @@ type files struct {
 	ancestry    ancestry
 	// copies says what the files and clones that stand in for something else were made from.
 	copies map[string]original
+	// configDirs are the kustomizations being built for entries of generators, outermost first. What they
+	// yield is filled afterwards, and only then.
+	configDirs []string
 	// copiesFields is set if a kustomization can move a value from a Secret to another object.
 	copiesFields bool
 	// mayRound is set if a kustomization may have a JSON patch.
@@ -99,32 +100,18 @@ func (f *files) ReadFile(path string) ([]byte, error) {
 // resources fills a file of objects, or of the configuration of transformers and generators.
 func (f *files) resources(origin string, data []byte) ([]byte, error) {
 	f.lastOrigin, f.last = origin, data
-	if !placeholder.InFile(data) {
+	if !f.fills(data) {
 		return data, nil
 	}
 	docs, err := manifest.ParseYAML12(data)
-	if err == nil && (len(docs) == 0 || slices.ContainsFunc(docs, isForKustomize)) {
-		return FillDocuments(f.scope, origin, manifest.Unwrap(docs), "", "")
-	}
-	if err != nil && bytes.Contains(data, []byte("kind:")) {
+	if err != nil {
 		return nil, fmt.Errorf("%w\n  in %s", err, origin)
 	}
-	// This is content for an entry of generators, which may read it line by line.
-	text := f.scope.Text(origin, string(data), false)
-	if strings.Count(text, "\n") != bytes.Count(data, []byte("\n")) {
-		return nil, fmt.Errorf("a value with a line break cannot go in a file that generators reads; list the file under configMapGenerator\n  in %s", origin)
-	}
-	return []byte(text), nil
+	return FillDocuments(f.scope, origin, manifest.Unwrap(docs), "", "")
 }
 
-// isForKustomize recognises an object, a JSON patch or a replacement.
-func isForKustomize(doc any) bool {
-	if list, ok := doc.([]any); ok {
-		return slices.ContainsFunc(list, isForKustomize)
-	}
-	fields, _ := doc.(manifest.Map)
-	return fields["kind"] != nil || fields["op"] != nil || fields["targets"] != nil
-}
+// fills reports whether a file of objects or a patch has placeholders that are to be filled as it is read.
+func (f *files) fills(data []byte) bool { return len(f.configDirs) == 0 && placeholder.InFile(data) }
 
 // FillDocuments fills objects, or patches for objects of a kind, and writes them for Kustomize to read.
 func FillDocuments(scope *inject.Scope, origin string, docs []any, apiVersion, kind string) ([]byte, error) {

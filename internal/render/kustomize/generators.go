@@ -1,56 +1,178 @@
 package kustomize
 
 import (
-	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
+	"path"
+	"path/filepath"
+	"slices"
 
 	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/inputs"
 	"github.com/bowline/bowline/internal/support/textfile"
 )
 
 const chartGenerator = "HelmChartInflationGenerator"
 
-// chartGenerators takes the charts out of generators, for which Kustomize would run the helm program.
-func (r rewriter) chartGenerators(k *types.Kustomization) ([]chart, error) {
+// generatorConfig is one document that an entry of generators leads to. Its placeholders are not yet filled.
+type generatorConfig struct {
+	fields manifest.Map
+	// origin names its file in errors, and from in the annotations of buildMetadata.
+	origin string
+	from   original
+}
+
+// listedGenerators rewrites the entries of generators as the kustomization's own fields are rewritten, so that
+// what they pack is never taken for a file of objects. It returns the charts, for which Kustomize would run helm.
+func (r rewriter) listedGenerators(k *types.Kustomization) ([]chart, error) {
 	var charts []chart
 	var kept []string
 	for _, entry := range k.Generators {
-		text, origin := []byte(entry), r.origin
-		if !isInline(entry) {
-			// What cannot be read may be a directory, and is left to Kustomize.
-			text, origin, _ = r.read(entry)
-		}
-		if !bytes.Contains(text, []byte(chartGenerator)) {
-			kept = append(kept, entry)
-			continue
-		}
-		docs, err := manifest.ParseYAML12(textfile.Clean(text))
+		configs, err := r.generatorConfigs(entry)
 		if err != nil {
-			return nil, fmt.Errorf("%w\n  in %s", err, origin)
+			return nil, err
 		}
-		for _, doc := range docs {
-			fields, _ := doc.(manifest.Map)
-			if fields["kind"] != chartGenerator || fields["apiVersion"] != konfig.BuiltinPluginApiVersion {
-				inline, err := manifest.EncodeJSON(doc)
-				if err != nil {
-					return nil, err
-				}
-				kept = append(kept, string(inline))
-				continue
-			}
-			listed, err := r.decode(asHelmCharts(fields))
+		for _, config := range configs {
+			found, file, err := r.listedGenerator(config)
 			if err != nil {
-				return nil, fmt.Errorf("%w\n  in %s", err, origin)
+				return nil, fmt.Errorf("%w\n  in %s", err, config.origin)
 			}
-			charts = append(charts, chartsOf(listed, "")...)
+			if charts = append(charts, found...); file != "" {
+				kept, r.copies[file] = append(kept, file), config.from
+			}
 		}
 	}
 	k.Generators = kept
 	return charts, nil
+}
+
+// listedGenerator returns either a chart, or the file that Kustomize should read in the configuration's place.
+func (r rewriter) listedGenerator(config generatorConfig) (charts []chart, file string, err error) {
+	r.origin = config.origin
+	kind, sources := "", manifest.Map{}
+	if config.fields["apiVersion"] == konfig.BuiltinPluginApiVersion {
+		kind = manifest.String(config.fields, "kind")
+	}
+	switch kind {
+	case chartGenerator:
+		listed, err := r.decode(asHelmCharts(config.fields))
+		if err != nil {
+			return nil, "", err
+		}
+		return chartsOf(listed, ""), "", nil
+	case "ConfigMapGenerator", "SecretGenerator":
+		if sources, err = r.takeSources(config.fields, kind == "SecretGenerator"); err != nil {
+			return nil, "", err
+		}
+	}
+	filled, _ := r.scope.Patch(r.origin, config.fields, "", "").(manifest.Map)
+	text, err := manifest.EncodeJSON(manifest.Merge(filled, sources))
+	return nil, r.add(text), err
+}
+
+// takeSources removes the files and literals from a generator's configuration, and returns them filled.
+func (r rewriter) takeSources(config manifest.Map, secret bool) (manifest.Map, error) {
+	sources := manifest.Map{}
+	for _, key := range []string{"files", "envs", "literals"} {
+		sources[key] = config[key]
+		delete(config, key)
+	}
+	k, err := r.decode(manifest.Map{"configMapGenerator": []any{sources}})
+	if err != nil {
+		return nil, err
+	}
+	args := &k.ConfigMapGenerator[0].GeneratorArgs
+	args.Name = cmp.Or(manifest.String(config, "name"), manifest.String(config, "metadata", "name"))
+	err = r.generator(args, secret)
+	list := func(items []string) (list []any) {
+		for _, item := range items {
+			list = append(list, item)
+		}
+		return list
+	}
+	return manifest.Map{
+		"files": list(args.FileSources), "envs": list(args.EnvSources), "literals": list(args.LiteralSources),
+	}, err
+}
+
+// generatorConfigs reads an entry of generators, which is YAML itself or names a file or a kustomization.
+func (r rewriter) generatorConfigs(entry string) ([]generatorConfig, error) {
+	text, origin, from := []byte(entry), r.origin, original{inline: true}
+	if !isInline(entry) {
+		entry = r.scope.Text(r.origin, entry, false)
+		local, err := r.locate(entry)
+		if err != nil {
+			return nil, err
+		}
+		if dir := inputs.Join(r.dir, local); r.in.IsDir(dir) {
+			return r.builtConfigs(dir, local)
+		}
+		if text, origin, err = r.read(local); err != nil {
+			return nil, err
+		}
+		from = original{name: entry}
+	}
+	docs, err := manifest.ParseYAML12(textfile.Clean(text))
+	if err != nil {
+		return nil, fmt.Errorf("%w\n  in %s", err, origin)
+	}
+	var configs []generatorConfig
+	for _, doc := range manifest.Unwrap(docs) {
+		fields, ok := doc.(manifest.Map)
+		if !ok {
+			return nil, fmt.Errorf("a generator's configuration needs apiVersion and kind\n  in %s", origin)
+		}
+		configs = append(configs, generatorConfig{fields, origin, from})
+	}
+	return configs, nil
+}
+
+// builtConfigs builds a kustomization whose resources are the configurations of generators.
+func (r rewriter) builtConfigs(dir, entry string) ([]generatorConfig, error) {
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return nil, err
+	}
+	if slices.Contains(r.configDirs, dir) {
+		return nil, fmt.Errorf("the generators of %s lead back to it", r.in.Rel(dir))
+	}
+	nested := newFiles(r.ctx, r.in)
+	nested.scope, nested.filled, nested.copies = r.scope, r.filled, r.copies
+	nested.configDirs = append(slices.Clip(r.configDirs), dir)
+	var names []string
+	objects, err := buildLocked(nested, dir, r.in.Rel(dir), func(built *resource.Resource) error {
+		origin, err := built.GetOrigin()
+		names = append(names, path.Join(entry, cmp.Or(origin, &resource.Origin{}).Path))
+		return cmp.Or(err, built.SetOrigin(nil))
+	})
+	if err = cmp.Or(nested.failure, err); err != nil {
+		return nil, fmt.Errorf("%w\n  in the generators in %s", err, r.in.Rel(dir))
+	}
+	configs := make([]generatorConfig, len(objects))
+	for i, object := range objects {
+		name := names[min(i, len(names)-1)]
+		configs[i] = generatorConfig{origin: r.in.Shorten(r.in.Rel(inputs.Join(r.dir, name))), from: original{name: name}}
+		if configs[i].fields, err = object.Document(); err != nil {
+			return nil, err
+		}
+	}
+	return configs, nil
+}
+
+// keepConfigs makes a build of k give what Kustomize gathers for an entry of generators: every resource, in the
+// order written. Each also tells its file.
+func keepConfigs(k *types.Kustomization) {
+	k.SortOptions = &types.SortOptions{Order: types.FIFOSortOrder}
+	k.BuildMetadata = []string{types.OriginAnnotations}
+	k.Patches = append(k.Patches, types.Patch{
+		Target: &types.Selector{AnnotationSelector: konfig.IgnoredByKustomizeAnnotation},
+		Patch:  `[{"op": "remove", "path": "/metadata/annotations/config.kubernetes.io~1local-config"}]`,
+	})
 }
 
 // asHelmCharts is the kustomization that means the same as a generator's configuration.
@@ -59,5 +181,6 @@ func asHelmCharts(generator manifest.Map) manifest.Map {
 	for _, key := range []string{"apiVersion", "kind", "metadata", "chartHome", "configHome"} {
 		delete(spec, key)
 	}
-	return manifest.Map{"helmCharts": []any{spec}, "helmGlobals": manifest.Map{"chartHome": manifest.String(generator, "chartHome")}}
+	globals := manifest.Map{"chartHome": manifest.String(generator, "chartHome")}
+	return manifest.Map{"helmCharts": []any{spec}, "helmGlobals": globals}
 }

@@ -44,6 +44,9 @@ func (f *files) kustomization(file string, data []byte) ([]byte, error) {
 	f.ancestry.expect(r.dir, r.namespace, k)
 	f.copiesFields = f.copiesFields || len(k.Replacements)+len(k.Vars)+len(k.Transformers)+len(k.Generators) > 0 //nolint:staticcheck // Deprecated fields are supported.
 	f.mayRound = f.mayRound || len(k.Patches)+len(k.PatchesJson6902)+len(k.Transformers) > 0                     //nolint:staticcheck // As above.
+	if n := len(f.configDirs); n > 0 && f.configDirs[n-1] == r.dir {
+		keepConfigs(k)
+	}
 	if len(k.Resources) == 0 {
 		// "resources: []" is valid, but would be lost in encoding.
 		k.Resources = []string{f.add(nil)}
@@ -108,7 +111,8 @@ func (r rewriter) generator(g *types.GeneratorArgs, secret bool) error {
 		if err != nil {
 			return err
 		}
-		if text := textfile.Decode(data); placeholder.In(string(text)) {
+		// A zero byte marks a binary file, in which nothing is meant as a placeholder.
+		if text := textfile.Decode(data); placeholder.In(string(text)) && !slices.Contains(text, 0) {
 			fill(origin, key, string(text))
 		} else {
 			sources = append(sources, key+"="+r.add(data))
@@ -178,7 +182,7 @@ func (r rewriter) patch(p *types.Patch) (err error) {
 		}
 		text = textfile.Clean(text)
 	}
-	if !placeholder.InFile(text) {
+	if !r.fills(text) {
 		// Left under its own name, which Kustomize's errors then give.
 		if p.Path != "" {
 			p.Path, err = r.locateFile(p.Path)
@@ -200,25 +204,23 @@ func isInline(entry string) bool {
 	return strings.Contains(entry, "\n") || strings.HasPrefix(strings.TrimSpace(entry), "{")
 }
 
-// references fetches whatever is named by a URL, and fills inline transformers and generators.
+// references fetches whatever is named by a URL, and fills inline transformers.
 //
 //nolint:staticcheck // Deprecated fields are supported.
 func (r rewriter) references(k *types.Kustomization) (err error) {
-	for _, entries := range [][]string{k.Transformers, k.Generators} {
-		for i, entry := range entries {
-			if !isInline(entry) {
-				entries[i] = r.scope.Text(r.origin, entry, false)
-				continue
-			}
-			filled, err := r.resources(r.origin, []byte(entry))
-			if err != nil {
-				return err
-			}
-			entries[i] = r.add(filled)
-			r.copies[entries[i]] = original{inline: true}
+	for i, entry := range k.Transformers {
+		if !isInline(entry) {
+			k.Transformers[i] = r.scope.Text(r.origin, entry, false)
+			continue
 		}
+		filled, err := r.resources(r.origin, []byte(entry))
+		if err != nil {
+			return err
+		}
+		k.Transformers[i] = r.add(filled)
+		r.copies[k.Transformers[i]] = original{inline: true}
 	}
-	for _, entries := range [][]string{k.Resources, k.Bases, k.Components, k.Crds, k.Configurations, k.Transformers, k.Generators, k.Validators} {
+	for _, entries := range [][]string{k.Resources, k.Bases, k.Components, k.Crds, k.Configurations, k.Transformers, k.Validators} {
 		for i := range entries {
 			if entries[i], err = r.locate(entries[i]); err != nil {
 				return err

@@ -3,6 +3,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -31,7 +32,9 @@ func Present(in *inputs.Inputs, dir string) bool {
 func Render(ctx context.Context, in *inputs.Inputs, dir string) ([]manifest.Object, error) {
 	defer in.Host.Step("kustomize", in.Rel(dir))()
 	files := newFiles(ctx, in)
-	objects, err := build(files, dir, "the kustomization", files.restoreOrigins)
+	objects, err := build(files, dir, "the kustomization", func(built *resource.Resource) error {
+		return cmp.Or(placeInReleaseNamespace(built), files.restoreOrigins(built))
+	})
 	if files.failure != nil {
 		return nil, files.failure
 	}
@@ -107,6 +110,13 @@ var building sync.Mutex
 func build(files filesys.FileSystem, dir, origin string, amend func(*resource.Resource) error) ([]manifest.Object, error) {
 	building.Lock()
 	defer building.Unlock()
+	return buildLocked(files, dir, origin, amend)
+}
+
+// buildLocked is build for a caller that is itself part of one.
+func buildLocked(
+	files filesys.FileSystem, dir, origin string, amend func(*resource.Resource) error,
+) ([]manifest.Object, error) {
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
 	// The file system decides what may be read: anything in the repository.
