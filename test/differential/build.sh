@@ -11,5 +11,5 @@ build() {
 
 build "$1/helmfile" github.com/helmfile/helmfile "" go.szostok.io/version.version
 # Unless it is told otherwise when it is linked, Helm 3 assumes Kubernetes 1.20.
-build "$1/helm3/helm" helm.sh/helm/v3 /cmd/helm helm.sh/helm/v3/internal/version.version "-X helm.sh/helm/v3/pkg/chartutil.k8sVersionMinor=34"
+build "$1/helm3/helm" helm.sh/helm/v3 /cmd/helm helm.sh/helm/v3/internal/version.version "-X helm.sh/helm/v3/pkg/chartutil.k8sVersionMinor=37"
 build "$1/helm4/helm" helm.sh/helm/v4 /cmd/helm helm.sh/helm/v4/internal/version.version

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -34,6 +35,8 @@ type Chart struct {
 	added []*chart.Dependency
 	// own is a chart of the repository being rendered, whose values may hold placeholders.
 	own bool
+	// unbuilt says why dependencies of subcharts could not be had. That matters only if they are enabled.
+	unbuilt []error
 }
 
 type file struct {
@@ -44,6 +47,8 @@ type file struct {
 type archive struct {
 	ref      host.ChartRef
 	resolved host.Chart
+	// parent is the directory of the subchart that depends on it, or empty for the chart itself.
+	parent string
 }
 
 // Remote names a chart in a repository or registry.
@@ -87,10 +92,13 @@ func Local(in *inputs.Inputs, location string) (*Chart, error) {
 	return c, err
 }
 
+// parsedByHelm matches the files of a chart or subchart that Helm reads as text.
+var parsedByHelm = regexp.MustCompile(
+	`^(charts/[^/]+/)*((Chart|requirements)\.(yaml|lock)$|values\.(yaml|schema\.json)$|templates/|crds/)`)
+
 // cleanChartFile cleans what Helm parses. Other files reach templates byte for byte.
 func cleanChartFile(name string, data []byte) []byte {
-	if parsed := []string{"Chart.yaml", "Chart.lock", "values.yaml", "values.schema.json"}; slices.Contains(parsed, path.Base(name)) ||
-		strings.Contains("/"+name, "/templates/") || strings.Contains("/"+name, "/crds/") {
+	if parsedByHelm.MatchString(name) {
 		return textfile.Decode(data)
 	}
 	return bytes.TrimPrefix(data, []byte("\ufeff"))
@@ -163,17 +171,20 @@ func (c *Chart) archives() []*archive {
 
 func (c *Chart) resolve(ctx context.Context, in *inputs.Inputs) (err error) {
 	for _, a := range c.archives() {
-		if a.resolved, err = in.Host.ResolveChart(ctx, a.ref); err != nil {
+		if a.resolved, err = in.Host.ResolveChart(ctx, a.ref); err != nil && a.parent == "" {
 			return err
+		} else if err != nil {
+			c.unbuilt, a.resolved = append(c.unbuilt, err), host.Chart{}
 		}
 	}
+	c.subcharts = slices.DeleteFunc(c.subcharts, func(a *archive) bool { return a.resolved.Digest == "" })
 	return nil
 }
 
 func (c *Chart) digest() string {
 	hash := sha256.New()
 	for _, a := range c.archives() {
-		_, _ = fmt.Fprintln(hash, a.resolved.Digest)
+		_, _ = fmt.Fprintln(hash, a.parent+a.resolved.Digest)
 	}
 	for _, f := range c.files {
 		_, _ = fmt.Fprintf(hash, "%q %d\n%s", f.name, len(f.data), f.data)
@@ -192,7 +203,7 @@ func (c *Chart) assemble(ctx context.Context, in *inputs.Inputs) ([]file, error)
 		if err != nil {
 			return nil, err
 		}
-		name := fmt.Sprintf("charts/%s-%s.tgz", a.resolved.Name, a.resolved.Version)
+		name := fmt.Sprintf("%scharts/%s-%s.tgz", a.parent, a.resolved.Name, a.resolved.Version)
 		if a == c.archive {
 			files, err := unpack(data)
 			if err != nil {

@@ -2,6 +2,7 @@ package helm
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -30,6 +31,18 @@ func Anonymous(repository string) (host.ChartRef, error) {
 // to it. A vendored chart is used if its version fits; a file:// one is always read afresh. With
 // trustVendored, whatever is vendored is used.
 func (c *Chart) BuildDependencies(in *inputs.Inputs, dir string, repositories Repositories, trustVendored bool) error {
+	return builder{in: in, repositories: repositories, above: []string{dir}}.build(c, dir, trustVendored)
+}
+
+// builder gathers the dependencies of one chart, and those of its file:// dependencies in turn.
+type builder struct {
+	in           *inputs.Inputs
+	repositories Repositories
+	// above are the directories of the chart and of those that depend on it.
+	above []string
+}
+
+func (b builder) build(c *Chart, dir string, trustVendored bool) error {
 	metadata, err := c.metadata("")
 	if err != nil {
 		return err
@@ -49,30 +62,38 @@ func (c *Chart) BuildDependencies(in *inputs.Inputs, dir string, repositories Re
 		version := lockedVersion(&lock, dependency)
 		localDir, isLocal := strings.CutPrefix(dependency.Repository, "file://")
 		fits := slices.IndexFunc(vendored, func(v vendoredChart) bool {
-			return v.name == dependency.Name && (trustVendored || dependency.Repository == "" || !isLocal && satisfies(v.version, version))
+			return v.name == dependency.Name &&
+				(trustVendored || dependency.Repository == "" || !isLocal && satisfies(v.version, version))
 		})
+		var err error
 		switch {
 		case fits >= 0:
 			wanted[vendored[fits].entry] = true
 		case dependency.Repository == "":
 			err = fmt.Errorf("the dependency %s has no repository and is not in charts/", dependency.Name)
 		case isLocal:
-			_, err = c.addSubchart(in, inputs.Join(dir, localDir), dependency.Version)
+			_, err = b.addSubchart(c, inputs.Join(dir, localDir), dependency.Version)
 		default:
 			var ref host.ChartRef
-			ref, err = repositories(dependency.Repository)
-			ref.Name, ref.Version = dependency.Name, version
-			c.subcharts = append(c.subcharts, &archive{ref: ref})
+			if ref, err = b.repositories(dependency.Repository); err == nil {
+				ref.Name, ref.Version = dependency.Name, version
+				c.subcharts = append(c.subcharts, &archive{ref: ref})
+			}
 		}
-		if err != nil {
-			return fmt.Errorf("%w\n  in the dependencies of %s", err, in.Rel(dir))
+		if err == nil {
+			continue
 		}
+		err = fmt.Errorf("%w\n  in the dependencies of %s", err, b.in.Rel(dir))
+		if len(b.above) == 1 {
+			return err
+		}
+		c.unbuilt = append(c.unbuilt, err)
 	}
 	// An outdated copy would be rendered beside the new one.
 	for _, v := range vendored {
 		listed := slices.ContainsFunc(metadata.Dependencies, func(d *chart.Dependency) bool { return d.Name == v.name })
-		if listed && !wanted[v.entry] {
-			c.files = slices.DeleteFunc(c.files, func(f file) bool { return f.name == v.entry || strings.HasPrefix(f.name, v.entry+"/") })
+		if listed && !wanted[v.entry] && len(b.above) == 1 {
+			c.files = slices.DeleteFunc(c.files, func(f file) bool { return strings.HasPrefix(f.name+"/", v.entry+"/") })
 		}
 	}
 	return nil
@@ -119,8 +140,17 @@ func (c *Chart) vendored() ([]vendoredChart, error) {
 	return all, nil
 }
 
-// addSubchart puts a local chart in charts/, and returns its metadata.
-func (c *Chart) addSubchart(in *inputs.Inputs, location, constraint string) (*chart.Metadata, error) {
+// maxDependencyDepth also ends a loop that goes through symbolic links.
+const maxDependencyDepth = 16
+
+// addSubchart puts a local chart in c's charts/, and returns its metadata. Helm would pack that chart as it
+// is, and render without what its own charts/ lacks. Here that is gathered too.
+func (b builder) addSubchart(c *Chart, location, constraint string) (*chart.Metadata, error) {
+	in := b.in
+	if slices.Contains(b.above, location) || len(b.above) > maxDependencyDepth {
+		return nil, fmt.Errorf("the chart in %s depends on itself, or lies more than %d dependencies deep",
+			in.Rel(location), maxDependencyDepth)
+	}
 	sub, err := Local(in, location)
 	if err != nil {
 		return nil, err
@@ -132,16 +162,49 @@ func (c *Chart) addSubchart(in *inputs.Inputs, location, constraint string) (*ch
 	case metadata.Name == "":
 		return nil, fmt.Errorf("%s is not a chart: it has no Chart.yaml with a name", in.Rel(location))
 	case !satisfies(metadata.Version, constraint):
-		return nil, fmt.Errorf("the chart in %s is version %s, which does not fit %s", in.Rel(location), metadata.Version, constraint)
+		return nil, fmt.Errorf("the chart in %s is version %s, which does not fit %s",
+			in.Rel(location), metadata.Version, constraint)
 	}
 	// The name cannot be that of a vendored directory, and is the same for two aliases of one chart.
 	dir := fmt.Sprintf("charts/%s@%s/", metadata.Name, metadata.Version)
-	if c.file(dir+"Chart.yaml") == nil {
-		for _, f := range sub.files {
-			c.files = append(c.files, file{dir + f.name, f.data})
+	if c.file(dir+"Chart.yaml") != nil {
+		return metadata, nil
+	}
+	if in.IsDir(location) {
+		b.above = append(slices.Clip(b.above), location)
+		if err := b.build(sub, location, true); err != nil {
+			return nil, err
 		}
 	}
+	for _, f := range sub.files {
+		c.files = append(c.files, file{dir + f.name, f.data})
+	}
+	for _, a := range sub.subcharts {
+		a.parent = dir + a.parent
+	}
+	c.subcharts, c.unbuilt = append(c.subcharts, sub.subcharts...), append(c.unbuilt, sub.unbuilt...)
 	return metadata, nil
+}
+
+// checkComplete refuses a chart in which an enabled dependency, at any depth, is missing: Helm looks only at the
+// first level. A library chart serves the whole release, so one copy of it anywhere is enough.
+func (c *Chart) checkComplete(top outline) error {
+	all, libraries := []outline{top}, map[string]bool{}
+	for i := 0; i < len(all); i++ {
+		all = append(all, all[i].subcharts...)
+		libraries[all[i].name] = libraries[all[i].name] || all[i].kind == "library"
+	}
+	for _, o := range all[1:] {
+		for _, name := range o.requires {
+			if libraries[name] || slices.ContainsFunc(o.subcharts, func(sub outline) bool { return sub.name == name }) {
+				continue
+			}
+			missing := fmt.Errorf("the subchart %s depends on %s, which is not in its charts/ directory; "+
+				"run `helm dependency build` for %[1]s, or turn %[2]s off by its condition", o.name, name)
+			return errors.Join(append([]error{missing}, c.unbuilt...)...)
+		}
+	}
+	return nil
 }
 
 // AddRemoteDependency adds a dependency that Chart.yaml does not list, as Helmfile's dependencies do.
@@ -152,7 +215,7 @@ func (c *Chart) AddRemoteDependency(ref host.ChartRef, alias string) {
 
 // AddLocalDependency is AddRemoteDependency for a chart on disk.
 func (c *Chart) AddLocalDependency(in *inputs.Inputs, location, version, alias string) error {
-	metadata, err := c.addSubchart(in, location, version)
+	metadata, err := builder{in: in, repositories: Anonymous, above: []string{""}}.addSubchart(c, location, version)
 	if err == nil {
 		c.list(metadata.Name, metadata.Version, alias)
 	}
@@ -160,7 +223,9 @@ func (c *Chart) AddLocalDependency(in *inputs.Inputs, location, version, alias s
 }
 
 func (c *Chart) list(name, version, alias string) {
-	c.added = append(c.added, &chart.Dependency{Name: name, Version: cmp.Or(version, "*"), Alias: alias, Condition: cmp.Or(alias, name) + ".enabled"})
+	c.added = append(c.added, &chart.Dependency{
+		Name: name, Version: cmp.Or(version, "*"), Alias: alias, Condition: cmp.Or(alias, name) + ".enabled",
+	})
 }
 
 // Empty is a chart with no templates, to hang dependencies on.

@@ -63,9 +63,6 @@ type Transform struct {
 	Apply func([]manifest.Object) ([]manifest.Object, error)
 }
 
-// defaultKubeVersion stands in where no cluster is known.
-const defaultKubeVersion = "1.34.0"
-
 // Fill replaces the placeholders in the release's values, and in those of a chart in the repository.
 func (r *Release) Fill(in *inputs.Inputs) error {
 	lifted, err := r.Chart.placeholderValues()

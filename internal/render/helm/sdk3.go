@@ -33,9 +33,12 @@ func load3(files []file, r *Release) (*loaded, error) {
 	}
 	capabilities := chartutil.DefaultCapabilities.Copy()
 	capabilities.KubeVersion = *kubeVersion
-	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, r.APIVersions)
-	capabilities.HelmVersion.Version = fullVersion(capabilities.HelmVersion.Version)
-	options := chartutil.ReleaseOptions{Name: r.Name, Namespace: cmp.Or(r.Namespace, "default"), Revision: 1, IsInstall: !r.IsUpgrade, IsUpgrade: r.IsUpgrade}
+	capabilities.APIVersions = slices.Concat(builtInAPIVersions, r.APIVersions)
+	capabilities.HelmVersion.Version = helm3Version
+	options := chartutil.ReleaseOptions{
+		Name: r.Name, Namespace: cmp.Or(r.Namespace, "default"), Revision: 1,
+		IsInstall: !r.IsUpgrade, IsUpgrade: r.IsUpgrade,
+	}
 	top, err := chartutil.ToRenderValuesWithSchemaValidation(c, r.Values, options, capabilities, true)
 	if err != nil {
 		return nil, err

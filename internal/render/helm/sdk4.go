@@ -36,9 +36,13 @@ func load4(ctx context.Context, files []file, r *Release) (*loaded, error) {
 	}
 	capabilities := common.DefaultCapabilities.Copy()
 	capabilities.KubeVersion = *kubeVersion
-	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, r.APIVersions)
-	capabilities.HelmVersion.Version = fullVersion(capabilities.HelmVersion.Version)
-	options := common.ReleaseOptions{Name: r.Name, Namespace: cmp.Or(r.Namespace, "default"), Revision: 1, IsInstall: !r.IsUpgrade, IsUpgrade: r.IsUpgrade}
+	capabilities.APIVersions = slices.Concat(builtInAPIVersions, r.APIVersions)
+	capabilities.HelmVersion.Version = helm4Version
+	capabilities.HelmVersion.KubeClientVersion = kubeClientVersion
+	options := common.ReleaseOptions{
+		Name: r.Name, Namespace: cmp.Or(r.Namespace, "default"), Revision: 1,
+		IsInstall: !r.IsUpgrade, IsUpgrade: r.IsUpgrade,
+	}
 	top, err := commonutil.ToRenderValuesWithSchemaValidation(c, r.Values, options, capabilities, true)
 	if err != nil {
 		return nil, err

@@ -47,14 +47,6 @@ func badKubeVersion(version string) error {
 	return fmt.Errorf("%q is not a Kubernetes version; write one such as 1.34.0", version)
 }
 
-// fullVersion adds the patch number that the helm program has and the SDK leaves out.
-func fullVersion(version string) string {
-	if strings.Count(version, ".") == 1 {
-		return version + ".0"
-	}
-	return version
-}
-
 func (r *Release) template(ctx context.Context, in *inputs.Inputs) ([]manifest.Object, error) {
 	if err := chartutil.ValidateReleaseName(r.Name); err != nil {
 		return nil, fmt.Errorf("%q cannot name a release: %w", r.Name, err)
@@ -88,11 +80,7 @@ func (r *Release) template(ctx context.Context, in *inputs.Inputs) ([]manifest.O
 	}
 	var docs []document
 	if r.IncludeCRDs {
-		// Helm gives the subcharts in a different order each time.
-		slices.SortFunc(l.crds, func(a, b file) int { return strings.Compare(a.name, b.name) })
-		for _, crd := range l.crds {
-			docs = append(docs, split(crd.name, string(crd.data), false, true)...)
-		}
+		docs = crdDocuments(l.crds)
 	}
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
 		if !strings.HasSuffix(name, "NOTES.txt") {
@@ -115,6 +103,9 @@ func (r *Release) load(ctx context.Context, in *inputs.Inputs, files []file) (l 
 		l, err = load3(files, r)
 	}
 	if err != nil {
+		return nil, err
+	}
+	if err := r.Chart.checkComplete(l.outline); err != nil {
 		return nil, err
 	}
 	if l.kubeVersion != "" && !chartutil.IsCompatibleRange(l.kubeVersion, l.cluster) {

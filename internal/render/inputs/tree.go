@@ -175,6 +175,8 @@ func (t *Tree) walk(top, below string, visit func(string, fs.FileInfo) error) er
 		info, err := t.Stat(filepath.Join(top, name))
 		if err == nil {
 			err = visit(name, info)
+		} else if link, _ := entry.Info(); link != nil && errors.Is(visit(name, deadEnd{link}), fs.SkipDir) {
+			continue
 		}
 		if err == nil && info.IsDir() {
 			err = t.walk(top, name+"/", visit)
