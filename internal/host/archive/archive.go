@@ -2,54 +2,45 @@
 package archive
 
 import (
-	"archive/tar"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"path"
-	"path/filepath"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/tarfile"
 )
 
-// walk calls visit for each entry, with its name cleaned and known to be inside the tree. It reads r
-// to its end, so that an error there is not missed.
-func walk(ctx context.Context, r io.Reader, visit func(*tar.Header, io.Reader) error) error {
-	plain, err := gzip.NewReader(r)
-	if err != nil {
-		return damaged(err)
-	}
-	entries := tar.NewReader(plain)
-	for ctx.Err() == nil {
-		header, err := entries.Next()
-		if errors.Is(err, io.EOF) {
-			_, err := io.Copy(io.Discard, plain)
-			return damaged(err)
-		}
-		if err != nil {
-			return damaged(err)
-		}
-		if header.Typeflag == tar.TypeXGlobalHeader {
-			continue
-		}
-		if !filepath.IsLocal(header.Name) {
-			return fmt.Errorf("the path %.200q leaves the repository", header.Name)
-		}
-		header.Name = path.Clean(header.Name)
-		if err := visit(header, entries); err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
+// Shrink ends an error about a repository that is too large.
+const Shrink = "raise it, or leave files out with the repo-server's --plugin-tar-exclude"
+
+// Options bound an unpacking.
+type Options struct {
+	Limits config.Limits
+	// KeepGit unpacks .git too, which is often most of an archive and of use only to the git program.
+	KeepGit bool
 }
 
-func damaged(err error) error {
-	if err == nil {
-		return nil
+// Unpack writes an archive into the empty directory root, keeping modes and the links that stay
+// inside. After an error, the caller removes root.
+func Unpack(ctx context.Context, r io.Reader, root string, options Options) error {
+	plain, err := gzip.NewReader(r)
+	if err != nil {
+		return tarfile.Damaged(err)
 	}
-	return fmt.Errorf("cannot read the repository's archive: %w", err)
+	files, bytes := options.Limits.MaxFiles(), options.Limits.UnpackedBytes()
+	skip := func(name string) bool { return !options.KeepGit && inGitDir(name) }
+	err = tarfile.Extract(ctx, plain, root, tarfile.Options{MaxFiles: files, MaxBytes: bytes, Skip: skip})
+	switch {
+	case errors.Is(err, tarfile.ErrTooManyFiles):
+		return fmt.Errorf("the repository has more than the %d files of limits.files; %s", files, Shrink)
+	case errors.Is(err, tarfile.ErrTooLarge):
+		return fmt.Errorf("%w, more than the %s of limits.unpacked; %s", err, config.Size(bytes), Shrink)
+	}
+	return err
 }
 
 func inGitDir(name string) bool { return name == ".git" || strings.HasPrefix(name, ".git/") }

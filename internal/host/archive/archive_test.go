@@ -98,6 +98,20 @@ func TestUnpackKeepsModesAndLinks(t *testing.T) {
 	}
 }
 
+func TestHardLinksAreKept(t *testing.T) {
+	// The tar program stores a file that it is given twice as a hard link to itself.
+	archive := gzipped(t, tarOf(t, "a/file", "b/hard => ./a/file", "a/file => a/file", "l -> a/file", "m => l"))
+	root, err := unpack(t, archive, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"a/file", "b/hard", "m"} {
+		if text, err := os.ReadFile(filepath.Join(root, name)); string(text) != "a/file" {
+			t.Errorf("%s holds %q, %v", name, text, err)
+		}
+	}
+}
+
 func TestUnpackRefuses(t *testing.T) {
 	for _, c := range []struct {
 		entries []string
@@ -113,8 +127,12 @@ func TestUnpackRefuses(t *testing.T) {
 		{[]string{"b -> z/z/z/z/z/z/z/z/z/z/z/..", "z -> ."}, "leads out"},
 		{[]string{"l -> ..", "l/x"}, "leads out"},
 		{[]string{"d/", "l -> d", "l/x"}, "file exists"},
-		{[]string{"a", "a"}, "file exists"},
-		{[]string{"a", "b => a"}, "not a file"},
+		{[]string{"a/", "a"}, "file exists"},
+		{[]string{"b => a", "a"}, "not an earlier file"},
+		{[]string{"b => ../root"}, "not an earlier file"},
+		{[]string{"d/", "b => d"}, "not an earlier file"},
+		{[]string{"d/l -> ../a", "b => d/l"}, "leads out"},
+		{[]string{strings.Repeat("a", 30), "b => " + strings.Repeat("a", 30)}, "limits.unpacked"},
 		{[]string{"a", "b", "c", "d"}, "limits.files"},
 		{[]string{strings.Repeat("a", 30), strings.Repeat("b", 30)}, "limits.unpacked"},
 	} {

@@ -5,6 +5,10 @@ import (
 	"context"
 	"io"
 	"path"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/bowline/bowline/internal/support/tarfile"
 )
 
 // Listing is the top of one directory in an archive.
@@ -20,9 +24,13 @@ const maxListedFile, maxListedFiles = 1 << 20, 32 << 20
 // List reads the directory dir of an archive, and in it the file of the given name. It writes
 // nothing, and refuses no archive for its size.
 func List(ctx context.Context, r io.Reader, dir, file string) (Listing, error) {
+	plain, err := gzip.NewReader(r)
+	if err != nil {
+		return Listing{}, tarfile.Damaged(err)
+	}
 	// dir may lead through links that come late in the archive, so every directory is a candidate.
-	listings, symlinks, held := map[string]Listing{}, links{}, int64(0)
-	err := walk(ctx, r, func(header *tar.Header, content io.Reader) (err error) {
+	listings, symlinks, held := map[string]Listing{}, tarfile.Links{}, int64(0)
+	err = tarfile.Walk(ctx, plain, func(header *tar.Header, content io.Reader) (err error) {
 		if header.Name == "." || inGitDir(header.Name) {
 			return nil
 		}
@@ -37,12 +45,12 @@ func List(ctx context.Context, r io.Reader, dir, file string) (Listing, error) {
 			held += int64(len(listing.File))
 		}
 		listings[parent] = listing
-		return damaged(err)
+		return tarfile.Damaged(err)
 	})
 	if err != nil {
 		return Listing{}, err
 	}
 	// A path that leads nowhere lists nothing; the render says why.
-	dir, _ = symlinks.resolve(dir)
+	dir, _ = symlinks.Resolve(dir)
 	return listings[dir], nil
 }

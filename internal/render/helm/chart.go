@@ -1,10 +1,13 @@
 package helm
 
 import (
+	"archive/tar"
 	"bytes"
+	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -20,6 +23,7 @@ import (
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/render/inputs"
 	"github.com/bowline/bowline/internal/render/placeholder"
+	"github.com/bowline/bowline/internal/support/tarfile"
 	"github.com/bowline/bowline/internal/support/textfile"
 )
 
@@ -129,7 +133,26 @@ func unpack(data []byte) ([]file, error) {
 	for i, f := range unpacked {
 		files[i] = file{f.Name, f.Data}
 	}
+	if slices.ContainsFunc(files, func(f file) bool { return len(f.data) == 0 && parsedByHelm.MatchString(f.name) }) {
+		return files, refuseLinks(data)
+	}
 	return files, nil
+}
+
+// refuseLinks looks for a template or the like that the tar program stored as a link. Helm would take it for an
+// empty file, and render without it.
+func refuseLinks(data []byte) error {
+	plain, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return err
+	}
+	return tarfile.Walk(context.Background(), plain, func(header *tar.Header, _ io.Reader) error {
+		if _, name, _ := strings.Cut(header.Name, "/"); header.Linkname != "" && parsedByHelm.MatchString(name) {
+			return fmt.Errorf("the chart's archive has %s as a link, which Helm reads as an empty file; "+
+				"pack the chart with `helm package`", name)
+		}
+		return nil
+	})
 }
 
 func (c *Chart) file(name string) []byte {

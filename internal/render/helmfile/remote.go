@@ -100,7 +100,7 @@ func (r *run) unpackArchive(data []byte, dir string) error {
 	if err != nil {
 		return fmt.Errorf("a remote archive is not a .tar.gz: %w", err)
 	}
-	return r.in.Unpack(archive, dir)
+	return r.in.Unpack(r.ctx, archive, dir)
 }
 
 // uncached is the parameter that makes Helmfile download again. Nothing outlives a render here.

@@ -1,7 +1,6 @@
 package inputs
 
 import (
-	"archive/tar"
 	"bytes"
 	"context"
 	"errors"
@@ -9,11 +8,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"sync"
 
 	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/support/tarfile"
 )
 
 // Fetch asks the host for a remote file, or a git tree as a tar, once per render.
@@ -32,57 +31,33 @@ func (in *Inputs) Clone(ctx context.Context, url, revision, dir string) error {
 	if err != nil {
 		return err
 	}
-	return in.Unpack(bytes.NewReader(archive), dir)
+	return in.Unpack(ctx, bytes.NewReader(archive), dir)
 }
 
-// maxUnpacked bounds what one remote archive may put in the scratch directory.
-const maxUnpacked = 1 << 30
+// What one remote archive may put in the scratch directory.
+const maxUnpackedBytes, maxUnpackedFiles = 1 << 30, 500_000
 
-// Unpack writes a tar into dir, which must be in the scratch directory.
-func (in *Inputs) Unpack(archive io.Reader, dir string) error {
-	if !within(dir, in.Scratch) {
+// Unpack writes a tar as dir, which must be in the scratch directory. The directory appears whole or not at all. If
+// it is there already it stays, since a render gets the same bytes each time that it fetches an address.
+func (in *Inputs) Unpack(ctx context.Context, archive io.Reader, dir string) error {
+	if !within(filepath.Dir(dir), in.Scratch) {
 		return errors.New("a remote source's address leads out of the scratch directory")
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return err
 	}
-	root, err := os.OpenRoot(dir)
+	partial, err := os.MkdirTemp(filepath.Dir(dir), "partial-")
 	if err != nil {
 		return err
 	}
-	defer func() { _ = root.Close() }()
-	for entries := tar.NewReader(io.LimitReader(archive, maxUnpacked)); ; {
-		header, err := entries.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			err = unpackEntry(root, header, entries)
-		}
-		if err != nil {
-			return fmt.Errorf("cannot unpack a remote source, which may be at most %d GiB: %w", maxUnpacked>>30, err)
-		}
+	defer func() { _ = os.RemoveAll(partial) }()
+	options := tarfile.Options{MaxBytes: maxUnpackedBytes, MaxFiles: maxUnpackedFiles, KeepOutsideLinks: true}
+	if err := tarfile.Extract(ctx, archive, partial, options); err != nil {
+		return fmt.Errorf("%w\n  in a remote source, which may hold %d GiB in %d files",
+			err, maxUnpackedBytes>>30, maxUnpackedFiles)
 	}
-}
-
-func unpackEntry(root *os.Root, header *tar.Header, content io.Reader) error {
-	name := path.Clean(header.Name)
-	if err := root.MkdirAll(path.Dir(name), 0o700); err != nil {
+	if err := os.Rename(partial, dir); !errors.Is(err, fs.ErrExist) {
 		return err
-	}
-	switch header.Typeflag {
-	case tar.TypeSymlink:
-		// Where it leads is checked when it is read.
-		if err := root.Symlink(header.Linkname, name); !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-	case tar.TypeReg:
-		f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600|header.FileInfo().Mode().Perm()&0o100)
-		if err != nil {
-			return err
-		}
-		_, err = io.Copy(f, content)
-		return errors.Join(err, f.Close())
 	}
 	return nil
 }

@@ -52,6 +52,10 @@ func NewTree(root, dir string, anywhere bool) (*Tree, error) {
 // Close removes the scratch directory.
 func (t *Tree) Close() { _ = os.RemoveAll(t.Scratch) }
 
+// onlyInside ends an error about a path. Argo CD can be told to send a plugin less than the whole repository.
+const onlyInside = "and a render reads only what is inside it; " +
+	"if it is inside, list it in the Application's manifest-generate-paths"
+
 // Check refuses a path that is, or leads by a symbolic link, outside the tree.
 func (t *Tree) Check(path string) error {
 	if t.anywhere {
@@ -68,7 +72,7 @@ func (t *Tree) Check(path string) error {
 		real, err = filepath.EvalSymlinks(parent)
 	}
 	if !within(real, t.Root) && !within(real, t.Scratch) {
-		return fmt.Errorf("%s is outside the repository, and a render reads only what is inside it", t.Rel(path))
+		return fmt.Errorf("%s is outside the repository, %s", t.Rel(path), onlyInside)
 	}
 	return nil
 }
@@ -136,7 +140,7 @@ func (t *Tree) Glob(pattern string) ([]string, error) {
 	}
 	for _, path := range append(matches, pattern) {
 		if t.Check(path) != nil {
-			return nil, fmt.Errorf("%s reaches outside the repository, and a render reads only what is inside it", t.Rel(pattern))
+			return nil, fmt.Errorf("%s reaches outside the repository, %s", t.Rel(pattern), onlyInside)
 		}
 	}
 	return matches, nil

@@ -1,4 +1,4 @@
-package archive
+package tarfile
 
 import (
 	"errors"
@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// links maps the name of each symbolic link in an archive to its target.
-type links map[string]string
+// Links maps the name of each symbolic link in an archive to its target.
+type Links map[string]string
 
 var (
 	errOutside = errors.New("leads out of the repository")
@@ -17,9 +17,9 @@ var (
 // No reader follows more links in one path: Linux stops at 40, and Go at this.
 const maxHops = 255
 
-// resolve follows a name as the kernel would. Cleaning it would not do: with a link from a to ".",
+// Resolve follows a name as the kernel would. Cleaning it would not do: with a link from a to ".",
 // "a/.." looks like the top of the tree and is its parent.
-func (l links) resolve(name string) (string, error) {
+func (l Links) Resolve(name string) (string, error) {
 	at, hops := ".", 0
 	for name != "" {
 		var part string
