@@ -89,6 +89,8 @@ type Route struct {
 	// source says whose credentials these are, and denied why the operator's were not given.
 	source string
 	denied error
+	// beside is an entry of the caller's for another path on the server, where no entry covers the URL.
+	beside *entry
 }
 
 // Route applies the policy to a URL. Credentials that the repository gives itself, in own or in
@@ -125,6 +127,9 @@ func (c *Client) Route(rawURL string, own host.Access) (*Route, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if granted == nil {
+		r.beside = closest(c.entries(), u)
 	}
 	r.Identity = fingerprint(r.Credentials, r.Person, r.named)
 	return r, nil
@@ -167,6 +172,9 @@ func (r *Route) LoginAdvice() string {
 		return "it did not accept " + r.source
 	case r.denied != nil:
 		return r.denied.Error()
+	case r.beside != nil && !r.Person:
+		return fmt.Sprintf("%s lies outside %s, whose url is %s; to send its login there, shorten that url to %s",
+			Show(r.URL), r.beside.name, Show(r.beside.prefix), Show(commonPrefix(r.beside.prefix, r.URL)))
 	case r.Person && r.URL.Scheme == "oci":
 		return "log in with `helm registry login " + r.URL.Host + "` or `docker login " + r.URL.Host + "`"
 	case r.Person && r.URL.Scheme != "http" && r.URL.Scheme != "https":

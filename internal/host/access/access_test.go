@@ -172,6 +172,63 @@ func TestArgoCDSecrets(t *testing.T) {
 	}
 }
 
+func TestArgoCDSwitchesAndInheritedLogins(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"oci/url": "r.example", "oci/enableOCI": "True", "oci/insecureOCIForceHttp": "1", "oci/username": "oci",
+		"odd/url": "odd.example", "odd/enableOCI": "yes", "odd/username": "odd",
+		"all/url": "https://g.example", "all/username": "all",
+		"team/url": "https://g.example/team", "team/username": "team",
+		"theirs/url": "https://g.example/team/apps", "theirs/username": "theirs", "theirs/project": "billing",
+		"web/url": "https://g.example/team/apps/web", "web/insecure": "T",
+	} {
+		write(t, dir, name, text)
+	}
+	c := clientFor(shop, config.Repository{ArgoCDSecretsDir: dir, Allow: forShop})
+	if route := routeTo(t, c, "oci://r.example/web"); route.Username != "oci" || !route.PlainHTTP {
+		t.Errorf("registry: %+v", route.Credentials)
+	}
+	wantError(t, routeTo(t, c, "oci://odd.example/web").StatusError(401), "enableOCI is neither true nor false")
+	if route := routeTo(t, c, "https://g.example/team/apps/web.git"); route.Username != "team" || !route.SkipTLSVerify {
+		t.Errorf("a Secret without a login: %+v", route.Credentials)
+	}
+}
+
+func TestRefusalOutsideAnEntryNamesTheURLThatWouldCoverIt(t *testing.T) {
+	entry, archive := login(t, "https://h.example/helm/charts", "ci"), "https://h.example/helm/files/web.tgz"
+	route := routeTo(t, clientFor(shop, entry), archive)
+	if route.logsIn() {
+		t.Error("the login reaches past its entry")
+	}
+	wantError(t, route.StatusError(401), "lies outside repositories[0]")
+	wantError(t, route.StatusError(401), "shorten that url to https://h.example/helm")
+	wantError(t, routeTo(t, clientFor(stranger, entry), archive).StatusError(401), "add an entry")
+}
+
+func TestHelmLoginInAKeychain(t *testing.T) {
+	dir := t.TempDir()
+	helper := write(t, dir, "docker-credential-test", `#!/bin/sh
+read -r server
+case $server in
+h.example | https://index.docker.io/v1/) echo '{"Username": "keychain", "Secret": "pw"}' ;;
+*) echo "credentials not found in native keychain"; exit 1 ;;
+esac
+`)
+	if err := os.Chmod(helper, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", dir)
+	t.Setenv("HOME", dir)
+	t.Setenv("DOCKER_CONFIG", dir)
+	write(t, dir, "config.json", registryConfig(map[string]string{"d.example": "docker"}))
+	t.Setenv("HELM_REGISTRY_CONFIG", write(t, dir, "helm.json", `{"auths": {}, "credsStore": "test"}`))
+	for image, want := range map[string]string{"h.example/web": "keychain", "acme/web": "keychain", "d.example/web": "docker"} {
+		if got := userFor(t, clientFor(config.Caller{Person: true}), image); got != want {
+			t.Errorf("%s: logs in as %q, want %q", image, got, want)
+		}
+	}
+}
+
 func userFor(t *testing.T, c *Client, image string) string {
 	t.Helper()
 	ref, route, err := c.Image(image)

@@ -69,6 +69,18 @@ func segments(u *url.URL) []string {
 	return parts
 }
 
+// commonPrefix is the longest URL that covers both of two URLs on one server.
+func commonPrefix(a, b *url.URL) *url.URL {
+	prefix, others := &url.URL{Scheme: a.Scheme, Host: a.Host}, segments(b)
+	for i, segment := range segments(a) {
+		if i == len(others) || segment != others[i] {
+			break
+		}
+		prefix.Path += "/" + segment
+	}
+	return prefix
+}
+
 // covers reports whether target is prefix or lies below it.
 func covers(prefix, target *url.URL) bool {
 	want, have := segments(prefix), segments(target)

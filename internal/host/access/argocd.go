@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -35,7 +37,33 @@ func argoCDEntries(dir string, base func() (Credentials, error), caller config.C
 	if len(entries) == 0 {
 		return nil, fmt.Errorf("%s holds no repository Secret; mount each one in a directory of its own there", dir)
 	}
+	inherit(entries)
 	return entries, nil
+}
+
+// inherit gives a Secret without a login that of the longest one above it, as Argo CD gives a repository the login of
+// its repo-creds. A mount has no labels to tell the two kinds apart.
+func inherit(entries []entry) {
+	plain := slices.Clone(entries)
+	for i, e := range plain {
+		entries[i].credentials = sync.OnceValues(func() (Credentials, error) {
+			own, err := e.credentials()
+			if err != nil || own.logsIn() {
+				return own, err
+			}
+			withLogin := slices.DeleteFunc(slices.Clone(plain), func(other entry) bool {
+				c, err := other.credentials()
+				return err == nil && !c.logsIn()
+			})
+			above, _ := longest(withLogin, e.prefix)
+			if above == nil {
+				return own, nil
+			}
+			inherited, err := above.credentials()
+			inherited.SkipTLSVerify, inherited.PlainHTTP = own.SkipTLSVerify, own.PlainHTTP || inherited.PlainHTTP
+			return inherited, err
+		})
+	}
 }
 
 func argoCDEntry(dir string, base func() (Credentials, error), caller config.Caller) (entry, bool) {
@@ -47,8 +75,16 @@ func argoCDEntry(dir string, base func() (Credentials, error), caller config.Cal
 		}
 		return strings.TrimRight(string(data), "\n")
 	}
+	isOn := func(name string) bool {
+		on, err := strconv.ParseBool(cmp.Or(key(name), "false"))
+		if err != nil {
+			unreadable = cmp.Or(unreadable, fmt.Errorf("%s is neither true nor false", filepath.Join(dir, name)))
+		}
+		return on
+	}
 	address := key("url")
-	if key("enableOCI") == "true" && !strings.Contains(address, "://") {
+	// A Secret whose switch is misspelt still has to be found, so that its error is shown.
+	if isOCI := isOn("enableOCI"); (isOCI || unreadable != nil) && !strings.Contains(address, "://") {
 		address = "oci://" + address
 	}
 	prefix, err := Parse(address)
@@ -67,8 +103,8 @@ func argoCDEntry(dir string, base func() (Credentials, error), caller config.Cal
 		if cert := key("tlsClientCertData"); cert != "" {
 			c.Cert, c.Key = []byte(cert), []byte(key("tlsClientCertKey"))
 		}
-		c.SkipTLSVerify = c.SkipTLSVerify || key("insecure") == "true"
-		c.PlainHTTP = c.PlainHTTP || key("insecureOCIForceHttp") == "true"
+		c.SkipTLSVerify = isOn("insecure") || c.SkipTLSVerify
+		c.PlainHTTP = isOn("insecureOCIForceHttp") || c.PlainHTTP
 		return c, cmp.Or(err, unreadable)
 	})
 	return e, true

@@ -84,6 +84,18 @@ func longest(entries []entry, target *url.URL) (best *entry, denied error) {
 	return best, denied
 }
 
+// closest returns the entry on the target's server that shares most of its path, among those the caller may use.
+func closest(entries []entry, target *url.URL) (best *entry) {
+	shared := func(e *entry) int { return len(commonPrefix(e.prefix, target).Path) }
+	for i := range entries {
+		e := &entries[i]
+		if e.prefix != nil && e.denied == nil && SameOrigin(e.prefix, target) && (best == nil || shared(e) > shared(best)) {
+			best = e
+		}
+	}
+	return best
+}
+
 // Routes reads every file that an entry names, and returns a route to each prefix that it serves,
 // whatever its allow says. It is for checking the operator's file.
 func (b *Broker) Routes(repository config.Repository) ([]*Route, error) {

@@ -2,6 +2,7 @@ package access
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,7 +68,7 @@ func (r *Route) RegistryOptions(ctx context.Context) []remote.Option {
 	return []remote.Option{
 		remote.WithContext(ctx),
 		remote.WithAuthFromKeychain(keychain{r}),
-		remote.WithTransport(&policed{route: r, send: r.client.broker.send}),
+		remote.WithTransport(toAddresses{&policed{route: r, send: r.client.broker.send}}),
 		remote.WithRetryBackoff(remote.Backoff{Duration: retryWaits[0], Factor: 5, Steps: len(retryWaits) + 1}),
 	}
 }
@@ -150,11 +151,17 @@ func (k keychain) ResolveContext(ctx context.Context, target authn.Resource) (au
 	case r.Cloud != "":
 		return r.client.broker.logins.get(ctx, r)
 	case r.RegistryConfigFile != "":
-		return loginIn(r.RegistryConfigFile, r.URL)
+		return loginIn(r.RegistryConfigFile, r.URL, "")
 	case !r.Person:
 		return authn.Anonymous, nil
 	}
-	if login, err := loginIn(helmRegistryConfig(), r.URL); login != authn.Anonymous && !errors.Is(err, os.ErrNotExist) {
+	// A login that Helm put in a keychain is not listed in its file.
+	unlisted := r.URL.Host
+	if hostOf(r.URL) == "docker.io" {
+		unlisted = authn.DefaultAuthKey
+	}
+	login, err := loginIn(helmRegistryConfig(), r.URL, unlisted)
+	if login != authn.Anonymous && !errors.Is(err, os.ErrNotExist) {
 		return login, err
 	}
 	return authn.Resolve(ctx, authn.DefaultKeychain, target)
@@ -192,7 +199,9 @@ func registriesIn(path string) ([]*url.URL, error) {
 	return slices.Collect(maps.Values(prefixesIn(file))), nil
 }
 
-func loginIn(path string, target *url.URL) (authn.Authenticator, error) {
+// loginIn finds the login for a target in a registry config. If the file lists none, its credsStore is asked about
+// the key unlisted, unless that is empty.
+func loginIn(path string, target *url.URL, unlisted string) (authn.Authenticator, error) {
 	file, err := readRegistryConfig(path)
 	if err != nil {
 		return nil, err
@@ -203,12 +212,21 @@ func loginIn(path string, target *url.URL) (authn.Authenticator, error) {
 			best = key
 		}
 	}
-	if best == "" {
+	listed := best != ""
+	if !listed && (unlisted == "" || file.CredentialsStore == "") {
 		return authn.Anonymous, nil
 	}
-	login, err := file.GetAuthConfig(best)
-	if err != nil {
+	found, err := file.GetAuthConfig(cmp.Or(best, unlisted))
+	if err != nil && listed {
 		return nil, fmt.Errorf("the credential helper named in %s failed: %w", path, err)
 	}
-	return authn.FromConfig(authn.AuthConfig{Username: login.Username, Password: login.Password, IdentityToken: login.IdentityToken, RegistryToken: login.RegistryToken}), nil
+	login := authn.AuthConfig{
+		Username: found.Username, Password: found.Password,
+		IdentityToken: found.IdentityToken, RegistryToken: found.RegistryToken,
+	}
+	// A keychain that is locked or missing must not keep a person from public charts.
+	if login == (authn.AuthConfig{}) {
+		return authn.Anonymous, nil
+	}
+	return authn.FromConfig(login), nil
 }

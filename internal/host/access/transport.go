@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"strings"
 	"time"
@@ -20,6 +21,7 @@ const (
 	answerTimeout  = 60 * time.Second
 	// More connections at once overflow a small server's queue, and each dropped one costs a second.
 	maxConnsPerHost = 6
+	maxRedirects    = 10
 )
 
 // HTTPClient logs in to the route's own server and to no other, and checks every redirect.
@@ -97,6 +99,29 @@ func (p *policed) check(req *http.Request, home bool) error {
 		return nil
 	}
 	return r.client.checkAnonymous(req.URL)
+}
+
+// toAddresses follows a registry's redirects to IP addresses before go-containerregistry sees them. That library
+// refuses private ones, where storage often is, and here policed has the say.
+type toAddresses struct{ *policed }
+
+func (t toAddresses) RoundTrip(req *http.Request) (*http.Response, error) {
+	client := http.Client{Transport: t.policed, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		_, notAddress := netip.ParseAddr(next.URL.Hostname())
+		isRead := req.Method == http.MethodGet || req.Method == http.MethodHead
+		switch {
+		case len(via) == 1 && (notAddress != nil || !isRead || next.URL.Hostname() == req.URL.Hostname()):
+			return http.ErrUseLastResponse
+		case len(via) >= maxRedirects:
+			return fmt.Errorf("stopped after %d redirects", maxRedirects)
+		}
+		return nil
+	}}
+	resp, err := client.Do(req)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return nil, failed.Err
+	}
+	return resp, err
 }
 
 func (b *Broker) send(req *http.Request, connection Credentials) (*http.Response, error) {

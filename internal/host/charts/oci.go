@@ -71,7 +71,7 @@ func (s *Session) resolveOCI(ctx context.Context, repo *url.URL, ref host.ChartR
 	}
 	key := diskcache.KeyOf("oci layer", route.URL.String(), route.Identity, found.Digest)
 	from := origin{
-		Chart:   host.Chart{Name: path.Base(location.Path), Version: found.Version},
+		Chart:   host.Chart{Name: path.Base(location.Path), Version: found.Version, Digest: found.Digest},
 		records: []diskcache.Key{pin, key},
 		download: func(ctx context.Context) ([]byte, error) {
 			r, err := s.registry(ctx, route)
@@ -82,7 +82,7 @@ func (s *Session) resolveOCI(ctx context.Context, repo *url.URL, ref host.ChartR
 		},
 	}
 	// A manifest may name any digest, so only pulling the layer once shows the right to have it.
-	from.Digest, err = s.fetchOnce(ctx, key, from, found.Digest)
+	from, err = s.fetchOnce(ctx, key, from)
 	if err == nil && !pinned && (digest != "" || isPinned(tag)) {
 		diskcache.PutJSON(s.cache, pin, found)
 	}

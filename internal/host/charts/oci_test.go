@@ -102,3 +102,71 @@ func TestCachedPrivateOCIChartStaysPrivate(t *testing.T) {
 	_, err := pull(t, m.render("other"), host.ChartRef{Repo: strings.Replace(forger.URL, "http", "oci", 1), Name: "web", Version: "1.0.0"})
 	wantError(t, err, "404")
 }
+
+func TestIndexPointsIntoARegistry(t *testing.T) {
+	registry, prefix := newRegistry(t)
+	repo, m := newServer(t, nil), machine{dir: t.TempDir()}
+	archives := map[string][]byte{}
+	for version, ending := range map[string]string{
+		"1.0.0": ":1.0.0", "1.1.0": "@DIGEST", "1.2.0": ":1.2.0@DIGEST", "1.3.0+b7": ":1.3.0_b7", "2.0.0": "",
+	} {
+		var digest string
+		archives[version], digest = push(t, prefix, strings.ReplaceAll(version, "+", "_"), chartLayer)
+		address := prefix + "/web" + strings.Replace(ending, "DIGEST", digest, 1)
+		repo.list("  - {name: web, version: " + version + ", urls: ['" + address + "']}\n")
+	}
+	// The index decides among versions, not the registry's tags.
+	push(t, prefix, "1.9.0", chartLayer)
+	wantChart(t, m.render("shop"), repo.ref("1.x.x"), archives["1.3.0+b7"])
+	for version, want := range archives {
+		wantChart(t, m.render("shop"), repo.ref(version), want)
+	}
+	repo.Close()
+	registry.Close()
+	for _, version := range []string{"1.0.0", "1.1.0", "2.0.0"} {
+		wantChart(t, m.render("shop"), repo.ref(version), archives[version])
+	}
+}
+
+func TestRegistryBehindAnIndexHasItsOwnPolicyAndLogin(t *testing.T) {
+	registry, prefix := newRegistry(t)
+	repo, m := newServer(t, nil), machine{dir: t.TempDir()}
+	archive, _ := push(t, prefix, "1.0.0", chartLayer)
+	repo.list("  - {name: web, version: 1.0.0, urls: ['" + prefix + "/web:1.0.0']}\n")
+	wantChart(t, m.render("shop"), repo.ref("1.0.0"), archive)
+	m.op.Network.Anonymous = []string{strings.TrimPrefix(repo.URL, "http://")}
+	_, err := pull(t, m.render("shop"), repo.ref("1.0.0"))
+	wantError(t, err, "its index points to "+prefix+"/web:1.0.0: fetching from 127.0.0.1 is not allowed")
+
+	m = machine{dir: t.TempDir()}
+	registry.change(func() { registry.password = "hunter2" })
+	m.giveShopThePassword(t, prefix+"/web")
+	wantChart(t, m.render("shop"), repo.ref("1.0.0"), archive)
+	repo.change(func() { repo.password = "hunter2" })
+	passing := repo.ref("1.0.0")
+	passing.Access = host.Access{Username: "me", Password: "hunter2", PassCredentials: true}
+	_, err = pull(t, m.render("other"), passing)
+	wantError(t, err, "401 Unauthorized; repositories[0] in the operator's file was not used")
+}
+
+func TestRegistryRedirectsToStorageAtAPrivateAddress(t *testing.T) {
+	blobs := memory.New(memory.Logger(log.New(io.Discard, "", 0)))
+	storage := newServer(t, blobs)
+	archive, _ := push(t, strings.Replace(storage.URL, "http", "oci", 1), "1.0.0", chartLayer)
+	// The storage wants no login, and refuses a request that has one.
+	registry := newServer(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/v2/" {
+			http.Redirect(w, r, storage.URL+r.URL.Path, http.StatusTemporaryRedirect)
+		}
+	}))
+	ref := host.ChartRef{Repo: strings.Replace(registry.URL, "http://127.0.0.1", "oci://localhost", 1), Name: "web"}
+	ref.Version = "1.0.0"
+	m := machine{dir: t.TempDir()}
+	m.op.Network.Anonymous = []string{"localhost"}
+	_, err := pull(t, m.render("shop"), ref)
+	wantError(t, err, "network.anonymous")
+
+	registry.change(func() { registry.password = "hunter2" })
+	m.giveShopThePassword(t, ref.Repo)
+	wantChart(t, m.render("shop"), ref, archive)
+}

@@ -6,19 +6,11 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
-	"sync"
 
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/host/access"
 	"github.com/bowline/bowline/internal/host/diskcache"
 )
-
-// fetchedIndex is an index known to be current. Its text is read from disk only if it is needed.
-type fetchedIndex struct {
-	digest string
-	size   int
-	load   func() (*index, error)
-}
 
 // revalidated is what is kept of a file that may change under its URL.
 type revalidated struct {
@@ -34,27 +26,28 @@ func (s *Session) resolveInRepository(ctx context.Context, repo *url.URL, ref ho
 	}
 	pin := diskcache.KeyOf("pin", route.URL.String(), route.Identity, ref.Name, ref.Version)
 	if found, ok := diskcache.GetJSON[release](s.cache, pin); ok {
-		if from, err := s.fetchRelease(ctx, repo, ref, found, pin); err == nil || ctx.Err() != nil {
+		from, err := s.fetchRelease(ctx, repo, ref, found, pin)
+		if err == nil && !from.unverified || ctx.Err() != nil {
 			return from, err
 		}
-		// The archive may have moved since the index was read.
+		// The archive may have moved or changed since the index was read.
 	}
-	found, err := s.findRelease(ctx, route, ref)
+	fetched, err := s.index(ctx, route)
+	if err != nil {
+		return origin{}, err
+	}
+	found, err := s.findRelease(fetched, ref)
 	if err != nil {
 		return origin{}, err
 	}
 	from, err := s.fetchRelease(ctx, repo, ref, found, pin)
-	if err == nil && isPinned(ref.Version) {
+	if err == nil && isPinned(ref.Version) && !fetched.endsInLine && !from.unverified {
 		diskcache.PutJSON(s.cache, pin, found)
 	}
 	return from, err
 }
 
-func (s *Session) findRelease(ctx context.Context, route *access.Route, ref host.ChartRef) (release, error) {
-	fetched, err := s.index(ctx, route)
-	if err != nil {
-		return release{}, err
-	}
+func (s *Session) findRelease(fetched *fetchedIndex, ref host.ChartRef) (release, error) {
 	choice := diskcache.KeyOf("choice", fetched.digest, ref.Name, ref.Version)
 	if found, ok := diskcache.GetJSON[release](s.cache, choice); ok {
 		return found, nil
@@ -70,23 +63,49 @@ func (s *Session) findRelease(ctx context.Context, route *access.Route, ref host
 	return found, err
 }
 
-func (s *Session) fetchRelease(ctx context.Context, repo *url.URL, ref host.ChartRef, found release, pin diskcache.Key) (origin, error) {
+func (s *Session) fetchRelease(
+	ctx context.Context, repo *url.URL, ref host.ChartRef, found release, pin diskcache.Key,
+) (origin, error) {
 	target, err := archiveURL(repo, found.URL)
 	if err != nil {
 		return origin{}, err
 	}
 	own := ref.Access
-	if !own.PassCredentials && !access.SameOrigin(repo, target) {
+	// As in Helm, a registry has a login of its own, and never gets the repository's.
+	if target.Scheme == "oci" || !own.PassCredentials && !access.SameOrigin(repo, target) {
 		own.Username, own.Password, own.Cert, own.Key = "", "", nil, nil
+	}
+	if target.Scheme == "oci" {
+		from, err := s.pullRelease(ctx, target, found.Version, own)
+		from.Name, from.Version, from.records = ref.Name, found.Version, append(from.records, pin)
+		return from, err
 	}
 	route, err := s.network.Route(target.String(), own)
 	if err != nil {
 		return origin{}, err
 	}
 	key := diskcache.KeyOf("download", route.URL.String(), route.Identity, found.Version, found.Digest)
-	from := origin{Chart: host.Chart{Name: ref.Name, Version: found.Version}, download: downloader(route), records: []diskcache.Key{pin, key}}
-	from.Digest, err = s.fetchOnce(ctx, key, from, "sha256:"+strings.TrimPrefix(found.Digest, "sha256:"))
-	return from, err
+	from := origin{
+		Chart:    host.Chart{Name: ref.Name, Version: found.Version},
+		download: downloader(route),
+		records:  []diskcache.Key{pin, key},
+	}
+	if found.Digest != "" {
+		from.Digest = "sha256:" + strings.TrimPrefix(strings.ToLower(found.Digest), "sha256:")
+	}
+	return s.fetchOnce(ctx, key, from)
+}
+
+// pullRelease follows an index into a registry. The version is the tag only if the URL has neither tag nor digest.
+func (s *Session) pullRelease(ctx context.Context, target *url.URL, version string, own host.Access) (origin, error) {
+	if strings.ContainsAny(target.Path, ":@") {
+		version = ""
+	}
+	from, err := s.resolveOCI(ctx, target, host.ChartRef{Version: version, Access: own})
+	if err != nil {
+		return from, fmt.Errorf("its index points to %s: %w", access.Show(target), err)
+	}
+	return from, nil
 }
 
 // archiveURL follows Helm: a relative URL is below the repository, and takes over its query.
@@ -110,79 +129,6 @@ func downloader(route *access.Route) func(context.Context) ([]byte, error) {
 		download, err := route.Get(ctx, access.Request{Limit: maxArchiveSize})
 		return download.Data, err
 	}
-}
-
-// index asks the server once in a render, and once for all renders that ask at the same time.
-func (s *Session) index(ctx context.Context, route *access.Route) (*fetchedIndex, error) {
-	key := diskcache.KeyOf("index", route.URL.String(), route.Identity)
-	s.mu.Lock()
-	once, ok := s.indexes[key]
-	if !ok {
-		once = sync.OnceValues(func() (*fetchedIndex, error) {
-			defer s.progress.Step("index", access.Show(route.URL))()
-			// Other renders may be waiting for it, so it does not end with this one.
-			shared := s.store.indexes.DoChan(string(key), func() (any, error) {
-				return fetchIndex(context.WithoutCancel(ctx), s.cache, route, key)
-			})
-			select {
-			case result := <-shared:
-				fetched := result.Val.(*fetchedIndex)
-				if result.Err == nil && s.indexSize.Add(int64(fetched.size)) > maxIndexTotal {
-					return nil, fmt.Errorf("the indexes of this render's repositories are larger than the limit of %d MiB together", maxIndexTotal>>20)
-				}
-				return fetched, result.Err
-			case <-ctx.Done():
-				// A download that hangs must not hold up later renders too.
-				s.store.indexes.Forget(string(key))
-				return nil, context.Cause(ctx)
-			}
-		})
-		s.indexes[key] = once
-	}
-	s.mu.Unlock()
-	return once()
-}
-
-func fetchIndex(ctx context.Context, cache *diskcache.Cache, route *access.Route, key diskcache.Key) (*fetchedIndex, error) {
-	textKey := func(digest string) diskcache.Key { return diskcache.KeyOf("index text", digest) }
-	known, ok := diskcache.GetJSON[revalidated](cache, key)
-	if !ok {
-		// Whoever comes second then only has to revalidate.
-		waiting, cancel := context.WithTimeout(ctx, maxIndexWait)
-		defer cancel()
-		if unlock, err := cache.Lock(waiting, key); err == nil {
-			defer unlock()
-		}
-		known, _ = diskcache.GetJSON[revalidated](cache, key)
-	}
-	download, err := route.Get(ctx, access.Request{Limit: maxIndexSize, Known: known.Validators, Compress: true})
-	if err != nil {
-		return nil, err
-	}
-	if !download.NotModified {
-		now := revalidated{Validators: download.Validators, Chart: host.Chart{Digest: digestOf(download.Data)}, Size: len(download.Data)}
-		if known.Digest != now.Digest {
-			cache.Delete(textKey(known.Digest))
-		}
-		if now.Validators != (access.Validators{}) && !cache.Has(textKey(now.Digest)) {
-			_ = cache.Put(textKey(now.Digest), download.Data)
-		}
-		if now != known {
-			diskcache.PutJSON(cache, key, now)
-		}
-		return &fetchedIndex{now.Digest, now.Size, sync.OnceValues(func() (*index, error) { return newIndex(download.Data), nil })}, nil
-	}
-	return &fetchedIndex{known.Digest, known.Size, sync.OnceValues(func() (*index, error) {
-		if text, ok := cache.Get(textKey(known.Digest)); ok {
-			return newIndex(text), nil
-		}
-		cache.Delete(key)
-		download, err := route.Get(ctx, access.Request{Limit: maxIndexSize, Compress: true})
-		if err == nil && digestOf(download.Data) != known.Digest {
-			err = errors.New("the repository's index changed during the render; render again")
-		}
-		return newIndex(download.Data), err
-	})}, nil
 }
 
 // resolveArchiveURL asks the server each time, since nothing says that the URL names a fixed version.

@@ -14,11 +14,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/singleflight"
-
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/host/access"
 	"github.com/bowline/bowline/internal/host/diskcache"
+	"github.com/bowline/bowline/internal/support/flight"
 )
 
 const (
@@ -29,13 +28,20 @@ const (
 	maxNameLength = 256
 	// What a render holds in memory because the disk would not take it.
 	maxUnstored = 256 << 20
-	// How long one process waits for another to download an index before it does so itself.
+	// How long a render waits for another's download of an index before it starts its own.
 	maxIndexWait = 15 * time.Second
 )
 
 // Store is what the renders of a process share. The zero value is ready.
 type Store struct {
-	indexes singleflight.Group
+	setUp   sync.Once
+	fetches flight.Group[*fetchedIndex]
+}
+
+func (s *Store) indexes() *flight.Group[*fetchedIndex] {
+	// A download that hangs must not hold up later renders too.
+	s.setUp.Do(func() { s.fetches.MaxWait = maxIndexWait })
+	return &s.fetches
 }
 
 // Session implements host.Charts for one render.
@@ -44,14 +50,17 @@ type Session struct {
 	cache    *diskcache.Cache
 	network  *access.Client
 	progress host.Progress
+	began    time.Time
 
 	resolves, downloads, unstoredSize, indexSize atomic.Int64
+	warnOfDisk                                   sync.Once
 
 	mu         sync.Mutex
 	indexes    map[diskcache.Key]func() (*fetchedIndex, error)
 	registries map[diskcache.Key]*registry
 	resolved   map[string]origin
 	unstored   map[string][]byte
+	unverified map[diskcache.Key]origin
 }
 
 // origin is a resolved chart with the way to fetch it again, should the cache lose it.
@@ -60,16 +69,19 @@ type origin struct {
 	download func(context.Context) ([]byte, error)
 	// records are the entries that lead to it, and are wrong if the server now has other bytes.
 	records []diskcache.Key
+	// unverified is set if the archive does not have the digest that its publisher gives.
+	unverified bool
 }
 
 // Session starts a render.
 func (s *Store) Session(cache *diskcache.Cache, network *access.Client, progress host.Progress) *Session {
 	return &Session{
-		store: s, cache: cache, network: network, progress: progress,
+		store: s, cache: cache, network: network, progress: progress, began: time.Now(),
 		indexes:    map[diskcache.Key]func() (*fetchedIndex, error){},
 		registries: map[diskcache.Key]*registry{},
 		resolved:   map[string]origin{},
 		unstored:   map[string][]byte{},
+		unverified: map[diskcache.Key]origin{},
 	}
 }
 
@@ -147,7 +159,9 @@ func (s *Session) ChartArchive(ctx context.Context, digest string) ([]byte, erro
 		}
 		return nil, fmt.Errorf("chart %s %s was published again with other content; render again to use it", from.Name, from.Version)
 	}
-	s.keep(digest, data)
+	if !from.unverified {
+		s.keep(digest, data)
+	}
 	return data, nil
 }
 
@@ -160,50 +174,71 @@ func (s *Session) keep(digest string, data []byte) {
 	if err == nil {
 		return
 	}
-	held := s.unstoredSize.Add(int64(len(data)))
-	if held == int64(len(data)) {
-		s.progress.Warn("charts are not being cached: " + err.Error())
-	}
-	if held <= maxUnstored {
+	s.warnOfDisk.Do(func() { s.progress.Warn("charts are not being cached: " + err.Error()) })
+	s.hold(digest, data)
+}
+
+// hold keeps an archive for this render alone, if there is room.
+func (s *Session) hold(digest string, data []byte) {
+	if s.unstoredSize.Add(int64(len(data))) <= maxUnstored {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.unstored[digest] = data
 	}
 }
 
-// fetchOnce returns the digest of the archive that key stands for, and downloads it unless the
-// store has it or is about to. expected is the digest that its publisher gives, if any.
-func (s *Session) fetchOnce(ctx context.Context, key diskcache.Key, from origin, expected string) (string, error) {
-	stored := func() (string, bool) {
-		digest, ok := s.cache.Get(key)
-		return string(digest), ok && s.cache.Has(archiveKey(string(digest)))
-	}
-	if digest, ok := stored(); ok {
-		return digest, nil
+// fetchOnce completes from with the digest of the archive that key stands for, and downloads it unless the
+// store has it or is about to. On the way in, from's digest is the one that its publisher gives, if any.
+func (s *Session) fetchOnce(ctx context.Context, key diskcache.Key, from origin) (origin, error) {
+	if found, ok := s.fetched(key, from); ok {
+		return found, nil
 	}
 	defer s.progress.Step("download", from.Name)()
 	unlock, err := s.cache.Lock(ctx, key)
 	if err != nil {
-		return "", err
+		return origin{}, err
 	}
 	defer unlock()
-	if digest, ok := stored(); ok {
-		return digest, nil
+	if found, ok := s.fetched(key, from); ok {
+		return found, nil
 	}
 	data, err := from.download(ctx)
 	if err != nil {
-		return "", err
+		return origin{}, err
 	}
-	digest := digestOf(data)
-	// Helm accepts an archive that does not match its index, and repositories have come to rely on it.
-	if digest != expected {
+	published := from.Digest
+	if from.Digest = digestOf(data); from.Digest != published {
 		if _, err := inspect(data); err != nil {
-			return "", err
+			return origin{}, err
 		}
 	}
-	s.keep(digest, data)
-	_ = s.cache.Put(key, []byte(digest))
-	return digest, nil
+	if from.unverified = published != "" && from.Digest != published; !from.unverified {
+		s.keep(from.Digest, data)
+		_ = s.cache.Put(key, []byte(from.Digest))
+		return from, nil
+	}
+	// Helm accepts an archive that does not match its index, and repositories have come to rely on it.
+	s.progress.Warn(fmt.Sprintf("chart %s %s does not have the digest that its repository's index gives, "+
+		"so it is downloaded for every render", from.Name, from.Version))
+	s.downloads.Add(1)
+	s.hold(from.Digest, data)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unverified[key] = from
+	return from, nil
+}
+
+// fetched is fetchOnce for an archive that the store or this render already has.
+func (s *Session) fetched(key diskcache.Key, from origin) (origin, bool) {
+	digest, ok := s.cache.Get(key)
+	if ok && (from.Digest == "" || from.Digest == string(digest)) && s.cache.Has(archiveKey(string(digest))) {
+		from.Digest = string(digest)
+		return from, true
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	from, ok = s.unverified[key]
+	return from, ok
 }
 
 // Close forgets what the session resolved, and whatever it held in memory.
@@ -213,4 +248,5 @@ func (s *Session) Close() {
 	clear(s.indexes)
 	clear(s.resolved)
 	clear(s.unstored)
+	clear(s.unverified)
 }

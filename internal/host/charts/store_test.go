@@ -56,6 +56,8 @@ type server struct {
 	password string
 	files    map[string][]byte
 	answers  []string
+	// spoil, if set, changes a file on its way and leaves its ETag, as a faulty proxy does.
+	spoil func([]byte) []byte
 }
 
 func newServer(t testing.TB, handler http.Handler) *server {
@@ -88,7 +90,13 @@ func (s *server) serveFile(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
+	if strings.HasSuffix(r.URL.Path, "index.yaml") {
+		data = append(slices.Clip(data), "generated: 2026-01-01T00:00:00Z\n"...)
+	}
 	w.Header().Set("ETag", `"`+digestOf(data)+`"`)
+	if s.spoil != nil {
+		data = s.spoil(data)
+	}
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
 }
 
@@ -106,6 +114,11 @@ func (s *server) publish(t testing.TB, version, base string) []byte {
 		s.files["/charts/index.yaml"] = fmt.Appendf(s.files["/charts/index.yaml"], "  - name: web\n    version: %s\n    urls: [%sweb-%s.tgz]\n", version, base, version)
 	})
 	return archive
+}
+
+// list adds an entry to the index as it is given.
+func (s *server) list(entry string) {
+	s.change(func() { s.files["/charts/index.yaml"] = append(s.files["/charts/index.yaml"], entry...) })
 }
 
 func (s *server) ref(version string) host.ChartRef {

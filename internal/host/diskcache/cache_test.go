@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -209,5 +210,24 @@ func TestFailedWriteLeavesTheOldEntryAndNoLitter(t *testing.T) {
 	}
 	if got, _ := c.Get(KeyOf("k")); string(got) != "old" || sizeOf(t, c.dir) != blockSize {
 		t.Errorf("got %q in %d bytes", got, sizeOf(t, c.dir))
+	}
+}
+
+func TestEvictionLeavesOtherFiles(t *testing.T) {
+	dir, long := t.TempDir(), time.Now().Add(-time.Hour)
+	foreign := []string{"tmp-notes", "lock-file", strings.Repeat("x", len(KeyOf()))}
+	for _, name := range foreign {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.WriteFile(path, []byte("mine"), 0o600), os.Chtimes(path, long, long)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := New(dir, blockSize).Put(KeyOf("entry"), nil); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range foreign {
+		if _, err := os.Stat(filepath.Join(dir, name)); err != nil {
+			t.Error(err)
+		}
 	}
 }

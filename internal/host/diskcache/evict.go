@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -19,6 +20,9 @@ const (
 	// abandonedAfter is the age at which a temporary file or lock is taken for a killed process's.
 	abandonedAfter = 15 * time.Minute
 )
+
+// ownFile matches entries, locks and temporary files. Whatever else is in the directory is someone else's.
+var ownFile = regexp.MustCompile(`^((` + lockPrefix + `)?[0-9a-f]{64}|` + tempPrefix + `\d+)$`)
 
 func onDisk(size int64) int64 { return (size + blockSize - 1) / blockSize * blockSize }
 
@@ -88,7 +92,7 @@ func (c *Cache) shrink(target int64) (used int64, err error) {
 	var files []fs.FileInfo
 	for _, entry := range entries {
 		info, err := entry.Info()
-		if err != nil || !info.Mode().IsRegular() {
+		if err != nil || !info.Mode().IsRegular() || !ownFile.MatchString(info.Name()) {
 			continue
 		}
 		name := info.Name()
@@ -96,7 +100,7 @@ func (c *Cache) shrink(target int64) (used int64, err error) {
 		switch {
 		case (temp || lock) && time.Since(info.ModTime()) > abandonedAfter:
 			_ = os.Remove(filepath.Join(c.dir, name))
-		case temp || len(name) == len(KeyOf()):
+		case !lock:
 			files = append(files, info)
 			used += onDisk(info.Size())
 		}
