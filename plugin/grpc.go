@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/argoproj/argo-cd/v2/cmpserver/apiclient"
@@ -29,10 +30,24 @@ func newGRPCServer(s service) *grpc.Server {
 		grpc.WriteBufferSize(128<<10),
 		grpc.ForceServerCodecV2(codec{encoding.GetCodecV2(proto.Name)}),
 		grpc.WaitForHandlers(true),
+		grpc.StreamInterceptor(s.contain),
 	)
 	apiclient.RegisterConfigManagementPluginServiceServer(server, s)
 	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
 	return server
+}
+
+// contain makes a panic the error of one request. gRPC would let it end the process, and every render in hand.
+func (s service) contain(
+	server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler,
+) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.log.Error("internal error", "stack", string(debug.Stack()))
+			err = errors.New("internal error; the sidecar's log has the details")
+		}
+	}()
+	return handle(server, stream)
 }
 
 // codec calls the methods generated for Argo CD's messages. gRPC's own gets to them by reflection,
@@ -62,6 +77,9 @@ func listenSocket(path string) (net.Listener, error) {
 	if conn, err := net.Dial("unix", path); err == nil {
 		_ = conn.Close()
 		return nil, fmt.Errorf("another plugin is serving %s; remove one of the two sidecars", path)
+	}
+	if info, err := os.Lstat(path); err == nil && info.Mode().Type() != fs.ModeSocket {
+		return nil, fmt.Errorf("%s is in the socket's place, and is not one; move it, or set --socket-dir", path)
 	}
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("cannot replace the old socket: %w", err)

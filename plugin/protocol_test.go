@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"github.com/argoproj/argo-cd/v2/cmpserver/apiclient"
 	repository "github.com/argoproj/argo-cd/v2/reposerver/apiclient"
 	"github.com/argoproj/argo-cd/v2/util/cmp"
+	"google.golang.org/grpc"
 
 	"github.com/bowline/bowline/internal/argocd/cmptest"
 )
@@ -134,12 +136,55 @@ func TestStartClearsUpAfterAKilledSidecarButNotALiveOne(t *testing.T) {
 	must(t, err)
 	stale.SetUnlinkOnClose(false)
 	must(t, stale.Close())
-	must(t, os.MkdirAll(filepath.Join(options.WorkDir, workDirPrefix+"1", "repo-1"), 0o700))
+	killed := filepath.Join(options.WorkDir, workDirPrefix+"1")
+	must(t, os.MkdirAll(filepath.Join(killed, "repo-1"), 0o700))
+	must(t, os.WriteFile(ownerMark(killed), nil, 0o600))
 	sidecar := startWith(t, options)
 
 	options.Log = sidecar.Log
 	wantError(t, Serve(t.Context(), options), "another plugin is serving")
 	wantValue(t, request(files{"cm.yaml": configMap("a", "b")}.write(t), "shop"), "b")
+}
+
+func TestStartRemovesOnlyWhatASidecarMade(t *testing.T) {
+	foreign := files{
+		"bowline-sidecar-config/keep": "", "bowline-sidecar-2/keep": "", "bowline-sidecar-3.copy/.bowline-sidecar-3": "",
+		"bowline.sock": "",
+	}
+	options := newOptions(t, "")
+	options.WorkDir, options.Log = foreign.write(t), slog.New(slog.DiscardHandler)
+	options.SocketDir = options.WorkDir
+	wantError(t, Serve(t.Context(), options), "is in the socket's place")
+	for name := range foreign {
+		_, err := os.Stat(filepath.Join(options.WorkDir, name))
+		must(t, err)
+	}
+}
+
+func TestBrokenOperatorFileFailsOnlyRendersUntilItIsMended(t *testing.T) {
+	sidecar := start(t, "soruces: {}")
+	r := request(helmfileWith("fine").write(t), "shop")
+	if ready := sidecar.get("/readyz"); !strings.HasPrefix(ready, "200") || !sidecar.hasMetric("bowline_config_valid 0") {
+		t.Errorf("want it ready, and the file reported; /readyz says %s", ready)
+	}
+	if count := strings.Count(sidecar.logged(), "soruces"); count != 1 {
+		t.Errorf("the mistake is in the log %d times", count)
+	}
+	// Without the plugin's name, only discovery leads to this error.
+	r.Plugin = ""
+	_, err := cmptest.Generate(t.Context(), r)
+	wantError(t, err, "the operator's file is broken", "soruces")
+
+	must(t, os.WriteFile(sidecar.Config, []byte("confinement: best-effort"), 0o600))
+	wantValue(t, r, "fine")
+	if !sidecar.hasMetric("bowline_config_valid 1") {
+		t.Error("the mended file is still reported")
+	}
+}
+
+func TestPanicFailsOnlyItsRequest(t *testing.T) {
+	s := service{sidecar: &sidecar{log: slog.New(slog.DiscardHandler)}}
+	wantError(t, s.contain(nil, nil, nil, func(any, grpc.ServerStream) error { panic("a bug") }), "internal error")
 }
 
 func TestCompatServesBothNames(t *testing.T) {

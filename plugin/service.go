@@ -87,6 +87,9 @@ func (s service) GenerateManifest(stream apiclient.ConfigManagementPluginService
 	}
 	defer u.drain(stream.Context())
 
+	if err := s.config.Loaded(); err != nil {
+		return err
+	}
 	dir := cmp.Or(u.GetAppRelPath(), ".")
 	if !filepath.IsLocal(dir) {
 		return fmt.Errorf("the Application's path %.200q leaves the repository", dir)

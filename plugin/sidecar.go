@@ -52,10 +52,8 @@ func Serve(ctx context.Context, options Options) error {
 	default:
 		return fmt.Errorf("unknown --compat %q; the one choice is %s", options.Compat, render.CompatHelmfile)
 	}
-	operator, err := config.NewReloader(options.Config, options.Log)
-	if err != nil {
-		return err
-	}
+	// A sidecar that exits would keep the whole repo-server out of service, so a broken file fails only renders.
+	operator := config.NewLazyReloader(options.Config, options.Log)
 	workDir, removeWorkDir, err := makeWorkDir(options.WorkDir)
 	if err != nil {
 		return err

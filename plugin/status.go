@@ -34,7 +34,7 @@ func newRegistry(operator *config.Reloader) *prometheus.Registry {
 }
 
 // newStatusServer serves probes and metrics. It is ready until running ends. Neither a full queue nor
-// a broken edit of the operator's file makes it unready, which would take the whole repo-server out.
+// a broken operator's file makes it unready, which would take the whole repo-server out.
 func newStatusServer(running context.Context, registry prometheus.Gatherer) *http.Server {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))

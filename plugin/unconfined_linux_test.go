@@ -34,7 +34,9 @@ func TestKernelWithoutLandlock(t *testing.T) {
 	must(t, os.WriteFile(options.Config, []byte(required), 0o600))
 	wantError(t, Serve(t.Context(), options), "no Landlock", "confinement: best-effort")
 
-	sidecar, r := start(t, ""), request(helmfileWith("fine").write(t), "shop")
+	// A broken file may be one that allows this kernel, so the sidecar starts.
+	sidecar, r := start(t, "soruces: {}"), request(helmfileWith("fine").write(t), "shop")
+	must(t, os.WriteFile(sidecar.Config, []byte("confinement: best-effort"), 0o600))
 	wantValue(t, r, "fine")
 	if !strings.Contains(sidecar.logged(), "not fully confined") || !sidecar.hasMetric("bowline_confined 0") {
 		t.Error("want a warning, and the metric at 0")

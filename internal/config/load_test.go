@@ -85,6 +85,32 @@ func TestReloaderKeepsTheLastGoodFile(t *testing.T) {
 	}
 }
 
+func TestReloadErrorGoesWithItsCause(t *testing.T) {
+	dir := t.TempDir()
+	path := writeOperatorFiles(t, dir, map[string]string{"config.yaml": "grnts: []"})
+	reloader := NewLazyReloader(path, slog.New(slog.DiscardHandler))
+	if err := reloader.Loaded(); err == nil || !strings.Contains(err.Error(), "grnts") {
+		t.Errorf("before any good file, Loaded gives %v", err)
+	}
+	good := map[string]string{"config.yaml": "grants: [{}]"}
+	extra := filepath.Join(dir, "config.d", "extra.yaml")
+	for name, spoil := range map[string]func(){
+		"a bad edit":      func() { writeOperatorFiles(t, dir, map[string]string{"config.yaml": "grants: ["}) },
+		"a bad new file":  func() { writeOperatorFiles(t, dir, map[string]string{"config.d/extra.yaml": "grnts: []"}) },
+		"a vanished file": func() { _ = os.Remove(path) },
+	} {
+		writeOperatorFiles(t, dir, good)
+		before := reloader.Current()
+		if spoil(); reloader.Problem() == nil || reloader.Loaded() != nil {
+			t.Errorf("%s: the problem is %v, and Loaded gives %v", name, reloader.Problem(), reloader.Loaded())
+		}
+		_ = os.Remove(extra)
+		if writeOperatorFiles(t, dir, good); reloader.Problem() != nil || reloader.Current() != before {
+			t.Errorf("%s, once undone, leaves the problem %v", name, reloader.Problem())
+		}
+	}
+}
+
 func TestAllow(t *testing.T) {
 	acme := &Allow{Repos: []string{"https://git.example.com/acme/*"}}
 	for _, c := range []struct {
