@@ -129,6 +129,7 @@ func (e *examination) source(ctx context.Context, app application.Application, s
 	}
 	e.report.Add(checked.Check()...)
 	if checked.Rendered {
+		e.report.Add(checked.CheckGeneratePaths(app.GeneratePaths())...)
 		e.directory(ctx, checked.Subject, job)
 	}
 }

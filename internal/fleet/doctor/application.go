@@ -13,6 +13,9 @@ import (
 
 const maxScannedSize = 4 << 20
 
+// ownText is what scan calls the source as the Application has it.
+const ownText = "the Application"
+
 var (
 	// The character before is matched to tell <tf: from its escape, <<tf:.
 	anyPlaceholder = regexp.MustCompile(`(?:^|[^<])<(tf|var):`)
@@ -65,7 +68,7 @@ func (s Source) Check() []Finding {
 // scan visits the source's own text, the files under its directory, and those of the checkout that
 // they refer to by a relative path, such as a kustomization's base.
 func (s Source) scan(visit func(name string, text []byte)) {
-	visit("the Application", s.Spec)
+	visit(ownText, s.Spec)
 	seen := map[string]bool{}
 	for queue := []string{s.Dir}; len(queue) > 0 && s.Dir != ""; queue = queue[1:] {
 		_ = filepath.WalkDir(queue[0], func(path string, entry fs.DirEntry, err error) error {
@@ -89,7 +92,8 @@ func (s Source) scan(visit func(name string, text []byte)) {
 
 func upwardPaths(file string, text []byte) (paths []string) {
 	name := strings.ToLower(filepath.Base(file))
-	if !strings.HasPrefix(name, "kustomization") && !strings.Contains(file, "helmfile") {
+	if !strings.HasPrefix(name, "kustomization") && !strings.Contains(file, "helmfile") &&
+		name != "bowline.yaml" && name != "chart.yaml" {
 		return nil
 	}
 	for _, match := range upwardPath.FindAll(text, -1) {
