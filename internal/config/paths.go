@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
+
+	"github.com/bowline/bowline/internal/terraform/backend"
 )
 
 // anchor makes relative paths relative to dir, the directory of the operator's file. The working
@@ -20,6 +22,9 @@ func (o *Operator) anchor(dir string) {
 		anchorFields(reflect.ValueOf(&source.Encryption).Elem(), absolute)
 		for setting, path := range source.ConfigFiles {
 			source.ConfigFiles[setting] = absolute(path)
+		}
+		if kind, _ := backend.Lookup(source.Backend); kind.InDir != nil {
+			source.Config = kind.InDir(source.Config, dir)
 		}
 		if source.Backend == "local" {
 			source.Config = source.Config.With("path", absolute(cmp.Or(source.Config.Text("path"), "terraform.tfstate")))
@@ -47,7 +52,8 @@ func anchorFields(entry reflect.Value, absolute func(string) string) {
 		switch value = reflect.Indirect(value); {
 		case value.Kind() == reflect.Struct:
 			anchorFields(value, absolute)
-		case value.Kind() == reflect.String && (strings.HasSuffix(field.Name, "File") || strings.HasSuffix(field.Name, "Dir")):
+		case value.Kind() != reflect.String:
+		case strings.HasSuffix(field.Name, "File"), strings.HasSuffix(field.Name, "Dir"):
 			value.SetString(absolute(value.String()))
 		}
 	}

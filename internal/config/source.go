@@ -99,7 +99,8 @@ func (s Source) validate() error {
 	case s.Config != nil || s.ConfigFiles != nil || s.Modules != nil || s.Exec != "":
 		return errors.New("config, configFiles, modules and exec go only with backend")
 	case s.Flux != nil:
-		if f := s.Flux; f.Namespace == "" || f.Path == "" || count(f.GitRepository != "", f.OCIRepository != "", f.Bucket != "") != 1 {
+		f := s.Flux
+		if f.Namespace == "" || f.Path == "" || count(f.GitRepository != "", f.OCIRepository != "", f.Bucket != "") != 1 {
 			return errors.New("flux needs namespace, path and one of gitRepository, ociRepository and bucket")
 		}
 	case s.Workspace != "" || s.Encryption != Encryption{}:
@@ -114,7 +115,8 @@ func (s Source) validate() error {
 
 func (s Source) validateBackend() error {
 	if !IsNativeBackend(s.Backend) && s.Exec == "" {
-		return fmt.Errorf("unknown backend %q%s; for any other that Terraform has, add exec: terraform or exec: tofu", s.Backend, suggest.Hint(s.Backend, nativeBackends))
+		return fmt.Errorf("unknown backend %q%s; for any other that Terraform has, add exec: terraform or exec: tofu",
+			s.Backend, suggest.Hint(s.Backend, nativeBackends))
 	}
 	if s.Exec != "" && s.Encryption.PassphraseFile+s.Encryption.FallbackPassphraseFile != "" {
 		return errors.New("with exec, give the passphrase in encryption.configFile")
@@ -129,10 +131,13 @@ func (s Source) validateBackend() error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Modules)) {
 		if _, isPlace := kind.Place[name]; known && !isPlace || s.Backend == "local" || !IsNativeBackend(s.Backend) {
-			return fmt.Errorf("a module may not choose %s for the %s backend%s", name, s.Backend, suggest.Hint(name, slices.Collect(maps.Keys(kind.Place))))
+			return fmt.Errorf("a module may not choose %s for the %s backend%s",
+				name, s.Backend, suggest.Hint(name, slices.Collect(maps.Keys(kind.Place))))
 		}
-		if name == "address" && slices.ContainsFunc(s.Modules[name], func(pattern string) bool { return !fixedServer.MatchString(pattern) }) {
-			return errors.New("modules.address must spell out the scheme and host, or a repository could have the credentials sent anywhere")
+		opensServer := func(pattern string) bool { return !fixedServer.MatchString(pattern) }
+		if name == "address" && slices.ContainsFunc(s.Modules[name], opensServer) {
+			return errors.New("modules.address must spell out the scheme and host, " +
+				"or a repository could have the credentials sent anywhere")
 		}
 		settings = settings.With(name, "set")
 	}

@@ -117,6 +117,34 @@ func TestEncryptedStateFromTofu(t *testing.T) {
 	wantRefusal(t, listOutputs(t, byTofu("absent", passphrase), nil), "no state yet")
 }
 
+func TestEncryptedStateWithAChainAndAdditionalData(t *testing.T) {
+	t.Parallel()
+	passphrase := harness.PlantSecret(t)
+	encryption := fmt.Sprintf(`key_provider "pbkdf2" "first" {
+			passphrase               = %q
+			iterations               = 200000
+			key_length               = 64
+			encrypted_metadata_alias = "renamed"
+		}
+		key_provider "pbkdf2" "second" {
+			chain      = key_provider.pbkdf2.first
+			iterations = 200000
+		}
+		method "aes_gcm" "main" {
+			keys = key_provider.pbkdf2.second
+			aad  = [1, 2, 255]
+		}
+		state { method = method.aes_gcm.main }`, passphrase)
+	m := newRootModule(t, "tofu", "local", "{}", everyTypeModule, "TF_ENCRYPTION="+encryption)
+	m.apply(t, "secret="+harness.PlantSecret(t))
+	source := func(key, text string) string {
+		return fmt.Sprintf("{backend: local, config: {path: %q}, encryption: {%s: %q}}",
+			filepath.Join(m.dir, "terraform.tfstate"), key, harness.WriteFile(t, key, text))
+	}
+	m.wantSameOutputs(t, listOutputs(t, source("configFile", encryption), nil, exactOutputs...))
+	wantRefusal(t, listOutputs(t, source("passphraseFile", passphrase), nil), "exec: tofu")
+}
+
 func TestOutputsCommandMasksAndAppliesPolicy(t *testing.T) {
 	t.Parallel()
 	secret := harness.PlantSecret(t)

@@ -48,7 +48,7 @@ output "password" {
 			t.Errorf("got %+v", got)
 		}
 		wantRefusal(t, drift(before, "--workspace", "absent"), "no state yet")
-		wantRefusal(t, drift(before, "--var", "unknown="+after), program+" plan failed")
+		wantRefusal(t, drift(before, "--var", "unknown="+after), "undeclared variable")
 		if !maps.Equal(files, harness.ReadFiles(t, m.dir)) {
 			t.Error("the module's directory changed")
 		}
@@ -56,5 +56,34 @@ output "password" {
 	events := eventsOf(t, argo, app, "TerraformDrifted")
 	if len(events) != 2 || !strings.Contains(events[0], "terraform_data.db") {
 		t.Errorf("the Events are %q", events)
+	}
+}
+
+func TestDriftGivesVariablesToEveryCommandThatNeedsThem(t *testing.T) {
+	t.Parallel()
+	const note = `note=it's "a" $b \ c; d`
+	for program, code := range map[string]string{
+		"tofu": `variable "stage" {}
+			terraform {
+				backend "local" { path = "${var.stage}.tfstate" }
+			}`,
+		"terraform": `variable "stage" {
+				type  = string
+				const = true
+			}`,
+	} {
+		m := rootModule{program: program, dir: harness.TempDir(t)}
+		harness.WriteFiles(t, m.dir, harness.Files{
+			"main.tf": code + `
+				variable "note" {}
+				module "stage" { source = "./${var.stage}" }
+				output "note" { value = var.note }`,
+			"prod/main.tf": "", "my prod.tfvars": `stage = "prod"`,
+		})
+		m.run(t, "init", "-var=stage=prod")
+		m.apply(t, "stage=prod", note)
+		for _, stage := range []string{"--var=stage=prod", "--var-file=my prod.tfvars"} {
+			wantLines(t, bowlineIn(t, m.dir, "drift", "--program", program, stage, "--var", note), 0, `.* has not drifted\.`)
+		}
 	}
 }

@@ -9,9 +9,7 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/bowline/bowline/internal/support/suggest"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
@@ -38,6 +36,9 @@ type Request struct {
 // ErrUnchanged says that the state still has the version in Request.Known.
 var ErrUnchanged = errors.New("unchanged")
 
+// ErrProcessing says that the server has a new state and will soon serve it, so it is worth a long wait.
+var ErrProcessing = outputs.Errorf(outputs.ErrUnreachable, "it is still being processed")
+
 // State is what a read found: one of Body, Outputs and Module.
 type State struct {
 	// Body is what is stored, not yet decoded. The caller closes it.
@@ -56,69 +57,17 @@ type State struct {
 type Block struct {
 	Type     string
 	Settings Settings
+	// Unresolved holds the settings that only Terraform could work out, each with where it is written.
+	Unresolved map[string]string
 }
 
-// Kind describes one type of backend block. A nested setting is written with a dot.
-type Kind struct {
-	Name string
-	// Place holds the settings that tell one state on a server from another, each with its default.
-	Place map[string]string
-	// Server names the server, without credentials, or returns "" if the settings leave it open. It may be nil.
-	Server func(Settings) string
-	// Required, Optional and Secret are the settings that are read, beside those of Place.
-	// The values of the Secret ones are removed from errors.
-	Required, Optional, Secret []string
-	// Ignored are accepted, so that a block can be copied whole, but mean nothing to a reader.
-	Ignored []string
-	Open    func(ctx context.Context, s Settings) (Backend, error)
-}
-
-var kinds = map[string]Kind{}
-
-// Register makes kinds available. It is called only while the program starts, so that the packages
-// that read sources need not import every cloud's SDK.
-func Register(all ...Kind) {
-	for _, kind := range all {
-		kinds[kind.Name] = kind
-	}
-}
-
-// Lookup finds a registered kind.
-func Lookup(name string) (Kind, bool) {
-	kind, ok := kinds[name]
-	return kind, ok
-}
-
-// CheckNames refuses a setting that the kind does not have.
-func (k Kind) CheckNames(s Settings) error {
-	known := slices.Concat(slices.Collect(maps.Keys(k.Place)), k.Required, k.Optional, k.Secret, k.Ignored)
-	var problems []error
-	for _, name := range s.Names() {
-		if !among(known, name) {
-			problems = append(problems, fmt.Errorf("the %s backend has no setting %q%s", k.Name, name, suggest.Hint(name, known)))
+// CheckResolved refuses a block in which a setting that is needed has no known value.
+func (b Block) CheckResolved(isNeeded func(name string) bool) error {
+	for _, name := range slices.Sorted(maps.Keys(b.Unresolved)) {
+		if isNeeded(name) {
+			return fmt.Errorf("%s in %s is not a plain value; give it in backendConfig, as %[1]s=VALUE",
+				name, b.Unresolved[name])
 		}
-	}
-	return errors.Join(problems...)
-}
-
-// IsSecret reports whether a setting's value must stay out of errors.
-func (k Kind) IsSecret(name string) bool { return among(k.Secret, name) }
-
-// among reports whether a setting is one of keys, or inside one.
-func among(keys []string, name string) bool {
-	return slices.ContainsFunc(keys, func(key string) bool { return name == key || strings.HasPrefix(name, key+".") })
-}
-
-// CheckRequired refuses settings that lack one the kind needs.
-func (k Kind) CheckRequired(s Settings) error {
-	var missing []string
-	for _, name := range k.Required {
-		if s.Text(name) == "" {
-			missing = append(missing, name)
-		}
-	}
-	if len(missing) > 0 {
-		return fmt.Errorf("the %s backend needs %s", k.Name, strings.Join(missing, " and "))
 	}
 	return nil
 }

@@ -3,13 +3,16 @@ package backend
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"time"
 
+	"github.com/bowline/bowline/internal/support/textfile"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
@@ -41,8 +44,12 @@ func NewHTTPClient(t TLS) (*http.Client, error) {
 		config.Certificates = []tls.Certificate{pair}
 	}
 	transport := &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: DialTimeout}).DialContext, TLSClientConfig: config,
-		TLSHandshakeTimeout: DialTimeout, ResponseHeaderTimeout: AnswerTimeout, IdleConnTimeout: 90 * time.Second,
+		Proxy:                 http.ProxyFromEnvironment,
+		DialContext:           (&net.Dialer{Timeout: DialTimeout}).DialContext,
+		TLSClientConfig:       config,
+		TLSHandshakeTimeout:   DialTimeout,
+		ResponseHeaderTimeout: AnswerTimeout,
+		IdleConnTimeout:       90 * time.Second,
 	}
 	return &http.Client{Transport: transport, CheckRedirect: func(req *http.Request, via []*http.Request) error {
 		if len(via) > 5 {
@@ -56,6 +63,9 @@ func NewHTTPClient(t TLS) (*http.Client, error) {
 	}}, nil
 }
 
+// ErrUnavailable is part of the error for a 503, to which some APIs give a meaning of their own.
+var ErrUnavailable = errors.New("503 Service Unavailable")
+
 // StatusError is the error for an HTTP status that brought no state. It never quotes the body, which may be a secret.
 func StatusError(status int, where string) error {
 	answer := fmt.Sprintf("%s answered %d %s", where, status, http.StatusText(status))
@@ -66,6 +76,8 @@ func StatusError(status int, where string) error {
 		return outputs.Errorf(outputs.ErrNoState, "%s does not exist", where)
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return outputs.Errorf(outputs.ErrDenied, "%s; check the source's credentials", answer)
+	case status == http.StatusServiceUnavailable:
+		return outputs.Errorf(outputs.ErrUnreachable, "%s answered %w", where, ErrUnavailable)
 	case status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout:
 		return outputs.Errorf(outputs.ErrUnreachable, "%s", answer)
 	}
@@ -100,4 +112,21 @@ func Get(client *http.Client, req *http.Request, where string) (*http.Response, 
 		return nil, StatusError(resp.StatusCode, where)
 	}
 	return resp, nil
+}
+
+// GetJSON is Get for a small answer in JSON.
+func GetJSON(client *http.Client, req *http.Request, where string, answer any) error {
+	resp, err := Get(client, req, where)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	data, err := io.ReadAll(io.LimitReader(resp.Body, outputs.MaxSize))
+	if err != nil {
+		return Unreachable(where, err)
+	}
+	if json.Unmarshal(textfile.Clean(data), answer) != nil {
+		return fmt.Errorf("%s did not answer with the expected JSON of at most %d MiB", where, outputs.MaxSize>>20)
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"os"
@@ -18,7 +19,7 @@ type Settings map[string]Value
 type Value struct {
 	Text  string   `json:"text,omitempty"`
 	List  []string `json:"list,omitempty"`
-	Block Settings `json:"block,omitempty"`
+	Block Settings `json:"block,omitzero"`
 }
 
 // UnmarshalYAML keeps a scalar's text, so that an account number keeps its leading zeros.
@@ -90,14 +91,16 @@ func (s Settings) Names() []string {
 }
 
 // With returns a copy in which one setting is text.
-func (s Settings) With(name, text string) Settings {
+func (s Settings) With(name, text string) Settings { return s.WithValue(name, Value{Text: text}) }
+
+// WithValue returns a copy in which one setting is replaced.
+func (s Settings) WithValue(name string, v Value) Settings {
 	changed := Settings{}
 	maps.Copy(changed, s)
 	if outer, inner, nested := strings.Cut(name, "."); nested {
-		changed[outer] = Value{Block: s[outer].Block.With(inner, text)}
-	} else {
-		changed[name] = Value{Text: text}
+		name, v = outer, Value{Block: s[outer].Block.WithValue(inner, v)}
 	}
+	changed[name] = v
 	return changed
 }
 
@@ -108,11 +111,15 @@ func (s Settings) Rewrite(change func(string) string) Settings {
 	}
 	changed := Settings{}
 	for name, v := range s {
-		next := Value{Text: change(v.Text), Block: v.Block.Rewrite(change)}
-		for _, item := range v.List {
-			next.List = append(next.List, change(item))
-		}
-		changed[name] = next
+		changed[name] = v.rewrite(change)
+	}
+	return changed
+}
+
+func (v Value) rewrite(change func(string) string) Value {
+	changed := Value{Text: change(v.Text), Block: v.Block.Rewrite(change)}
+	for _, item := range v.List {
+		changed.List = append(changed.List, change(item))
 	}
 	return changed
 }
@@ -120,24 +127,11 @@ func (s Settings) Rewrite(change func(string) string) Settings {
 // Format prints the names alone, so that settings that reach a log by mistake give nothing away.
 func (s Settings) Format(f fmt.State, _ rune) { _, _ = fmt.Fprint(f, s.Names()) }
 
-// Path expands the ~ that a file's name may start with, as Terraform does.
-func Path(name string) string {
-	home, err := os.UserHomeDir()
-	if rest, ok := strings.CutPrefix(name, "~/"); ok && err == nil {
-		return home + "/" + rest
+// CustomerKey decodes the AES-256 key with which a cloud's storage encrypts a state.
+func CustomerKey(name, text string) ([]byte, error) {
+	key, err := base64.StdEncoding.DecodeString(text)
+	if err != nil || len(key) != 32 {
+		return nil, fmt.Errorf("%s must be 32 bytes in base64", name)
 	}
-	return name
-}
-
-// File returns the text of the file that a setting names, or "" if it names none.
-func (s Settings) File(name string, variables ...string) (string, error) {
-	path := s.Text(name, variables...)
-	if path == "" {
-		return "", nil
-	}
-	data, err := os.ReadFile(Path(path))
-	if err != nil {
-		return "", fmt.Errorf("cannot read %s: %w", name, err)
-	}
-	return string(data), nil
+	return key, nil
 }

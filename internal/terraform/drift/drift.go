@@ -37,11 +37,12 @@ type Options struct {
 	Log                           *slog.Logger
 }
 
-// Check plans a root module and leaves its directory as it was. It sets TF_DATA_DIR in this process
+// Check plans a root module and leaves its directory as it was. It sets variables in this process
 // while it runs, because terraform-exec passes TF_VAR_ variables on only in an inherited environment.
 func Check(ctx context.Context, o Options) (*Result, error) {
 	selected, _ := os.ReadFile(filepath.Join(o.Module, ".terraform", "environment"))
-	o.Workspace = cmp.Or(o.Workspace, os.Getenv("TF_WORKSPACE"), strings.TrimSpace(string(selected)), backend.DefaultWorkspace)
+	o.Workspace = cmp.Or(o.Workspace, os.Getenv("TF_WORKSPACE"),
+		strings.TrimSpace(string(selected)), backend.DefaultWorkspace)
 	if err := o.checkState(ctx); err != nil {
 		return nil, err
 	}
@@ -65,6 +66,7 @@ func Check(ctx context.Context, o Options) (*Result, error) {
 	if err := os.WriteFile(filepath.Join(scratch, "environment"), []byte(o.Workspace), 0o600); err != nil {
 		return nil, err
 	}
+	defer o.passVariables("init")()
 	initOptions := []tfexec.InitOption{tfexec.ForceCopy(false)}
 	for _, item := range o.BackendConfig {
 		initOptions = append(initOptions, tfexec.BackendConfig(item))
@@ -88,6 +90,11 @@ func Check(ctx context.Context, o Options) (*Result, error) {
 		return nil, failed("plan", err)
 	}
 	plan, err := tf.ShowPlanFile(ctx, saved, tfexec.JSONNumber(true))
+	// Older versions of show refuse variables, so it gets them only if it fails without.
+	if err != nil && len(o.Vars)+len(o.VarFiles) > 0 {
+		defer o.passVariables("show")()
+		plan, err = tf.ShowPlanFile(ctx, saved, tfexec.JSONNumber(true))
+	}
 	if err != nil {
 		return nil, failed("show", err)
 	}
@@ -96,10 +103,27 @@ func Check(ctx context.Context, o Options) (*Result, error) {
 	return result, nil
 }
 
+// passVariables gives the variables to a command for which terraform-exec has no such option. They are
+// needed wherever a backend block, a module's source or the state's encryption uses one.
+func (o Options) passVariables(command string) (restore func()) {
+	name := "TF_CLI_ARGS_" + command
+	words := []string{os.Getenv(name)}
+	// The program splits this variable as a shell would.
+	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'"'"'`) + "'" }
+	for _, file := range o.VarFiles {
+		words = append(words, quote("-var-file="+file))
+	}
+	for _, assignment := range o.Vars {
+		words = append(words, quote("-var="+assignment))
+	}
+	return setenv(name, strings.TrimSpace(strings.Join(words, " ")))
+}
+
 // checkState stops before init if there is no state, because init would create one in several backends.
 // What else keeps Bowline from reading the state may be no obstacle to the program.
 func (o Options) checkState(ctx context.Context) error {
-	session := sources.NewReader(o.Log).Session(nil, sources.Scope{Caller: config.Caller{Person: true}, Dir: o.Module})
+	scope := sources.Scope{Caller: config.Caller{Person: true}, Dir: o.Module}
+	session := sources.NewReader(o.Log).Session(nil, scope)
 	defer session.Close()
 	_, err := session.Outputs(ctx, outputs.Ref{Module: ".", Workspace: o.Workspace, BackendConfig: o.BackendConfig})
 	if errors.Is(err, outputs.ErrNoState) || errors.Is(err, module.ErrNoModule) {
@@ -113,7 +137,8 @@ func chooseProgram(dir string) string {
 	own, _ := fs.Glob(os.DirFS(dir), "*.tofu")
 	_, noTerraform := exec.LookPath("terraform")
 	_, noTofu := exec.LookPath("tofu")
-	if len(own) > 0 || bytes.Contains(locked, []byte("tofu init")) || os.Getenv("TF_ENCRYPTION") != "" || noTerraform != nil && noTofu == nil {
+	if len(own) > 0 || bytes.Contains(locked, []byte("tofu init")) || os.Getenv("TF_ENCRYPTION") != "" ||
+		noTerraform != nil && noTofu == nil {
 		return "tofu"
 	}
 	return "terraform"

@@ -1,7 +1,6 @@
 package module
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -93,49 +92,6 @@ func firstError(name string, problems hcl.Diagnostics) error {
 	return nil
 }
 
-// arguments gathers a block's settings; later ones replace earlier ones.
-type arguments struct {
-	settings backend.Settings
-	// unknown holds the settings that only Terraform could work out.
-	unknown map[string]hcl.Range
-}
-
-func (a arguments) set(name string, v backend.Value) {
-	delete(a.unknown, name)
-	if strings.Contains(name, ".") {
-		outer, _, _ := strings.Cut(name, ".")
-		v = a.settings.With(name, v.Text)[outer]
-		name = outer
-	}
-	a.settings[name] = v
-}
-
-func (a arguments) add(body hcl.Body) {
-	native, isNative := body.(*hclsyntax.Body)
-	// With blocks in the body this complains, but still returns the attributes.
-	attributes, _ := body.JustAttributes()
-	for name, attribute := range attributes {
-		v, ok := literal(attribute.Expr)
-		a.set(name, v)
-		if !ok {
-			a.unknown[name] = attribute.Range
-		} else if written, _ := attribute.Expr.Value(nil); written.IsNull() {
-			delete(a.settings, name)
-		}
-	}
-	if !isNative {
-		return
-	}
-	for _, block := range native.Blocks {
-		inner := arguments{settings: backend.Settings{}, unknown: map[string]hcl.Range{}}
-		inner.add(block.Body)
-		a.set(block.Type, backend.Value{Block: inner.settings})
-		for name, at := range inner.unknown {
-			a.unknown[block.Type+"."+name] = at
-		}
-	}
-}
-
 // literal evaluates an expression that is written out. Loops and arithmetic are refused, since a
 // repository could make either run for ever.
 func literal(expr hcl.Expression) (backend.Value, bool) {
@@ -158,10 +114,16 @@ func isPlain(exprs ...hclsyntax.Expression) bool {
 			plain = isModest(e.Val)
 		case *hclsyntax.TemplateExpr:
 			plain = isPlain(e.Parts...)
+		case *hclsyntax.TemplateWrapExpr:
+			plain = isPlain(e.Wrapped)
+		case *hclsyntax.ParenthesesExpr:
+			plain = isPlain(e.Expression)
 		case *hclsyntax.TupleConsExpr:
 			plain = isPlain(e.Exprs...)
 		case *hclsyntax.ObjectConsExpr:
-			plain = !slices.ContainsFunc(e.Items, func(item hclsyntax.ObjectConsItem) bool { return !isPlain(item.KeyExpr, item.ValueExpr) })
+			plain = !slices.ContainsFunc(e.Items, func(item hclsyntax.ObjectConsItem) bool {
+				return !isPlain(item.KeyExpr, item.ValueExpr)
+			})
 		case *hclsyntax.ObjectConsKeyExpr:
 			_, isName := e.Wrapped.(*hclsyntax.ScopeTraversalExpr)
 			plain = isName || isPlain(e.Wrapped)
@@ -209,30 +171,10 @@ func fromCty(v cty.Value, isJSON bool) (backend.Value, bool) {
 			converted, ok := fromCty(inner, isJSON)
 			// JSON may write a block as a list of one object.
 			if !ok || converted.Block != nil {
-				return converted, ok
+				return converted, ok && v.LengthInt() == 1
 			}
 			out.List = append(out.List, converted.Text)
 		}
 	}
 	return out, true
-}
-
-// Passphrases returns those of the pbkdf2 key providers in the text of TF_ENCRYPTION, HCL or JSON.
-func Passphrases(encryption string) []string {
-	data := bytes.TrimSpace([]byte(encryption))
-	body, err := parse("TF_ENCRYPTION", data, bytes.HasPrefix(data, []byte("{")))
-	if err != nil {
-		return nil
-	}
-	content, _, _ := body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "key_provider", LabelNames: []string{"type", "name"}}}})
-	var passphrases []string
-	for _, provider := range content.Blocks {
-		attributes, _ := provider.Body.JustAttributes()
-		if attribute := attributes["passphrase"]; attribute != nil && provider.Labels[0] == "pbkdf2" {
-			if v, ok := literal(attribute.Expr); ok && v.Text != "" {
-				passphrases = append(passphrases, v.Text)
-			}
-		}
-	}
-	return passphrases
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -47,13 +46,14 @@ func Load(files fs.FS, dir string, backendConfig []string) (backend.Block, error
 	if err != nil {
 		return backend.Block{}, err
 	}
-	args := arguments{settings: backend.Settings{}, unknown: map[string]hcl.Range{}}
+	kind, _ := backend.Lookup(declared.kind)
+	args := newArguments()
 	if declared.body != nil {
-		args.add(declared.body)
+		args.addBody(declared.body)
 	}
 	for _, item := range backendConfig {
 		if name, text, isPair := strings.Cut(item, "="); isPair {
-			args.set(strings.TrimSpace(name), backend.Value{Text: text})
+			args.addAssignment(kind, strings.TrimSpace(name), text)
 			continue
 		}
 		data, err := l.read(item)
@@ -64,14 +64,9 @@ func Load(files fs.FS, dir string, backendConfig []string) (backend.Block, error
 		if err != nil {
 			return backend.Block{}, err
 		}
-		args.add(body)
+		args.addBody(body)
 	}
-	if len(args.unknown) > 0 {
-		name := slices.Min(slices.Collect(maps.Keys(args.unknown)))
-		at := args.unknown[name]
-		return backend.Block{}, fmt.Errorf("%s in %s:%d is not a plain value; give it in backendConfig, as %s=VALUE", name, at.Filename, at.Start.Line, name)
-	}
-	return backend.Block{Type: declared.kind, Settings: args.settings}, nil
+	return backend.Block{Type: declared.kind, Settings: args.settings, Unresolved: args.unresolved}, nil
 }
 
 // IsConfiguration reports whether Terraform or OpenTofu would load a file of this name.
@@ -94,14 +89,14 @@ func (l *loader) find(dir string) (declaration, error) {
 		}
 	}
 	if len(names) == 0 {
-		return declaration{}, fmt.Errorf("%w: there are no .tf or .tofu files; name the directory in which you run terraform", ErrNoModule)
+		return declaration{}, fmt.Errorf("%w: there are no .tf or .tofu files; "+
+			"name the directory in which you run terraform", ErrNoModule)
 	}
 	var primary, overrides []declaration
 	for _, name := range names {
-		stem, isJSON := strings.CutSuffix(name, ".json")
-		stem, isTerraform := strings.CutSuffix(stem, ".tf")
+		stem, isTerraform := strings.CutSuffix(strings.TrimSuffix(name, ".json"), ".tf")
 		// OpenTofu reads x.tofu in place of x.tf.
-		if isTerraform && (!isJSON && slices.Contains(names, stem+".tofu") || isJSON && slices.Contains(names, stem+".tofu.json")) {
+		if isTerraform && slices.Contains(names, stem+".tofu"+strings.TrimPrefix(name, stem+".tf")) {
 			continue
 		}
 		found, err := l.declarations(path.Join(dir, name))
@@ -115,7 +110,8 @@ func (l *loader) find(dir string) (declaration, error) {
 		}
 	}
 	if len(primary) > 1 {
-		return declaration{}, fmt.Errorf("there are two backend or cloud blocks, in %s and %s; keep one", primary[0].file, primary[1].file)
+		return declaration{}, fmt.Errorf("there are two backend or cloud blocks, in %s and %s; keep one",
+			primary[0].file, primary[1].file)
 	}
 	all := slices.Concat([]declaration{{kind: "local"}}, primary, overrides)
 	return all[len(all)-1], nil

@@ -2,10 +2,13 @@ package module
 
 import (
 	"encoding/json"
-	"slices"
+	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
 func TestLoad(t *testing.T) {
@@ -49,6 +52,9 @@ func TestLoad(t *testing.T) {
 			files[path] = &fstest.MapFile{Data: []byte(text)}
 		}
 		found, err := Load(files, ".", c.config)
+		if err == nil {
+			err = found.CheckResolved(func(string) bool { return true })
+		}
 		settings, _ := json.Marshal(found.Settings)
 		got := found.Type + " " + string(settings)
 		if err != nil {
@@ -60,13 +66,28 @@ func TestLoad(t *testing.T) {
 	}
 }
 
-func TestPassphrases(t *testing.T) {
+func TestKeyring(t *testing.T) {
+	want := outputs.Keyring{
+		Passphrases:    []string{"a", "b"},
+		Chains:         map[string]string{"key_provider.pbkdf2.next": "alias"},
+		AdditionalData: [][]byte{{1, 255}},
+	}
+	const asJSON = ` {"key_provider": {"pbkdf2": {
+		"new": {"passphrase": "a"}, "old": {"passphrase": "b", "encrypted_metadata_alias": "alias"}, "next": {"chain": %q}}},
+		"method": {"aes_gcm": {"m": {"aad": [1, 255]}}}}`
 	for _, text := range []string{
-		"key_provider \"pbkdf2\" \"new\" { passphrase = \"a\" }\nkey_provider \"pbkdf2\" \"old\" { passphrase = \"b\" }\nmethod \"aes_gcm\" \"m\" { keys = key_provider.pbkdf2.new }",
-		` {"key_provider": {"pbkdf2": {"new": {"passphrase": "a"}, "old": {"passphrase": "b"}}}}`,
+		`key_provider "pbkdf2" "new" { passphrase = "a" }
+		key_provider "pbkdf2" "next" { chain = key_provider.pbkdf2.old }
+		key_provider "pbkdf2" "old" {
+			passphrase = "b"
+			encrypted_metadata_alias = "alias"
+		}
+		method "aes_gcm" "m" { aad = [1, 255] }`,
+		fmt.Sprintf(asJSON, "${key_provider.pbkdf2.old}"),
+		fmt.Sprintf(asJSON, "key_provider.pbkdf2.old"),
 	} {
-		if got := Passphrases(text); !slices.Equal(got, []string{"a", "b"}) {
-			t.Errorf("got %q from %s", got, text)
+		if got := Keyring(text); !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v from %s", got, text)
 		}
 	}
 }

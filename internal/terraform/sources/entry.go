@@ -13,7 +13,8 @@ import (
 
 const maxCredentialSize = 1 << 20
 
-// queryFor turns an admitted entry into a read. Files are read anew each time, so a rotated Secret takes effect at once.
+// queryFor turns an admitted entry into a read. Files are read anew each time,
+// so a rotated Secret takes effect at once.
 func queryFor(entry config.Source, caller config.Caller) (query, error) {
 	q := query{Backend: entry.Backend, Settings: entry.Config, Workspace: entry.Workspace, Sensitive: entry.AllowSensitive}
 	if s := entry.Secret; s != nil {
@@ -48,19 +49,20 @@ func queryFor(entry config.Source, caller config.Caller) (query, error) {
 	if encryption == "" && caller.Person {
 		encryption = os.Getenv("TF_ENCRYPTION")
 	}
-	q.Passphrases = module.Passphrases(encryption)
+	q.Keys = module.Keyring(encryption)
 	for _, path := range []string{entry.Encryption.PassphraseFile, entry.Encryption.FallbackPassphraseFile} {
 		passphrase, err := readCredential("the passphrase", path)
 		if err != nil {
 			return q, err
 		}
 		if passphrase != "" {
-			q.Passphrases = append(q.Passphrases, passphrase)
+			q.Keys.Passphrases = append(q.Keys.Passphrases, passphrase)
 		}
 	}
 	if entry.Exec != "" {
 		q.Backend, q.Settings = "exec", backend.Settings{
-			"program": {Text: entry.Exec}, "backend": {Text: entry.Backend}, "config": {Block: q.Settings}, "encryption": {Text: encryption},
+			"program": {Text: entry.Exec}, "backend": {Text: entry.Backend},
+			"config": {Block: q.Settings}, "encryption": {Text: encryption},
 		}
 	}
 	return q, nil

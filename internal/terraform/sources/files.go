@@ -82,7 +82,7 @@ func (s *Session) decode(file *os.File, entry config.Source) (*outputs.Set, erro
 	defer func() { _ = file.Close() }()
 	var keys outputs.Keyring
 	if s.scope.Caller.Person {
-		keys.Passphrases = module.Passphrases(os.Getenv("TF_ENCRYPTION"))
+		keys = module.Keyring(os.Getenv("TF_ENCRYPTION"))
 	}
 	set, err := outputs.Decode(file, &keys)
 	if err != nil {

@@ -1,17 +1,11 @@
 package sources
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/bowline/bowline/internal/config"
@@ -35,15 +29,39 @@ func (c checkout) Open(name string) (fs.File, error) {
 
 func (s *Session) readModule(ctx context.Context, ref outputs.Ref, watch func(report.Target)) (*outputs.Set, error) {
 	block, err := module.Load(checkout{s}, ref.Module, ref.BackendConfig)
+	var set *outputs.Set
+	switch caller := s.scope.Caller; {
+	case err != nil:
+	case block.Type == "local":
+		set, err = s.readLocalState(block, ref)
+	default:
+		set, err = s.round.readBlock(ctx, blockRead{
+			block: block, dir: backend.PathIn(s.scope.Dir, ref.Module), workspace: ref.Workspace,
+			caller: caller, sensitive: caller.Person && ref.AllowSensitive, watch: watch,
+		})
+	}
+	if err != nil && len(block.Settings) == 0 && s.isTerragruntUnit(ref.Module) {
+		err = fmt.Errorf("%w; Bowline does not read terragrunt.hcl, so give the settings of its remote_state "+
+			"in an operator's source, or in a backend block and backendConfig", err)
+	}
+	return set, err
+}
+
+func (s *Session) isTerragruntUnit(dir string) bool {
+	_, err := fs.Stat(checkout{s}, filepath.Join(dir, "terragrunt.hcl"))
+	return err == nil
+}
+
+func (s *Session) readLocalState(block backend.Block, ref outputs.Ref) (*outputs.Set, error) {
+	workspace, err := choose("workspace", ref.Workspace, backend.DefaultWorkspace, []string{"*"}, s.scope.Caller)
 	if err != nil {
 		return nil, err
 	}
-	caller := s.scope.Caller
-	if block.Type != "local" {
-		return s.round.readBlock(ctx, caller, block, ref.Workspace, caller.Person && ref.AllowSensitive, watch)
+	used := "workspace_dir"
+	if workspace == backend.DefaultWorkspace {
+		used = "path"
 	}
-	workspace, err := choose("workspace", ref.Workspace, backend.DefaultWorkspace, []string{"*"}, caller)
-	if err != nil {
+	if err := block.CheckResolved(func(name string) bool { return name == used }); err != nil {
 		return nil, err
 	}
 	path := local.Path(block.Settings, workspace)
@@ -53,27 +71,66 @@ func (s *Session) readModule(ctx context.Context, ref outputs.Ref, watch func(re
 	return s.readFile(path, ref)
 }
 
-// readBlock reads the state that a root module's backend block names. Except for a person, the block
-// only picks one of the operator's entries: no address or credential in it is ever used.
-func (r *Round) readBlock(ctx context.Context, caller config.Caller, block backend.Block, workspace string, sensitive bool, watch func(report.Target)) (*outputs.Set, error) {
-	kind, known := backend.Lookup(block.Type)
-	if !known || !config.IsNativeBackend(block.Type) {
-		return nil, fmt.Errorf("the %.40q backend needs Terraform's help; add a source with exec: terraform or exec: tofu to the operator's file, and name that with from", block.Type)
+// blockRead asks for the state that a root module's backend block names.
+type blockRead struct {
+	block backend.Block
+	// dir is the module's directory. It is empty for a module in a Flux artifact.
+	dir       string
+	workspace string
+	caller    config.Caller
+	// sensitive is set for a person who asked for sensitive values.
+	sensitive bool
+	// watch is told of a target that the watcher can read too. It may be nil.
+	watch func(report.Target)
+}
+
+// readBlock reads a block's state. Except for a person, the block only picks one of the operator's
+// entries: no address or credential in it is ever used.
+func (r *Round) readBlock(ctx context.Context, b blockRead) (*outputs.Set, error) {
+	kind, known := backend.Lookup(b.block.Type)
+	if !known || !config.IsNativeBackend(b.block.Type) {
+		return nil, needsExec(b.block.Type)
 	}
-	place := placeOf(block)
-	target := report.Target{Module: &place, Workspace: workspace}
-	if _, err := r.match(caller, place); err == nil || !caller.Person {
-		watch(target)
-		return r.read(ctx, caller, target, sensitive)
+	if err := b.block.CheckResolved(kind.Locates); err != nil {
+		return nil, err
 	}
-	entry, err := admit(config.Source{Backend: block.Type, Config: block.Settings, AllowSensitive: sensitive}, caller, target)
+	place := placeOf(kind, b.block.Settings, b.caller)
+	target := report.Target{Module: &place, Workspace: b.workspace}
+	if _, err := r.match(b.caller, place); err != nil && b.caller.Person {
+		return r.readOwnBlock(ctx, kind, b)
+	}
+	if b.watch != nil {
+		b.watch(target)
+	}
+	return r.read(ctx, b.caller, target, b.sensitive)
+}
+
+// readOwnBlock uses a person's block as Terraform would, with its address and credentials.
+func (r *Round) readOwnBlock(ctx context.Context, kind backend.Kind, b blockRead) (*outputs.Set, error) {
+	if err := b.block.CheckResolved(kind.Reads); err != nil {
+		return nil, err
+	}
+	settings := b.block.Settings
+	if err := kind.CheckRequired(settings); err != nil {
+		return nil, fmt.Errorf("%w; give what you pass to `terraform init -backend-config` in backendConfig", err)
+	}
+	if err := kind.CheckNames(settings); err != nil {
+		// The block may be for a newer Terraform than Bowline knows.
+		r.reader.log.Warn("a setting of the backend block has no effect", "error", err)
+	}
+	if kind.InDir != nil && b.dir != "" {
+		dir, err := filepath.Abs(b.dir)
+		if err != nil {
+			return nil, err
+		}
+		settings = kind.InDir(settings, dir)
+	}
+	own := config.Source{Backend: kind.Name, Config: settings, AllowSensitive: b.sensitive}
+	entry, err := admit(own, b.caller, report.Target{Workspace: b.workspace})
 	if err != nil {
 		return nil, err
 	}
-	if err := kind.CheckRequired(block.Settings); err != nil {
-		return nil, fmt.Errorf("%w; give what you pass to `terraform init -backend-config` in backendConfig", err)
-	}
-	q, err := queryFor(entry, caller)
+	q, err := queryFor(entry, b.caller)
 	if err != nil {
 		return nil, err
 	}
@@ -81,84 +138,5 @@ func (r *Round) readBlock(ctx context.Context, caller config.Caller, block backe
 	if err != nil {
 		return nil, err
 	}
-	return restrict(found.set, entry, caller), nil
-}
-
-func placeOf(block backend.Block) report.Place {
-	place := report.Place{Backend: block.Type, Settings: map[string]string{}}
-	kind, _ := backend.Lookup(block.Type)
-	for name, fallback := range kind.Place {
-		if text := cmp.Or(block.Settings.Text(name), fallback); text != "" {
-			place.Settings[name] = text
-			if u, err := url.Parse(text); err == nil && u.User != nil {
-				u.User = nil
-				place.Settings[name] = u.String()
-			}
-		}
-	}
-	if kind.Server != nil {
-		place.Server = strings.TrimSuffix(kind.Server(block.Settings), "/")
-	}
-	return place
-}
-
-// match finds the operator's entry for a place. One that spells the place out beats one with patterns.
-func (r *Round) match(caller config.Caller, place report.Place) (config.Source, error) {
-	var refusal error
-	var exact, patterned []string
-	found := map[string]config.Source{}
-	for _, name := range slices.Sorted(maps.Keys(r.op.Sources)) {
-		entry, ok := covers(r.op.Sources[name], caller, place)
-		if !ok {
-			continue
-		}
-		if err := entry.Allow.Check(caller); err != nil {
-			refusal = outputs.Errorf(outputs.ErrDenied, "its state is the operator's source %q, but %w", name, err)
-		} else if found[name] = entry; len(entry.Modules) == 0 {
-			exact = append(exact, name)
-		} else {
-			patterned = append(patterned, name)
-		}
-	}
-	if len(exact) == 0 {
-		exact = patterned
-	}
-	switch {
-	case len(exact) == 1:
-		return found[exact[0]], nil
-	case len(exact) > 1:
-		return config.Source{}, errors.New("the module fits several of the operator's sources; name one of them with from: " + strings.Join(exact, ", "))
-	case refusal != nil:
-		return config.Source{}, refusal
-	}
-	return config.Source{}, outputs.Errorf(outputs.ErrDenied, "none of the operator's sources is for %s; the operator can add one, or cover it under modules", place)
-}
-
-// covers returns the entry, with the module's choices filled in, if it is for the place.
-func covers(entry config.Source, caller config.Caller, place report.Place) (config.Source, bool) {
-	kind, known := backend.Lookup(entry.Backend)
-	if !known || entry.Backend != place.Backend || !config.IsNativeBackend(entry.Backend) {
-		return entry, false
-	}
-	filled, err := forProject(entry, caller)
-	if err != nil {
-		return entry, false
-	}
-	own := placeOf(backend.Block{Type: entry.Backend, Settings: filled.Config})
-	if place.Server != "" && own.Server != "" && place.Server != own.Server {
-		return entry, false
-	}
-	for name := range kind.Place {
-		text := place.Settings[name]
-		if text == own.Settings[name] {
-			continue
-		}
-		// A server may resolve "team/../other", and admit would fill in a {project}.
-		plain, err := url.PathUnescape(text)
-		if err != nil || strings.Contains(plain, "..") || strings.ContainsAny(plain, `{?#\`) || !config.Matches(filled.Modules[name], text) {
-			return entry, false
-		}
-		entry.Config = entry.Config.With(name, text)
-	}
-	return entry, true
+	return restrict(found.set, entry, b.caller), nil
 }

@@ -34,11 +34,25 @@ func admit(entry config.Source, caller config.Caller, target report.Target) (con
 	case entry.Secret != nil && target.Workspace != "":
 		return entry, errors.New("a Secret has no workspaces; choose it by namespace")
 	case entry.Secret != nil:
-		entry.Secret.Namespace, err = choose("namespace", target.Namespace, entry.Secret.Namespace, entry.Allow.Namespaces, caller)
+		secret := entry.Secret
+		secret.Namespace, err = choose("namespace", target.Namespace, secret.Namespace, entry.Allow.Namespaces, caller)
 	default:
-		entry.Workspace, err = choose("workspace", target.Workspace, cmp.Or(entry.Workspace, backend.DefaultWorkspace), entry.Allow.Workspaces, caller)
+		entry.Workspace, err = chooseWorkspace(entry, target.Workspace, caller)
 	}
 	return entry, err
+}
+
+// chooseWorkspace judges a workspace that has two spellings by its full name, so that both get the same answer.
+func chooseWorkspace(entry config.Source, asked string, caller config.Caller) (string, error) {
+	own, allowed := cmp.Or(entry.Workspace, backend.DefaultWorkspace), slices.Clone(entry.Allow.Workspaces)
+	asked = cmp.Or(asked, own)
+	if kind, _ := backend.Lookup(entry.Backend); kind.FullWorkspace != nil && asked != backend.DefaultWorkspace {
+		asked, own = kind.FullWorkspace(entry.Config, asked), kind.FullWorkspace(entry.Config, own)
+		for i, pattern := range allowed {
+			allowed[i] = kind.FullWorkspace(entry.Config, pattern)
+		}
+	}
+	return choose("workspace", asked, own, allowed, caller)
 }
 
 func choose(what, asked, own string, allowed []string, caller config.Caller) (string, error) {
@@ -49,7 +63,8 @@ func choose(what, asked, own string, allowed []string, caller config.Caller) (st
 	if caller.Person || allowed == nil && name == own || config.Matches(allowed, name) {
 		return name, nil
 	}
-	return "", outputs.Errorf(outputs.ErrDenied, "%s %q is not allowed; the operator can add it to allow.%ss", what, name, what)
+	return "", outputs.Errorf(outputs.ErrDenied,
+		"%s %q is not allowed; the operator can add it to allow.%ss", what, name, what)
 }
 
 // ErrNoProject is what a person gets from a source that differs by project.
@@ -76,9 +91,11 @@ func forProject(entry config.Source, caller config.Caller) (config.Source, error
 		}
 		return filled
 	}
-	entry.Config, entry.ConfigFiles, entry.Workspace = entry.Config.Rewrite(fill), fillMap(entry.ConfigFiles), fill(entry.Workspace)
+	entry.Config, entry.ConfigFiles = entry.Config.Rewrite(fill), fillMap(entry.ConfigFiles)
+	entry.Workspace = fill(entry.Workspace)
 	e := &entry.Encryption
-	e.PassphraseFile, e.FallbackPassphraseFile, e.ConfigFile = fill(e.PassphraseFile), fill(e.FallbackPassphraseFile), fill(e.ConfigFile)
+	e.PassphraseFile, e.FallbackPassphraseFile = fill(e.PassphraseFile), fill(e.FallbackPassphraseFile)
+	e.ConfigFile = fill(e.ConfigFile)
 	modules := map[string][]string{}
 	for name, patterns := range entry.Modules {
 		modules[name] = fillAll(patterns)
@@ -97,7 +114,8 @@ func forProject(entry config.Source, caller config.Caller) (config.Source, error
 	}
 	var allow config.Allow
 	if entry.Allow != nil && !caller.Person {
-		allow.Outputs, allow.Workspaces, allow.Namespaces = fillAll(entry.Allow.Outputs), fillAll(entry.Allow.Workspaces), fillAll(entry.Allow.Namespaces)
+		allow.Outputs = fillAll(entry.Allow.Outputs)
+		allow.Workspaces, allow.Namespaces = fillAll(entry.Allow.Workspaces), fillAll(entry.Allow.Namespaces)
 	}
 	entry.Allow = &allow
 
@@ -107,9 +125,11 @@ func forProject(entry config.Source, caller config.Caller) (config.Source, error
 	case caller.Person:
 		return entry, ErrNoProject
 	case caller.Generator:
-		return entry, outputs.Errorf(outputs.ErrDenied, "it depends on {project}, and a generator request names none; the operator can add a source without it")
+		return entry, outputs.Errorf(outputs.ErrDenied, "it depends on {project}, and a generator request names none; "+
+			"the operator can add a source without it")
 	case caller.Project == "":
-		return entry, outputs.Errorf(outputs.ErrDenied, "{project} needs the project's name, which Argo CD sends only from 3.0 on; the operator can add a source without it")
+		return entry, outputs.Errorf(outputs.ErrDenied, "{project} needs the project's name, "+
+			"which Argo CD sends only from 3.0 on; the operator can add a source without it")
 	}
 	return entry, outputs.Errorf(outputs.ErrDenied, "%.80q cannot stand for {project}", caller.Project)
 }
@@ -127,7 +147,9 @@ func restrict(set *outputs.Set, entry config.Source, caller config.Caller) *outp
 	for i := range patterns {
 		patterns[i] = fold(patterns[i])
 	}
-	visible := &outputs.Set{Outputs: map[string]outputs.Output{}, Allowed: bothAllow(patterns, set.Allowed), FoldCase: set.FoldCase}
+	visible := &outputs.Set{
+		Outputs: map[string]outputs.Output{}, Allowed: bothAllow(patterns, set.Allowed), FoldCase: set.FoldCase,
+	}
 	for name, output := range set.Outputs {
 		if output.Sensitive && (!entry.AllowSensitive || caller.Generator) {
 			output = output.Masked()

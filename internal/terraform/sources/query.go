@@ -15,11 +15,11 @@ import (
 
 // query is everything that decides what a read finds, credentials included.
 type query struct {
-	Backend     string
-	Settings    backend.Settings
-	Workspace   string
-	Sensitive   bool
-	Passphrases []string
+	Backend   string
+	Settings  backend.Settings
+	Workspace string
+	Sensitive bool
+	Keys      outputs.Keyring
 	// Secrets are texts that no error may hold.
 	Secrets []string
 }
@@ -35,12 +35,14 @@ func (q query) clientKey() string { return query{Backend: q.Backend, Settings: q
 func (q query) open(ctx context.Context) (backend.Backend, error) {
 	kind, ok := backend.Lookup(q.Backend)
 	if !ok {
-		return nil, fmt.Errorf("the %s backend needs Terraform's help; add a source with exec: terraform or exec: tofu to the operator's file", q.Backend)
+		return nil, needsExec(q.Backend)
 	}
-	if err := kind.CheckRequired(q.Settings); err != nil {
-		return nil, err
-	}
-	return kind.Open(ctx, q.Settings)
+	return kind.Connect(ctx, q.Settings)
+}
+
+func needsExec(backendType string) error {
+	return fmt.Errorf("the %.40q backend needs Terraform's help; add a source with exec: terraform or exec: tofu "+
+		"to the operator's file, and name that with from", backendType)
 }
 
 // scrub keeps an error's kind and drops from its text whatever a library may have quoted: anyone
@@ -50,7 +52,7 @@ func (q query) scrub(err error) error {
 		return nil
 	}
 	text := err.Error()
-	for _, secret := range slices.Concat(q.Secrets, q.Passphrases) {
+	for _, secret := range slices.Concat(q.Secrets, q.Keys.Passphrases) {
 		// Hiding a very short one would garble the text and, by the gaps, show it.
 		if len(secret) >= 6 {
 			text = strings.ReplaceAll(text, secret, "***")

@@ -25,6 +25,8 @@ const (
 	readTimeout = 45 * time.Second
 	// maxQueueTime is how long a read waits for an earlier read of the same state, while callers gather.
 	maxQueueTime = time.Second
+	// processingPause is the time between questions to a server that is still processing a state.
+	processingPause = time.Second
 	// What is remembered only saves downloads, so it may be forgotten at any time.
 	maxRemembered = 64 << 20
 	maxClients    = 256
@@ -84,19 +86,29 @@ func (r *Reader) fetch(ctx context.Context, q query, arrived time.Time) (*snapsh
 }
 
 func (r *Reader) retry(ctx context.Context, q query) (*snapshot, error) {
-	for attempt := 0; ; attempt++ {
+	// The wait ends early enough for its last request, so that the error gives the reason.
+	waitUntil := time.Now().Add(readTimeout - 5*processingPause)
+	for failures := 0; ; {
 		found, reused, err := r.attempt(ctx, q)
 		if err != nil && ctx.Err() != nil {
 			return nil, outputs.Errorf(outputs.ErrUnreachable, "no complete answer within %v", readTimeout)
 		}
+		if errors.Is(err, backend.ErrProcessing) {
+			if time.Now().After(waitUntil) {
+				return nil, err
+			}
+			time.Sleep(processingPause)
+			continue
+		}
 		// A client that was kept may hold credentials that have been replaced since.
 		expired := reused && errors.Is(err, outputs.ErrDenied)
 		passing := errors.Is(err, outputs.ErrUnreachable) || errors.Is(err, outputs.ErrCutShort)
-		if attempt == len(pauses) || !passing && !expired {
+		if failures == len(pauses) || !passing && !expired {
 			return found, err
 		}
 		r.log.Debug("trying a source again", "backend", q.Backend, "error", q.scrub(err))
-		time.Sleep(pauses[attempt])
+		time.Sleep(pauses[failures])
+		failures++
 	}
 }
 
@@ -118,7 +130,8 @@ func (r *Reader) attempt(ctx context.Context, q query) (found *snapshot, reused 
 	if len(r.clients) >= maxClients {
 		clear(r.clients)
 	}
-	if r.clients[clientKey] = client; err != nil && !errors.Is(err, outputs.ErrNoState) {
+	r.clients[clientKey] = client
+	if err != nil && !errors.Is(err, outputs.ErrNoState) && !errors.Is(err, backend.ErrProcessing) {
 		delete(r.clients, clientKey)
 	}
 	if err == nil {
@@ -154,7 +167,7 @@ func (s *snapshot) size() int {
 
 func read(ctx context.Context, client backend.Backend, q query, last *snapshot) (*snapshot, error) {
 	req := backend.Request{Workspace: q.Workspace, Sensitive: q.Sensitive}
-	keys := outputs.Keyring{Passphrases: q.Passphrases}
+	keys := q.Keys
 	if last != nil {
 		req.Known, keys = last.version, last.keys
 	}

@@ -100,9 +100,9 @@ func (f readFunc) Read(context.Context, backend.Request) (*backend.State, error)
 	return &backend.State{Body: io.NopCloser(strings.NewReader(stateWith(f())))}, nil
 }
 
-// scriptedSource returns a function that reads, in a session of its own, a state whose db_host comes from host.
-func scriptedSource(host readFunc) func(context.Context) (*outputs.Set, error) {
-	open := func(context.Context, backend.Settings) (backend.Backend, error) { return host, nil }
+// scriptedSource returns a function that reads, in a session of its own, from the backend.
+func scriptedSource(scripted backend.Backend) func(context.Context) (*outputs.Set, error) {
+	open := func(context.Context, backend.Settings) (backend.Backend, error) { return scripted, nil }
 	backend.Register(backend.Kind{Name: "scripted", Secret: []string{"password"}, Open: open})
 	source := config.Source{Backend: "scripted", Config: backend.Settings{"password": {Text: "hunter2"}}}
 	op, reader := &config.Operator{Sources: map[string]config.Source{"infra": source}}, newReader()
@@ -115,14 +115,14 @@ func TestRendersShareOnlyAReadThatBeganAfterThem(t *testing.T) {
 	for name, firstReadTakes := range map[string]time.Duration{"slow": maxQueueTime / 2, "stuck": readTimeout} {
 		synctest.Test(t, func(t *testing.T) {
 			var reads atomic.Int32
-			read := scriptedSource(func() string {
+			read := scriptedSource(readFunc(func() string {
 				if reads.Add(1) > 1 {
 					time.Sleep(time.Millisecond)
 					return "new"
 				}
 				time.Sleep(firstReadTakes)
 				return "old"
-			})
+			}))
 			var renders sync.WaitGroup
 			impatient, giveUp := context.WithCancel(t.Context())
 			renders.Go(func() {
@@ -152,16 +152,38 @@ func TestRendersShareOnlyAReadThatBeganAfterThem(t *testing.T) {
 
 func TestAPanicInABackendIsAnError(t *testing.T) {
 	reads := 0
-	read := scriptedSource(func() string {
+	read := scriptedSource(readFunc(func() string {
 		if reads++; reads == 1 {
 			panic("cannot parse hunter2")
 		}
 		return "db"
-	})
+	}))
 	if got := outcome(read(t.Context())); !strings.HasSuffix(got, "internal error: cannot parse ***") {
 		t.Errorf("got %s", got)
 	}
 	if got := outcome(read(t.Context())); !strings.Contains(got, "db_host=db") {
 		t.Errorf("the next read got %s", got)
+	}
+}
+
+// processing is a backend that has its state ready only from some time on.
+type processing struct{ until time.Time }
+
+func (p processing) Read(ctx context.Context, r backend.Request) (*backend.State, error) {
+	if time.Now().Before(p.until) {
+		return nil, backend.ErrProcessing
+	}
+	return readFunc(func() string { return "db" }).Read(ctx, r)
+}
+
+func TestAStateThatIsBeingProcessedIsWaitedFor(t *testing.T) {
+	for takes, want := range map[time.Duration]string{30 * time.Second: "db_host=db", time.Hour: "still being processed"} {
+		synctest.Test(t, func(t *testing.T) {
+			began := time.Now()
+			got := outcome(scriptedSource(processing{began.Add(takes)})(t.Context()))
+			if !strings.Contains(got, want) || time.Since(began) > readTimeout {
+				t.Errorf("got %s after %v", got, time.Since(began))
+			}
+		})
 	}
 }

@@ -46,7 +46,9 @@ func (r *Round) Read(ctx context.Context, caller config.Caller, target report.Ta
 }
 
 // read is Read for a caller who may have asked for sensitive values on their own authority.
-func (r *Round) read(ctx context.Context, caller config.Caller, target report.Target, sensitive bool) (*outputs.Set, error) {
+func (r *Round) read(
+	ctx context.Context, caller config.Caller, target report.Target, sensitive bool,
+) (*outputs.Set, error) {
 	entry, err := r.entry(caller, target)
 	if err != nil {
 		return nil, err
@@ -66,7 +68,8 @@ func (r *Round) read(ctx context.Context, caller config.Caller, target report.Ta
 	set := found.set
 	if found.module != nil {
 		// Whoever writes that repository chose the place, so the entry for the place must admit the caller too.
-		if set, err = r.readBlock(ctx, caller, *found.module, entry.Workspace, sensitive, func(report.Target) {}); err != nil {
+		next := blockRead{block: *found.module, workspace: entry.Workspace, caller: caller, sensitive: sensitive}
+		if set, err = r.readBlock(ctx, next); err != nil {
 			return nil, err
 		}
 	}

@@ -172,7 +172,10 @@ func checkRef(ref outputs.Ref) error {
 
 func label(ref outputs.Ref) string {
 	var details []string
-	for _, d := range [][2]string{{"from", ref.From}, {"file", ref.File}, {"module", ref.Module}, {"workspace", ref.Workspace}, {"namespace", ref.Namespace}} {
+	for _, d := range [][2]string{
+		{"from", ref.From}, {"file", ref.File}, {"module", ref.Module},
+		{"workspace", ref.Workspace}, {"namespace", ref.Namespace},
+	} {
 		if d[1] != "" && (d[1] != ref.Name || d[0] == "workspace" || d[0] == "namespace") {
 			details = append(details, d[0]+" "+d[1])
 		}

@@ -22,12 +22,14 @@ import (
 
 // These tests meet servers written from each service's API documents. Those with real servers are in test/e2e.
 
-const state = `{"version": 4, "outputs": {"big": {"value": 9007199254740993, "type": "number"}, "password": {"value": "hunter2", "type": "string", "sensitive": true}}}`
+const state = `{"version": 4, "outputs": {"big": {"value": 9007199254740993, "type": "number"},
+	"password": {"value": "hunter2", "type": "string", "sensitive": true}}}`
 
 // masked is how state reads without allowSensitive.
 const masked = "big=9007199254740993 password="
 
-// TestMain trusts the test servers' certificate, and keeps every SDK from a developer's credentials and from metadata servers.
+// TestMain trusts the test servers' certificate, and keeps every SDK
+// from a developer's credentials and from metadata servers.
 func TestMain(m *testing.M) {
 	server, roots := httptest.NewTLSServer(nil), x509.NewCertPool()
 	roots.AddCert(server.Certificate())
@@ -35,7 +37,13 @@ func TestMain(m *testing.M) {
 	server.Close()
 	path, temp := os.Getenv("PATH"), os.TempDir()
 	os.Clearenv()
-	for name, value := range map[string]string{"PATH": path, "TMPDIR": temp, "HOME": "/nonexistent", "AWS_EC2_METADATA_DISABLED": "true", "GCE_METADATA_HOST": "127.0.0.1:1"} {
+	// Go uses no proxy for loopback, so this gets, and refuses, only what would leave the machine.
+	outside := httptest.NewServer(http.NotFoundHandler())
+	defer outside.Close()
+	for name, value := range map[string]string{
+		"PATH": path, "TMPDIR": temp, "HOME": "/nonexistent", "HTTP_PROXY": outside.URL, "HTTPS_PROXY": outside.URL,
+		"AWS_EC2_METADATA_DISABLED": "true", "GCE_METADATA_HOST": outside.Listener.Addr().String(),
+	} {
 		_ = os.Setenv(name, value)
 	}
 	m.Run()
@@ -54,6 +62,22 @@ func writeFile(t *testing.T, text string) string {
 		t.Fatal(err)
 	}
 	return path
+}
+
+// writeFiles returns a new directory with these files, all of which may be run.
+func writeFiles(t *testing.T, files map[string]string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, text := range files {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(text), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
 }
 
 // source is the entry "infra" of an operator's file, with a reader that lasts from one read to the next.
@@ -85,7 +109,12 @@ func (s source) want(workspace, want string) source {
 func (s source) wantRef(ref outputs.Ref, want string) source {
 	s.t.Helper()
 	ref.Name = "infra"
-	set, err := s.reader.Session(s.op, sources.Scope{Caller: config.Caller{Project: "shop"}}).Outputs(s.t.Context(), ref)
+	return s.wantIn(sources.Scope{Caller: shop}, ref, want)
+}
+
+func (s source) wantIn(scope sources.Scope, ref outputs.Ref, want string) source {
+	s.t.Helper()
+	set, err := s.reader.Session(s.op, scope).Outputs(s.t.Context(), ref)
 	if err != nil {
 		if want == "" || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			s.t.Errorf("got the error %v, want %s", err, want)

@@ -99,9 +99,11 @@ func TestFluxArtifacts(t *testing.T) {
 	}
 	_ = w.Close()
 	packed := gzipped(archive.Bytes())
+	suspended := false
 	publish := func(ready string, digested []byte) {
 		c.answers.Store("/apis/source.toolkit.fluxcd.io/v1/namespaces/flux-system/gitrepositories/network", fmt.Appendf(nil,
-			`{"status": {"conditions": [{"type": "Ready", "status": %q}], "artifact": {"url": %q, "digest": "sha256:%x"}}}`, ready, c.url+"/artifact", sha256.Sum256(digested)))
+			`{"spec": {"suspend": %t}, "status": {"conditions": [{"type": "Ready", "status": %q}],
+				"artifact": {"url": %q, "digest": "sha256:%x"}}}`, suspended, ready, c.url+"/artifact", sha256.Sum256(digested)))
 	}
 	c.answers.Store("/artifact", packed)
 	c.answers.Store("/state", []byte(state))
@@ -125,4 +127,9 @@ func TestFluxArtifacts(t *testing.T) {
 	file.want("", "does not match its digest")
 	publish("False", packed)
 	file.want("", "is not ready")
+
+	// Suspending a source leaves its conditions and its artifact as they were.
+	suspended = true
+	publish("True", packed)
+	file.want("", "GitRepository flux-system/network is suspended")
 }

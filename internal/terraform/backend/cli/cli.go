@@ -36,7 +36,7 @@ func open(ctx context.Context, s backend.Settings) (backend.Backend, error) {
 	p := program{settings: s}
 	var err error
 	if kind, ok := backend.Lookup(s.Text("backend")); ok && config.IsNativeBackend(kind.Name) {
-		p.native, err = kind.Open(ctx, s["config"].Block)
+		p.native, err = kind.Connect(ctx, s["config"].Block)
 	}
 	return p, err
 }
@@ -109,7 +109,8 @@ func saveCopy(body io.ReadCloser, path string) error {
 // connect initialises a module that has only the backend block, and selects a workspace that exists.
 func (p program) connect(ctx context.Context, tf *tfexec.Terraform, workspace string) error {
 	type object = map[string]any
-	block, err := json.Marshal(object{"terraform": object{"backend": object{p.settings.Text("backend"): asJSON(p.settings["config"].Block)}}})
+	settings := object{p.settings.Text("backend"): asJSON(p.settings["config"].Block)}
+	block, err := json.Marshal(object{"terraform": object{"backend": settings}})
 	if err != nil {
 		return err
 	}
@@ -156,7 +157,8 @@ func (p program) failed(command string, err error) error {
 	if err == nil {
 		return nil
 	}
-	summary := fmt.Errorf("%s %s failed: %s", filepath.Base(p.settings.Text("program")), command, terraform.Summary(err))
+	name := filepath.Base(p.settings.Text("program"))
+	summary := fmt.Errorf("%s %s failed: %s", name, command, terraform.Summary(err))
 	if text := strings.ToLower(err.Error()); strings.Contains(text, "encrypt") || strings.Contains(text, "decrypt") {
 		return outputs.Errorf(outputs.ErrEncrypted, "%w; check encryption.configFile", summary)
 	}

@@ -13,6 +13,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 
 	"github.com/bowline/bowline/internal/terraform/backend"
@@ -21,15 +22,19 @@ import (
 
 // Kind is the consul backend.
 var Kind = backend.Kind{
-	Name:     "consul",
-	Place:    map[string]string{"path": "", "datacenter": ""},
-	Server:   func(s backend.Settings) string { return s.Text("address") },
-	Required: []string{"path"},
-	Optional: []string{"address", "scheme", "ca_file", "cert_file", "key_file"},
-	Secret:   []string{"access_token", "http_auth"},
-	Ignored:  []string{"gzip", "lock"},
-	Open:     open,
+	Name:           "consul",
+	Place:          map[string]backend.PlaceSetting{"path": {}, "datacenter": {}},
+	Server:         address,
+	ServerSettings: []string{"address"},
+	Required:       []string{"path"},
+	Optional:       []string{"address", "scheme", "ca_file", "cert_file", "key_file"},
+	Secret:         []string{"access_token", "http_auth"},
+	Ignored:        []string{"gzip", "lock"},
+	InDir:          backend.FileSettings("ca_file", "cert_file", "key_file"),
+	Open:           open,
 }
+
+func address(s backend.Settings) string { return s.Text("address", "CONSUL_HTTP_ADDR") }
 
 // maxValueSize is far above the 512 KiB that Consul allows by default.
 const maxValueSize = 32 << 20
@@ -42,7 +47,7 @@ type agent struct {
 }
 
 func open(_ context.Context, s backend.Settings) (backend.Backend, error) {
-	a := agent{settings: s, scheme: s.Text("scheme"), host: cmp.Or(s.Text("address", "CONSUL_HTTP_ADDR"), "127.0.0.1:8500")}
+	a := agent{settings: s, scheme: s.Text("scheme"), host: cmp.Or(address(s), "127.0.0.1:8500")}
 	if scheme, host, ok := strings.Cut(a.host, "://"); ok {
 		a.scheme, a.host = scheme, strings.TrimSuffix(host, "/")
 	}
@@ -98,10 +103,15 @@ func (a agent) get(ctx context.Context, key string) ([]byte, error) {
 	if datacenter := a.settings.Text("datacenter"); datacenter != "" {
 		query.Set("dc", datacenter)
 	}
-	if namespace := a.settings.Text("", "CONSUL_NAMESPACE"); namespace != "" {
-		query.Set("ns", namespace)
+	for parameter, variable := range map[string]string{"ns": "CONSUL_NAMESPACE", "partition": "CONSUL_PARTITION"} {
+		if value := os.Getenv(variable); value != "" {
+			query.Set(parameter, value)
+		}
 	}
-	address := url.URL{Scheme: cmp.Or(a.scheme, "http"), Host: a.host, Path: "/v1/kv/" + strings.TrimPrefix(key, "/"), RawQuery: query.Encode()}
+	address := url.URL{
+		Scheme: cmp.Or(a.scheme, "http"), Host: a.host,
+		Path: "/v1/kv/" + strings.TrimPrefix(key, "/"), RawQuery: query.Encode(),
+	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return nil, err

@@ -3,7 +3,6 @@ package gcs
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,14 +25,35 @@ import (
 
 // Kind is the gcs backend.
 var Kind = backend.Kind{
-	Name:     "gcs",
-	Place:    map[string]string{"bucket": "", "prefix": ""},
-	Server:   func(s backend.Settings) string { return s.Text("storage_custom_endpoint") },
-	Required: []string{"bucket"},
-	Optional: []string{"impersonate_service_account", "impersonate_service_account_delegates", "storage_custom_endpoint", "universe_domain"},
-	Secret:   []string{"access_token", "credentials", "encryption_key"},
-	Ignored:  []string{"kms_encryption_key"},
-	Open:     open,
+	Name:           "gcs",
+	Place:          map[string]backend.PlaceSetting{"bucket": {}, "prefix": {Clean: cleanPrefix}},
+	Server:         server,
+	ServerSettings: []string{"storage_custom_endpoint"},
+	Required:       []string{"bucket"},
+	Optional: strings.Fields(`impersonate_service_account impersonate_service_account_delegates
+		storage_custom_endpoint universe_domain`),
+	Secret:  []string{"access_token", "credentials", "encryption_key"},
+	Ignored: []string{"kms_encryption_key"},
+	Lists:   []string{"impersonate_service_account_delegates"},
+	InDir:   inDir,
+	Open:    open,
+}
+
+func cleanPrefix(prefix string) string { return strings.Trim(prefix, "/") }
+
+func server(s backend.Settings) string {
+	return s.Text("storage_custom_endpoint", "GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT")
+}
+
+// inDir leaves alone a setting that holds a file's contents in place of its name.
+func inDir(s backend.Settings, dir string) backend.Settings {
+	if !json.Valid([]byte(s.Text("credentials"))) {
+		s = backend.FileSettings("credentials")(s, dir)
+	}
+	if _, err := backend.CustomerKey("encryption_key", strings.TrimSpace(s.Text("encryption_key"))); err != nil {
+		s = backend.FileSettings("encryption_key")(s, dir)
+	}
+	return s
 }
 
 type bucket struct {
@@ -45,18 +65,18 @@ type bucket struct {
 func open(ctx context.Context, s backend.Settings) (backend.Backend, error) {
 	// The client keeps this context, for renewing its token.
 	ctx = context.WithoutCancel(ctx)
-	b := bucket{prefix: strings.TrimLeft(s.Text("prefix"), "/")}
+	b := bucket{prefix: cleanPrefix(s.Text("prefix"))}
 	if text := pathOrContents(s.Text("encryption_key", "GOOGLE_ENCRYPTION_KEY")); text != "" {
 		var err error
-		if b.customerKey, err = base64.StdEncoding.DecodeString(text); err != nil || len(b.customerKey) != 32 {
-			return nil, errors.New("encryption_key must be 32 bytes in base64")
+		if b.customerKey, err = backend.CustomerKey("encryption_key", text); err != nil {
+			return nil, err
 		}
 	}
 	options, err := credentials(ctx, s)
 	if err != nil {
 		return nil, backend.CredentialError("Google Cloud", err)
 	}
-	if url := s.Text("storage_custom_endpoint", "GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT"); url != "" {
+	if url := server(s); url != "" {
 		options = append(options, option.WithEndpoint(url))
 	}
 	if domain := s.Text("universe_domain"); domain != "" {
@@ -73,21 +93,24 @@ func open(ctx context.Context, s backend.Settings) (backend.Backend, error) {
 // credentials returns no option at all for Application Default Credentials.
 func credentials(ctx context.Context, s backend.Settings) ([]option.ClientOption, error) {
 	var options []option.ClientOption
+	text := pathOrContents(s.Text("credentials", "GOOGLE_BACKEND_CREDENTIALS", "GOOGLE_CREDENTIALS"))
 	if token := s.Text("access_token", "GOOGLE_OAUTH_ACCESS_TOKEN"); token != "" {
 		options = append(options, option.WithTokenSource(oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token})))
-	} else if text := pathOrContents(s.Text("credentials", "GOOGLE_BACKEND_CREDENTIALS", "GOOGLE_CREDENTIALS")); text != "" {
+	} else if text != "" {
 		var file struct{ Type option.CredentialsType }
 		if json.Unmarshal([]byte(text), &file) != nil {
 			return nil, errors.New("credentials is neither JSON nor the path of a JSON file")
 		}
 		options = append(options, option.WithAuthCredentialsJSON(file.Type, []byte(text)))
 	}
-	account := s.Text("impersonate_service_account", "GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT", "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT")
+	account := s.Text("impersonate_service_account",
+		"GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT", "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT")
 	if account == "" {
 		return options, nil
 	}
 	tokens, err := impersonate.CredentialsTokenSource(ctx, impersonate.CredentialsConfig{
-		TargetPrincipal: account, Scopes: []string{storage.ScopeReadOnly}, Delegates: s.List("impersonate_service_account_delegates"),
+		TargetPrincipal: account, Scopes: []string{storage.ScopeReadOnly},
+		Delegates: s.List("impersonate_service_account_delegates"),
 	}, options...)
 	return []option.ClientOption{option.WithTokenSource(tokens)}, err
 }

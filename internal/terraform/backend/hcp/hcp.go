@@ -4,36 +4,85 @@ package hcp
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
+	"strings"
 
 	"github.com/bowline/bowline/internal/terraform/backend"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
 // Remote and Cloud are the two spellings.
-var Remote, Cloud = kind("remote"), kind("cloud")
+var Remote, Cloud = remote.kind(), cloud.kind()
 
-func kind(name string) backend.Kind {
+// blockType is one of the two spellings.
+type blockType string
+
+const (
+	remote blockType = "remote"
+	cloud  blockType = "cloud"
+
+	hostVariable, organizationVariable = "TF_CLOUD_HOSTNAME", "TF_CLOUD_ORGANIZATION"
+)
+
+func (b blockType) kind() backend.Kind {
 	return backend.Kind{
-		Name:     name,
-		Place:    map[string]string{"organization": "", "workspaces.name": "", "workspaces.prefix": ""},
-		Server:   func(s backend.Settings) string { return cmp.Or(s.Text("hostname"), defaultHost) },
-		Optional: []string{"hostname"},
-		Secret:   []string{"token"},
-		Ignored:  []string{"workspaces.tags", "workspaces.project"},
-		Open: func(ctx context.Context, s backend.Settings) (backend.Backend, error) {
-			o := organization{settings: s, name: s.Text("organization", "TF_CLOUD_ORGANIZATION"), wholeState: name == "remote"}
-			if o.name == "" {
-				return nil, fmt.Errorf("the %s backend needs organization", name)
-			}
-			var err error
-			o.api, err = connect(ctx, s)
-			return o, err
+		Name: string(b),
+		Place: map[string]backend.PlaceSetting{
+			"organization": {Variable: organizationVariable}, "workspaces.name": {}, "workspaces.prefix": {},
 		},
+		Server:           b.host,
+		ServerSettings:   []string{"hostname"},
+		HasDefaultServer: true,
+		Optional:         []string{"hostname"},
+		Secret:           []string{"token"},
+		Ignored:          []string{"workspaces.tags", "workspaces.project"},
+		FullWorkspace:    fullWorkspace,
+		Open:             b.open,
 	}
+}
+
+// host follows Terraform, whose remote backend reads no variables. Terraform would refuse a remote
+// block without an organization, so there the variables are the only thing that can be meant.
+func (b blockType) host(s backend.Settings) string {
+	if b == remote && s.Text("organization") != "" {
+		return plainHost(cmp.Or(s.Text("hostname"), defaultHost))
+	}
+	return plainHost(cmp.Or(s.Text("hostname", hostVariable), defaultHost))
+}
+
+// services are the names under which a server may announce the API, best first.
+func (b blockType) services() []string {
+	if b == remote {
+		return []string{"tfe.v2.1", "tfe.v2", "state.v2"}
+	}
+	return []string{"tfe.v2"}
+}
+
+func (b blockType) open(ctx context.Context, s backend.Settings) (backend.Backend, error) {
+	o := organization{settings: s, name: s.Text("organization", organizationVariable), wholeState: b == remote}
+	host, other := b.host(s), plainHost(os.Getenv(hostVariable))
+	switch {
+	case o.name == "":
+		return nil, fmt.Errorf("the %s backend needs organization", b)
+	case s.Text("hostname") == "" && s.Text("token") != "" && other != "" && other != host:
+		// The token may be the other server's, and must then not be sent to this one.
+		return nil, fmt.Errorf("the remote backend does not read %s; set hostname to the token's server", hostVariable)
+	}
+	var err error
+	o.api, err = connect(ctx, host, s.Text("token"), b.services())
+	return o, err
+}
+
+// fullWorkspace adds workspaces.prefix to a name that does not have it already.
+func fullWorkspace(s backend.Settings, name string) string {
+	if name == backend.DefaultWorkspace {
+		return name
+	}
+	prefix := s.Text("workspaces.prefix")
+	return prefix + strings.TrimPrefix(name, prefix)
 }
 
 type organization struct {
@@ -45,7 +94,7 @@ type organization struct {
 	wholeState bool
 }
 
-func (o organization) workspace(asked string) (string, error) {
+func (o organization) workspaceName(asked string) (string, error) {
 	fixed := o.settings.Text("workspaces.name")
 	switch {
 	case fixed != "" && (asked == backend.DefaultWorkspace || asked == fixed):
@@ -55,126 +104,44 @@ func (o organization) workspace(asked string) (string, error) {
 	case asked == backend.DefaultWorkspace:
 		return "", errors.New("no workspace is named; set workspaces.name, or give the source a workspace")
 	}
-	return o.settings.Text("workspaces.prefix") + asked, nil
+	return fullWorkspace(o.settings, asked), nil
 }
 
 func (o organization) Read(ctx context.Context, r backend.Request) (*backend.State, error) {
-	name, err := o.workspace(r.Workspace)
+	name, err := o.workspaceName(r.Workspace)
 	if err != nil {
 		return nil, err
 	}
 	where := fmt.Sprintf("workspace %s/%s on %s", o.name, name, o.base.Host)
-	var workspace struct{ Data struct{ ID string } }
-	err = o.get(ctx, "organizations/"+url.PathEscape(o.name)+"/workspaces/"+url.PathEscape(name), where, &workspace)
-	if err == nil && workspace.Data.ID == "" {
-		return nil, fmt.Errorf("the answer for %s is not a workspace; check hostname", where)
-	}
-	if err == nil {
-		prefix := "workspaces/" + url.PathEscape(workspace.Data.ID)
-		first, second := o.readOutputs, o.readState
-		if o.wholeState {
-			first, second = second, first
-		}
-		var state *backend.State
-		// A token may have the right to only one of the two, and this API answers "not found" for "forbidden".
-		if state, err = first(ctx, prefix, where, r); errors.Is(err, outputs.ErrNoState) || errors.Is(err, outputs.ErrDenied) || errors.Is(err, errUntyped) {
-			state, err = second(ctx, prefix, where, r)
-		}
-		if err == nil {
-			return state, nil
-		}
-	}
+	state, err := o.read(ctx, name, where, r)
 	if errors.Is(err, outputs.ErrNoState) {
 		err = outputs.Errorf(outputs.ErrNoState, "%s has none, or the token may not read it", where)
 	}
-	return nil, err
+	return state, err
 }
 
-func (o organization) readState(ctx context.Context, workspace, where string, r backend.Request) (*backend.State, error) {
-	var version struct {
-		Data struct {
-			ID         string
-			Attributes struct {
-				URL string `json:"hosted-state-download-url"`
-			}
-		}
-	}
-	switch err := o.get(ctx, workspace+"/current-state-version", where, &version); {
-	case err != nil:
-		return nil, err
-	case version.Data.ID == r.Known && r.Known != "":
-		return nil, backend.ErrUnchanged
-	case version.Data.Attributes.URL == "":
-		return nil, outputs.Errorf(outputs.ErrUnreachable, "the state of %s is still being uploaded", where)
-	}
-	resp, err := o.request(ctx, version.Data.Attributes.URL, where)
-	if err != nil {
+func (o organization) read(ctx context.Context, name, where string, r backend.Request) (*backend.State, error) {
+	var found struct{ Data struct{ ID string } }
+	reference := "organizations/" + url.PathEscape(o.name) + "/workspaces/" + url.PathEscape(name)
+	if err := o.get(ctx, reference, where, &found); err != nil {
 		return nil, err
 	}
-	return &backend.State{Body: resp.Body, Version: version.Data.ID}, nil
+	if found.Data.ID == "" {
+		return nil, fmt.Errorf("the answer for %s is not a workspace; check hostname", where)
+	}
+	w := workspace{api: o.api, path: "workspaces/" + url.PathEscape(found.Data.ID), where: where}
+	first, second := w.readOutputs, w.readState
+	if o.wholeState {
+		first, second = second, first
+	}
+	state, err := first(ctx, r)
+	if isHidden(err) || errors.Is(err, errNeedsState) {
+		return second(ctx, r)
+	}
+	return state, err
 }
 
-var errUntyped = errors.New("the state is from before Terraform 1.3, so the token needs the right to read whole states")
-
-type output struct {
-	ID         string
-	Attributes struct {
-		Name      string
-		Sensitive bool
-		Value     json.RawMessage
-		Type      json.RawMessage `json:"detailed-type"`
-	}
+// isHidden reports whether the token may lack a right. This API answers "not found" for "forbidden".
+func isHidden(err error) bool {
+	return errors.Is(err, outputs.ErrNoState) || errors.Is(err, outputs.ErrDenied)
 }
-
-const maxPages = 200
-
-func (o organization) readOutputs(ctx context.Context, workspace, where string, r backend.Request) (*backend.State, error) {
-	var all []output
-	version := "outputs"
-	for next, pages := workspace+"/current-state-version-outputs", 0; next != ""; pages++ {
-		var page struct {
-			Data  []output
-			Links struct{ Next string }
-		}
-		if err := o.get(ctx, next, where, &page); err != nil {
-			return nil, err
-		}
-		if page.Data == nil || pages == maxPages {
-			return nil, fmt.Errorf("%s did not answer with a list of outputs in at most %d pages", where, maxPages)
-		}
-		all, next = append(all, page.Data...), page.Links.Next
-	}
-	// Each state version has outputs with ids of their own.
-	for _, one := range all {
-		version += " " + one.ID
-	}
-	if version == r.Known {
-		return nil, backend.ErrUnchanged
-	}
-	set := &outputs.Set{Outputs: map[string]outputs.Output{}}
-	for _, one := range all {
-		a := one.Attributes
-		if isNull(a.Type) {
-			return nil, errUntyped
-		}
-		if a.Sensitive && !r.Sensitive {
-			set.Outputs[a.Name] = outputs.Output{Type: outputs.Compact(a.Type), Sensitive: true}
-			continue
-		}
-		if a.Sensitive {
-			var revealed struct{ Data output }
-			if err := o.get(ctx, "state-version-outputs/"+url.PathEscape(one.ID), where, &revealed); err != nil {
-				return nil, err
-			}
-			if a.Value = revealed.Data.Attributes.Value; isNull(a.Value) {
-				return nil, outputs.Errorf(outputs.ErrDenied, "%s withheld the sensitive output %q", where, a.Name)
-			}
-		}
-		if !isNull(a.Value) {
-			set.Outputs[a.Name] = outputs.Output{Value: outputs.Compact(a.Value), Type: outputs.Compact(a.Type), Sensitive: a.Sensitive}
-		}
-	}
-	return &backend.State{Outputs: set, Version: version}, nil
-}
-
-func isNull(raw json.RawMessage) bool { return len(raw) == 0 || string(raw) == "null" }

@@ -6,18 +6,23 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/bowline/bowline/internal/terraform/backend"
 )
 
+const addressVariable = "TF_HTTP_ADDRESS"
+
 // Kind is the http backend.
 var Kind = backend.Kind{
 	Name:     "http",
-	Place:    map[string]string{"address": ""},
+	Place:    map[string]backend.PlaceSetting{"address": {Variable: addressVariable}},
 	Optional: []string{"username", "skip_cert_verification", "client_ca_certificate_pem", "client_certificate_pem"},
 	Secret:   []string{"password", "headers", "client_private_key_pem"},
-	Ignored:  []string{"update_method", "lock_address", "lock_method", "unlock_address", "unlock_method", "retry_max", "retry_wait_min", "retry_wait_max"},
-	Open:     open,
+	Ignored: strings.Fields(`update_method lock_address lock_method unlock_address unlock_method
+		retry_max retry_wait_min retry_wait_max`),
+	Maps: []string{"headers"},
+	Open: open,
 }
 
 type server struct {
@@ -27,7 +32,7 @@ type server struct {
 }
 
 func open(_ context.Context, s backend.Settings) (backend.Backend, error) {
-	address, err := url.Parse(s.Text("address", "TF_HTTP_ADDRESS"))
+	address, err := url.Parse(s.Text("address", addressVariable))
 	if err != nil || address.Scheme != "http" && address.Scheme != "https" {
 		return nil, errors.New("the http backend needs an address that starts with https:// or http://")
 	}

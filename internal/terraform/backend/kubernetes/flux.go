@@ -54,7 +54,10 @@ type artifact struct {
 }
 
 func (f flux) source() object {
-	o := object{"/apis/source.toolkit.fluxcd.io/v1", "gitrepositories", "GitRepository", f.settings.Text("namespace"), f.settings.Text("gitRepository")}
+	o := object{
+		prefix: "/apis/source.toolkit.fluxcd.io/v1", resource: "gitrepositories", kind: "GitRepository",
+		namespace: f.settings.Text("namespace"), name: f.settings.Text("gitRepository"),
+	}
 	if name := f.settings.Text("ociRepository"); name != "" {
 		o.resource, o.kind, o.name = "ocirepositories", "OCIRepository", name
 	} else if name := f.settings.Text("bucket"); name != "" {
@@ -65,6 +68,7 @@ func (f flux) source() object {
 
 func (f flux) artifact(ctx context.Context, source object) (artifact, error) {
 	var found struct {
+		Spec   struct{ Suspend bool }
 		Status struct {
 			Artifact   artifact
 			Conditions []struct{ Type, Status, Reason string }
@@ -72,6 +76,10 @@ func (f flux) artifact(ctx context.Context, source object) (artifact, error) {
 	}
 	if err := f.get(ctx, source, &found); err != nil {
 		return artifact{}, err
+	}
+	if found.Spec.Suspend {
+		return artifact{}, fmt.Errorf("%s is suspended, so its artifact may be out of date; "+
+			"resume it, or hold it at one revision with spec.ref", source)
 	}
 	for _, condition := range found.Status.Conditions {
 		// Flux goes on serving its last artifact, which may be out of date.
@@ -98,14 +106,16 @@ func (f flux) Read(ctx context.Context, r backend.Request) (*backend.State, erro
 	if a.Digest.String() == r.Known {
 		return nil, backend.ErrUnchanged
 	}
-	target, backendConfig := path.Clean(strings.TrimLeft(f.settings.Text("path"), "/")), slices.Clone(f.settings.List("backendConfig"))
+	target := path.Clean(strings.TrimLeft(f.settings.Text("path"), "/"))
+	backendConfig := slices.Clone(f.settings.List("backendConfig"))
 	for i, item := range backendConfig {
 		if !strings.Contains(item, "=") {
 			backendConfig[i] = path.Join(target, item)
 		}
 	}
 	files, err := f.download(ctx, a, "the artifact of "+source.String(), func(name string) bool {
-		return name == target || slices.Contains(backendConfig, name) || path.Dir(name) == target && module.IsConfiguration(path.Base(name))
+		return name == target || slices.Contains(backendConfig, name) ||
+			path.Dir(name) == target && module.IsConfiguration(path.Base(name))
 	})
 	switch {
 	case err != nil:

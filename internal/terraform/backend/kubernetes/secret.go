@@ -38,7 +38,8 @@ func (c controllerSecret) Read(ctx context.Context, _ backend.Request) (*backend
 	}
 	// Crossplane may create the Secret before it has anything to put there.
 	if len(found.Data) == 0 {
-		return nil, outputs.Errorf(outputs.ErrNoState, "Secret %s/%s is empty", c.settings.Text("namespace"), c.settings.Text("name"))
+		return nil, outputs.Errorf(outputs.ErrNoState,
+			"Secret %s/%s is empty", c.settings.Text("namespace"), c.settings.Text("name"))
 	}
 	set, err := decodeSecret(found.Data, c.settings)
 	return &backend.State{Outputs: set}, err
@@ -48,7 +49,8 @@ func decodeSecret(data map[string][]byte, s backend.Settings) (*outputs.Set, err
 	format := s.Text("format")
 	set := &outputs.Set{Outputs: map[string]outputs.Output{}, FoldCase: true}
 	for key, value := range data {
-		output, isJSON := outputs.Output{Sensitive: !config.MatchesAnyCase(s.List("public"), key)}, config.MatchesAnyCase(s.List("json"), key)
+		output := outputs.Output{Sensitive: !config.MatchesAnyCase(s.List("public"), key)}
+		isJSON := config.MatchesAnyCase(s.List("json"), key)
 		switch format {
 		case "tofu-controller":
 			if typed, ok := strings.CutSuffix(key, typeSuffix); ok && data[typed] != nil {
@@ -65,7 +67,8 @@ func decodeSecret(data map[string][]byte, s backend.Settings) (*outputs.Set, err
 			return nil, fmt.Errorf("the Secret's key %q is not text, so Terraform did not write it", key)
 		case isJSON:
 			if output.Value = outputs.Compact(value); output.Value == nil {
-				return nil, fmt.Errorf("the Secret's key %q is not JSON; take it out of secret.json, or use jsonencode() in the output", key)
+				return nil, fmt.Errorf("the Secret's key %q is not JSON; "+
+					"take it out of secret.json, or use jsonencode() in the output", key)
 			}
 		default:
 			output.Type = json.RawMessage(`"string"`)

@@ -18,9 +18,11 @@ import (
 
 // Kind is the local backend. Its path may also be the result of `terraform output -json`.
 var Kind = backend.Kind{
-	Name:  "local",
-	Place: map[string]string{"path": "terraform.tfstate", "workspace_dir": "terraform.tfstate.d"},
-	Open:  func(_ context.Context, s backend.Settings) (backend.Backend, error) { return files{s}, nil },
+	Name: "local",
+	Place: map[string]backend.PlaceSetting{
+		"path": {Default: "terraform.tfstate"}, "workspace_dir": {Default: "terraform.tfstate.d"},
+	},
+	Open: func(_ context.Context, s backend.Settings) (backend.Backend, error) { return files{s}, nil },
 }
 
 // Path is where Terraform keeps a workspace's state, relative to the root module.

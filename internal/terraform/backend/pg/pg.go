@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"regexp"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -17,26 +18,55 @@ import (
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
-const defaultSchema, defaultTable = "terraform_remote_state", "states"
-
 // Kind is the pg backend.
 var Kind = backend.Kind{
-	Name:    "pg",
-	Place:   map[string]string{"schema_name": defaultSchema, "table_name": defaultTable},
-	Server:  server,
-	Secret:  []string{"conn_str"},
-	Ignored: []string{"skip_schema_creation", "skip_table_creation", "skip_index_creation", "index_name"},
-	Open:    open,
+	Name:           "pg",
+	Place:          place,
+	Server:         server,
+	ServerSettings: []string{"conn_str"},
+	Secret:         []string{"conn_str"},
+	Ignored:        []string{"skip_schema_creation", "skip_table_creation", "skip_index_creation", "index_name"},
+	InDir:          inDir,
+	Open:           open,
 }
+
+var place = map[string]backend.PlaceSetting{
+	"schema_name": {Variable: "PG_SCHEMA_NAME", Default: "terraform_remote_state"},
+	"table_name":  {Variable: "PG_TABLE_NAME", Default: "states"},
+}
+
+// fileParameter matches a file's name in either form of a connection string.
+var fileParameter = regexp.MustCompile(`([?& ]|^)(sslrootcert|sslcert|sslkey|passfile)=('[^']*'|[^& ]+)`)
+
+func inDir(s backend.Settings, dir string) backend.Settings {
+	text := s.Text("conn_str")
+	if !fileParameter.MatchString(text) {
+		return s
+	}
+	isURL := strings.HasPrefix(text, "postgres://") || strings.HasPrefix(text, "postgresql://")
+	return s.With("conn_str", fileParameter.ReplaceAllStringFunc(text, func(parameter string) string {
+		name, file, _ := strings.Cut(parameter, "=")
+		if strings.HasSuffix(name, "sslrootcert") && file == "system" {
+			return parameter
+		}
+		if decoded, err := url.QueryUnescape(file); isURL && err == nil {
+			return name + "=" + url.QueryEscape(backend.PathIn(dir, decoded))
+		}
+		escapedDir := strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(dir)
+		return name + "='" + backend.PathIn(escapedDir, strings.Trim(file, "'")) + "'"
+	}))
+}
+
+func connectionString(s backend.Settings) string { return s.Text("conn_str", "PG_CONN_STR") }
 
 // server does not use pgx's parser, which would open the files that a repository's conn_str names.
 func server(s backend.Settings) string {
 	fields := map[string]string{}
-	for field := range strings.FieldsSeq(s.Text("conn_str")) {
+	for field := range strings.FieldsSeq(connectionString(s)) {
 		name, value, _ := strings.Cut(field, "=")
 		fields[name] = strings.Trim(value, "'")
 	}
-	if u, err := url.Parse(s.Text("conn_str")); err == nil && u.Host != "" {
+	if u, err := url.Parse(connectionString(s)); err == nil && u.Host != "" {
 		fields = map[string]string{"host": u.Hostname(), "port": u.Port(), "dbname": strings.TrimPrefix(u.Path, "/")}
 	}
 	if fields["host"] == "" {
@@ -51,14 +81,15 @@ type database struct {
 }
 
 func open(_ context.Context, s backend.Settings) (backend.Backend, error) {
-	config, err := pgx.ParseConfig(s.Text("conn_str", "PG_CONN_STR"))
+	config, err := pgx.ParseConfig(connectionString(s))
 	if err != nil {
-		return nil, errors.New("conn_str cannot be used; write it as postgres://USER:PASSWORD@HOST/DATABASE, and check any files it names")
+		return nil, errors.New("conn_str cannot be used; " +
+			"write it as postgres://USER:PASSWORD@HOST/DATABASE, and check any files it names")
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, backend.DialTimeout)
 	// Without named prepared statements, this works behind PgBouncer too.
 	config.DefaultQueryExecMode = pgx.QueryExecModeExec
-	table := pgx.Identifier{cmp.Or(s.Text("schema_name", "PG_SCHEMA_NAME"), defaultSchema), cmp.Or(s.Text("table_name", "PG_TABLE_NAME"), defaultTable)}
+	table := pgx.Identifier{place["schema_name"].Value(s, "schema_name"), place["table_name"].Value(s, "table_name")}
 	return database{config, table.Sanitize()}, nil
 }
 
@@ -74,7 +105,8 @@ func (d database) Read(ctx context.Context, r backend.Request) (state *backend.S
 		}
 	}()
 	var version string
-	if err := conn.QueryRow(ctx, "SELECT md5(coalesce(data, '')) FROM "+d.table+" WHERE name = $1", r.Workspace).Scan(&version); err != nil {
+	checksum := "SELECT md5(coalesce(data, '')) FROM " + d.table + " WHERE name = $1"
+	if err := conn.QueryRow(ctx, checksum, r.Workspace).Scan(&version); err != nil {
 		return nil, classify(err, where)
 	}
 	if version == r.Known {
@@ -112,7 +144,8 @@ func classify(err error, where string) error {
 	case !answered:
 		return backend.Unreachable(where, err)
 	case refusal.Code == "42501" || strings.HasPrefix(refusal.Code, "28"):
-		return outputs.Errorf(outputs.ErrDenied, "%s: %s; the user needs USAGE on the schema and SELECT on the table", where, refusal.Message)
+		return outputs.Errorf(outputs.ErrDenied,
+			"%s: %s; the user needs USAGE on the schema and SELECT on the table", where, refusal.Message)
 	// Lost connections, conflicts on a replica, lack of resources, and shutdowns.
 	case len(refusal.Code) == 5 && strings.Contains("08 40 53 57", refusal.Code[:2]):
 		return backend.Unreachable(where, refusal)

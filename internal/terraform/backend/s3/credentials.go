@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -36,12 +35,16 @@ func loadConfig(ctx context.Context, s backend.Settings) (aws.Config, error) {
 	c, err := config.LoadDefaultConfig(ctx, func(o *config.LoadOptions) error {
 		o.Region, o.SharedConfigProfile = s.Text("region"), s.Text("profile")
 		o.SharedConfigFiles = paths(s.List("shared_config_files"))
-		o.SharedCredentialsFiles = paths(slices.Concat(s.List("shared_credentials_files"), s.List("shared_credentials_file")))
+		o.SharedCredentialsFiles = append(paths(s.List("shared_credentials_files")),
+			paths(s.List("shared_credentials_file"))...)
 		o.HTTPClient, o.Logger = httpClient(s), logging.Nop{}
 		o.Retryer = func() aws.Retryer { return aws.NopRetryer{} }
 		o.EC2IMDSEndpoint = s.Text("ec2_metadata_service_endpoint")
 		if key := s.Text("access_key"); key != "" {
 			o.Credentials = credentials.NewStaticCredentialsProvider(key, s.Text("secret_key"), s.Text("token"))
+		}
+		if strings.EqualFold(s.Text("ec2_metadata_service_endpoint_mode"), "IPv6") {
+			o.EC2IMDSEndpointMode = imds.EndpointModeStateIPv6
 		}
 		if ca != "" {
 			o.CustomCABundle = strings.NewReader(ca)
@@ -96,7 +99,8 @@ func httpClient(s backend.Settings) aws.HTTPClient {
 func tokenService(c aws.Config, s backend.Settings) *sts.Client {
 	return sts.NewFromConfig(c, func(o *sts.Options) {
 		o.Region = cmp.Or(s.Text("sts_region"), o.Region)
-		if url := endpoint(s.Text("endpoints.sts"), s.Text("sts_endpoint", "AWS_ENDPOINT_URL_STS", "AWS_STS_ENDPOINT")); url != "" {
+		url := endpoint(s.Text("endpoints.sts"), s.Text("sts_endpoint", "AWS_ENDPOINT_URL_STS", "AWS_STS_ENDPOINT"))
+		if url != "" {
 			o.BaseEndpoint = &url
 		}
 	})
@@ -107,8 +111,9 @@ func withRole(c aws.Config, s backend.Settings) (aws.CredentialsProvider, error)
 	if role == nil {
 		// Before Terraform 1.10, and still in OpenTofu, these may stand at the top.
 		role = backend.Settings{
-			"role_arn": s["role_arn"], "external_id": s["external_id"], "session_name": s["session_name"], "policy": s["assume_role_policy"],
-			"policy_arns": s["assume_role_policy_arns"], "tags": s["assume_role_tags"], "transitive_tag_keys": s["assume_role_transitive_tag_keys"],
+			"role_arn": s["role_arn"], "external_id": s["external_id"], "session_name": s["session_name"],
+			"policy": s["assume_role_policy"], "policy_arns": s["assume_role_policy_arns"],
+			"tags": s["assume_role_tags"], "transitive_tag_keys": s["assume_role_transitive_tag_keys"],
 		}
 		if seconds := s.Text("assume_role_duration_seconds"); seconds != "" {
 			role = role.With("duration", seconds+"s")
@@ -118,10 +123,12 @@ func withRole(c aws.Config, s backend.Settings) (aws.CredentialsProvider, error)
 		return c.Credentials, nil
 	}
 	lasts, err := duration(role)
-	provider := stscreds.NewAssumeRoleProvider(tokenService(c, s), role.Text("role_arn"), func(o *stscreds.AssumeRoleOptions) {
+	service, arn := tokenService(c, s), role.Text("role_arn")
+	provider := stscreds.NewAssumeRoleProvider(service, arn, func(o *stscreds.AssumeRoleOptions) {
 		o.RoleSessionName, o.Duration = cmp.Or(role.Text("session_name"), "bowline"), lasts
 		o.ExternalID, o.SourceIdentity = optional(role.Text("external_id")), optional(role.Text("source_identity"))
-		o.Policy, o.PolicyARNs, o.TransitiveTagKeys = optional(role.Text("policy")), policies(role), role.List("transitive_tag_keys")
+		o.Policy, o.PolicyARNs = optional(role.Text("policy")), policies(role)
+		o.TransitiveTagKeys = role.List("transitive_tag_keys")
 		for key, value := range role.Map("tags") {
 			o.Tags = append(o.Tags, types.Tag{Key: &key, Value: &value})
 		}
@@ -135,7 +142,8 @@ func withWebIdentity(c aws.Config, s backend.Settings) (aws.CredentialsProvider,
 		return c.Credentials, nil
 	}
 	lasts, err := duration(role)
-	provider := stscreds.NewWebIdentityRoleProvider(tokenService(c, s), role.Text("role_arn", "AWS_ROLE_ARN"), identityToken(role), func(o *stscreds.WebIdentityRoleOptions) {
+	service, arn, token := tokenService(c, s), role.Text("role_arn", "AWS_ROLE_ARN"), identityToken(role)
+	provider := stscreds.NewWebIdentityRoleProvider(service, arn, token, func(o *stscreds.WebIdentityRoleOptions) {
 		o.RoleSessionName, o.Duration = cmp.Or(role.Text("session_name", "AWS_ROLE_SESSION_NAME"), "bowline"), lasts
 		o.Policy, o.PolicyARNs = optional(role.Text("policy")), policies(role)
 	})
