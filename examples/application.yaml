@@ -19,6 +19,6 @@ spec:
     server: https://kubernetes.default.svc
     namespace: shop
   syncPolicy:
-    # Without selfHeal, a changed output shows as OutOfSync and waits for a person.
+    # Without selfHeal, a changed output may stay OutOfSync until the next commit.
     automated: {prune: true, selfHeal: true}
     syncOptions: [CreateNamespace=true]

@@ -14,8 +14,10 @@ type Application struct {
 	Namespace, Name, UID string
 	// Sources holds only those that a plugin renders.
 	Sources []Source
-	// SelfHeal is set when Argo CD applies a changed render without a commit.
-	SelfHeal bool
+	// Automated is set when Argo CD syncs without a person, and SelfHeal when it does so without a commit too.
+	Automated, SelfHeal bool
+	// SyncFailed is set when the last sync was of the present revision, and failed. Argo CD does not repeat it.
+	SyncFailed bool
 	// Refreshing is set while a refresh is waiting or running.
 	Refreshing bool
 	// Reconciled is set once Argo CD has tried to render it, and Rendered if the last try succeeded.
@@ -38,6 +40,20 @@ type Applications interface {
 	List() []Application
 	// Refresh asks for a hard refresh, and leaves an Event that says why.
 	Refresh(ctx context.Context, app Application, reason, message string) error
+}
+
+// outlook says what Argo CD will do with a render that has changed.
+func (a Application) outlook() string {
+	switch {
+	case !a.Automated:
+		return "Rendering again, but automated sync is off: a person must sync."
+	case a.SyncFailed:
+		return "Rendering again, but the last sync of this revision failed: a person must sync, or push a commit."
+	case !a.SelfHeal:
+		return "Rendering again. selfHeal is off, so the change goes in with the next commit, or at once if " +
+			"the last sync was of another revision. To apply it now, a person must sync."
+	}
+	return "Rendering again."
 }
 
 // mayUse reports whether one of the named plugins may be what renders the Application.

@@ -217,11 +217,7 @@ func (w *Watcher) refreshChanged(ctx context.Context, app Application, record Re
 	if w.fail(ctx, "records", "cannot update the record of "+app.ID, err); err == nil && !claimed {
 		return
 	}
-	message := "Rendering again."
-	if !app.SelfHeal {
-		message = "Rendering again, but selfHeal is off: a person must sync."
-	}
-	w.refresh(ctx, app, OutputsChanged, message+" "+strings.Join(changes, " "))
+	w.refresh(ctx, app, OutputsChanged, app.outlook()+" "+strings.Join(changes, " "))
 }
 
 // refreshUnreported spends one refresh on learning what an Application uses.

@@ -69,7 +69,7 @@ func (w *world) Refresh(_ context.Context, app Application, reason, message stri
 }
 
 func (w *world) add(id string) *Application {
-	w.apps = append(w.apps, Application{ID: id, SelfHeal: true, Reconciled: true, Rendered: true, Sources: []Source{{Repo: "repo", Path: ".", Revision: "r1"}}})
+	w.apps = append(w.apps, Application{ID: id, Automated: true, SelfHeal: true, Reconciled: true, Rendered: true, Sources: []Source{{Repo: "repo", Path: ".", Revision: "r1"}}})
 	return &w.apps[len(w.apps)-1]
 }
 
@@ -117,7 +117,7 @@ func TestOnlyUsersOfAChangedOutputAreRefreshed(t *testing.T) {
 	w.apply("infra", "host=a", "vpc=v")
 	w.apply("other", "host=a")
 	for _, id := range []string{"all", "host", "other", "vpc"} {
-		w.add(id).SelfHeal = id != "all"
+		w.add(id).Automated = id != "all"
 	}
 	w.render("all", "r1", "infra")
 	w.render("host", "r1", "infra", "host")
@@ -129,7 +129,7 @@ func TestOnlyUsersOfAChangedOutputAreRefreshed(t *testing.T) {
 	w.expect(time.Minute)
 
 	w.apply("infra", "host=planted", "vpc=v", "zone=z")
-	w.expect(0, "all: OutputsChanged: Rendering again, but selfHeal is off: a person must sync. Outputs of source infra changed: host, zone (new).",
+	w.expect(0, "all: OutputsChanged: Rendering again, but automated sync is off: a person must sync. Outputs of source infra changed: host, zone (new).",
 		"host: OutputsChanged: Rendering again. Outputs of source infra changed: host.")
 	w.render("all", "r1", "infra")
 	w.render("host", "r1", "infra", "host")
@@ -288,5 +288,17 @@ func TestRoutesNeedTheirOwnTokens(t *testing.T) {
 	}
 	if signal, _ := w.Store.LastSignal(t.Context()); signal != "2" || len(w.inbox) != 1 {
 		t.Errorf("%s signals and %d reports got through", signal, len(w.inbox))
+	}
+}
+
+func TestEventSaysWhatArgoCDWillDo(t *testing.T) {
+	for want, app := range map[string]Application{
+		"automated sync is off":                 {SyncFailed: true},
+		"goes in with the next commit":          {Automated: true},
+		"the last sync of this revision failed": {Automated: true, SelfHeal: true, SyncFailed: true},
+	} {
+		if got := app.outlook(); !strings.Contains(got, want) {
+			t.Errorf("%+v: got %q, want %q", app, got, want)
+		}
 	}
 }

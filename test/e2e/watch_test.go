@@ -174,7 +174,7 @@ func TestAChangedOutputReachesTheClusterWithoutACommit(t *testing.T) {
 	manual.WaitOutOfSync(t)
 	waitHost("one", manual)
 	harness.Eventually(t, "one refresh each", func() error { return wantRefreshes(1, append(renderers, manual)...) })
-	if event := eventsOf(t, argo, manual, "OutputsChanged")[0]; !strings.Contains(event, "a person must sync") || !strings.HasSuffix(event, "changed: host.") {
+	if event := eventsOf(t, argo, manual, "OutputsChanged")[0]; !strings.Contains(event, "with the next commit") || !strings.HasSuffix(event, "changed: host.") {
 		t.Errorf("the Event is %q", event)
 	}
 	if err := wantRefreshes(0, secret); err != nil {

@@ -116,7 +116,7 @@ type application struct {
 		Source     *source
 		Sources    []source
 		SyncPolicy struct {
-			Automated struct {
+			Automated *struct {
 				Enabled  *bool
 				SelfHeal bool
 			}
@@ -128,6 +128,13 @@ type application struct {
 		Sync        struct {
 			Status, Revision string
 			Revisions        []string
+		}
+		OperationState struct {
+			Phase      string
+			SyncResult struct {
+				Revision  string
+				Revisions []string
+			}
 		}
 	}
 }
@@ -151,9 +158,14 @@ func trim(object any, argoNamespace string) any {
 		_ = json.Unmarshal(data, &full) // A field of another shape is left empty.
 	}
 	sync, automated := full.Status.Sync, full.Spec.SyncPolicy.Automated
+	enabled := automated != nil && (automated.Enabled == nil || *automated.Enabled)
+	phase, last := full.Status.OperationState.Phase, full.Status.OperationState.SyncResult
+	sameRevision := last.Revision == sync.Revision && slices.Equal(last.Revisions, sync.Revisions)
 	app := watch.Application{
 		ID: u.GetName(), Namespace: u.GetNamespace(), Name: u.GetName(), UID: string(u.GetUID()),
-		SelfHeal:     automated.SelfHeal && (automated.Enabled == nil || *automated.Enabled),
+		Automated:    enabled,
+		SelfHeal:     enabled && automated.SelfHeal,
+		SyncFailed:   sameRevision && (phase == "Failed" || phase == "Error"),
 		Refreshing:   u.GetAnnotations()[refreshAnnotation] != "",
 		SkipsCommits: u.GetAnnotations()[pathsAnnotation] != "",
 		Reconciled:   sync.Status != "",

@@ -21,7 +21,16 @@ func TestTrim(t *testing.T) {
 		},
 		`{metadata: {name: failing, namespace: argocd, annotations: {argocd.argoproj.io/refresh: hard}},
 		  spec: {syncPolicy: {automated: {selfHeal: true}}, source: {repoURL: a, path: p}}, status: {sync: {status: Unknown}}}`: {
-			ID: "failing", Namespace: "argocd", Name: "failing", SelfHeal: true, Refreshing: true, Reconciled: true, Sources: []watch.Source{{Repo: "a", Path: "p"}},
+			ID: "failing", Namespace: "argocd", Name: "failing", Automated: true, SelfHeal: true,
+			Refreshing: true, Reconciled: true, Sources: []watch.Source{{Repo: "a", Path: "p"}},
+		},
+		`{metadata: {name: stuck, namespace: argocd}, spec: {syncPolicy: {automated: {}}},
+		  status: {sync: {revision: r1}, operationState: {phase: Failed, syncResult: {revision: r1}}}}`: {
+			ID: "stuck", Namespace: "argocd", Name: "stuck", Automated: true, SyncFailed: true,
+		},
+		`{metadata: {name: moved, namespace: argocd},
+		  status: {sync: {revisions: [r2]}, operationState: {phase: Failed, syncResult: {revisions: [r1]}}}}`: {
+			ID: "moved", Namespace: "argocd", Name: "moved",
 		},
 		`{metadata: {name: native, namespace: argocd}, spec: {source: {repoURL: a}}, status: {sourceType: Kustomize, sync: {status: OutOfSync}}}`: {
 			ID: "native", Namespace: "argocd", Name: "native", Reconciled: true, Rendered: true,
