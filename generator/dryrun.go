@@ -16,7 +16,10 @@ import (
 
 // DryRun answers as the generator would, with a person's own credentials. It reads the record if
 // its options say where that is, and writes nothing anywhere.
-type DryRun struct{ engine *preview.Engine }
+type DryRun struct {
+	engine *preview.Engine
+	log    *slog.Logger
+}
 
 // Answer is the generator's answer to one input.
 type Answer struct {
@@ -39,6 +42,8 @@ type PullRequest struct {
 	// Commit is the one that its preview runs.
 	Commit string `json:"commit,omitempty"`
 	URL    string `json:"url,omitempty"`
+	// Asleep is set for a running preview that has been idle for sleepAfter.
+	Asleep bool `json:"asleep,omitempty"`
 }
 
 // NewDryRun makes no request. standIns holds, by source, a file to read in its place.
@@ -54,7 +59,8 @@ func NewDryRun(options Options, standIns map[string]string) (*DryRun, error) {
 		return nil, err
 	}
 	engine.Store, engine.Forges.Getenv = &record.Scratch{Base: engine.Store}, os.Getenv
-	return &DryRun{engine}, nil
+	engine.DryRun = true
+	return &DryRun{engine, options.Log}, nil
 }
 
 // Answer takes an ApplicationSet's name, and a plugin generator's input.parameters as JSON.
@@ -67,9 +73,13 @@ func (d *DryRun) Answer(ctx context.Context, applicationSet string, parameters j
 	if err != nil {
 		return Answer{}, err
 	}
+	found.Warn(d.log.With("repo", in.Repo))
 	answer := Answer{Parameters: found.Parameters, Repo: in.Repo}
 	for _, v := range found.Verdicts {
-		answer.PullRequests = append(answer.PullRequests, PullRequest{v.Number, v.Title, v.Branch, v.Author, string(v.State), v.Reason, v.Commit, v.URL})
+		answer.PullRequests = append(answer.PullRequests, PullRequest{
+			Number: v.Number, Title: v.Title, Branch: v.Branch, Author: v.Author, State: string(v.State),
+			Reason: v.Reason, Commit: v.Commit, URL: v.URL, Asleep: v.Asleep,
+		})
 	}
 	return answer, nil
 }

@@ -128,7 +128,12 @@ func printPreviews(w io.Writer, format string, rows []previewRow, parameters []a
 	lines := [][]string{{"APPLICATIONSET", "REPO", "PR", "STATE", "COMMIT", "TITLE", "DETAIL"}}
 	for _, row := range rows {
 		detail := strings.TrimSpace(row.URL + " " + row.Reason)
-		lines = append(lines, []string{row.ApplicationSet, row.Repo, fmt.Sprint(row.Number), row.State, fmt.Sprintf("%.8s", cmp.Or(row.Commit, "-")), fmt.Sprintf("%.40s", row.Title), detail})
+		if row.Asleep {
+			row.State = "asleep"
+		}
+		commit, title := fmt.Sprintf("%.8s", cmp.Or(row.Commit, "-")), fmt.Sprintf("%.40s", row.Title)
+		lines = append(lines,
+			[]string{row.ApplicationSet, row.Repo, fmt.Sprint(row.Number), row.State, commit, title, detail})
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, cells := range lines {

@@ -52,6 +52,8 @@ func (f *busyForge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	case "files":
 		body = `[{"filename": "vote/app.py"}]`
+	case "statuses":
+		body = "[]"
 	case "check-runs":
 		body = `{"total_count": 1, "check_runs": [{"id": 1, "name": "build", "conclusion": "success"}]}`
 	default:

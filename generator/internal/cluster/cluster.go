@@ -2,7 +2,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -136,12 +135,8 @@ func (c *Cluster) Applications(ctx context.Context) ([]preview.Application, erro
 		if owner == nil || owner.Kind != "ApplicationSet" || object.GetDeletionTimestamp() != nil {
 			return nil
 		}
-		spec, err := json.Marshal(object.Object["spec"])
-		application := preview.Application{Name: object.GetName(), Owner: owner.Name, Spec: string(spec)}
-		// Just after a new commit, the status is still that of the one before.
-		if text := reader(object); cmp.Or(text("spec", "source", "targetRevision"), "HEAD") == cmp.Or(text("status", "sync", "comparedTo", "source", "targetRevision"), "HEAD") {
-			application.Sync, application.Health = text("status", "sync", "status"), text("status", "health", "status")
-		}
+		application, err := applicationOf(object)
+		application.Owner = owner.Name
 		list = append(list, application)
 		return err
 	})

@@ -19,43 +19,23 @@ type Repository interface {
 	Files(ctx context.Context, number int) (Files, error)
 	// Commits lists a pull request's latest commits by their full hashes, newest first.
 	Commits(ctx context.Context, number int) ([]string, error)
-	// Checks gives the latest result of each check on a commit. It may stop once it has the wanted ones.
-	Checks(ctx context.Context, sha string, wanted []string) (map[string]Result, error)
+	// Checks gives the results for one of a pull request's commits. It may stop once it has the wanted ones.
+	Checks(ctx context.Context, number int, sha string, wanted []string) (Results, error)
 	Branches(ctx context.Context) ([]string, error)
 	// Comments lists a pull request's comments, oldest first.
 	Comments(ctx context.Context, number int) ([]Comment, error)
-	// Write edits a comment, or adds it if it has no ID, and returns its ID.
-	Write(ctx context.Context, number int, comment Comment) (int64, error)
+	// Write edits a comment, or adds it if it has no ID.
+	Write(ctx context.Context, number int, comment Comment) (Written, error)
+	// SetStatus shows a preview among the pull request's checks. The ID that it returns holds even if it fails.
+	SetStatus(ctx context.Context, pull PullRequest, status Status) (Written, error)
 }
 
-// LabelHistory is a Repository that knows when labels were added. Approving a fork needs it.
-type LabelHistory interface {
-	Timeline(ctx context.Context, number int) (Timeline, error)
-}
-
-// Timeline is when things last happened to a pull request, by the forge's clock.
-type Timeline struct {
-	// Labelled is when each label was added.
-	Labelled map[string]time.Time
-	// Rewritten is no earlier than the last forced push, after which an earlier tip can come back.
-	Rewritten time.Time
-}
-
-// Label notes that a label was added.
-func (t *Timeline) Label(name string, at time.Time) {
-	if t.Labelled == nil {
-		t.Labelled = map[string]time.Time{}
-	}
-	if at.After(t.Labelled[name]) {
-		t.Labelled[name] = at
-	}
-}
-
-// Rewrite notes a push that may have been forced.
-func (t *Timeline) Rewrite(at time.Time) {
-	if at.After(t.Rewritten) {
-		t.Rewritten = at
-	}
+// Written is a comment or a status that the forge has taken.
+type Written struct {
+	// ID is what the next change to it must name, on a forge that needs one.
+	ID int64
+	// At is by the forge's clock. It is zero if the write cannot move the pull request's update time.
+	At time.Time
 }
 
 // PullRequest has the values that Argo CD's own generator would give, and what the filters need.
@@ -68,6 +48,10 @@ type PullRequest struct {
 	// SHA is the branch's tip, and MergeSHA the forge's trial merge of it. Either may be missing for a while.
 	SHA, MergeSHA string
 	Updated       time.Time
+	// Repo is the repository's present name, on a forge that follows a renamed one.
+	Repo string
+	// Incomplete says that the forge left out something that the filters read. Only Number can be relied on.
+	Incomplete bool
 }
 
 // Files are the paths that a pull request touches; a renamed file has both of its names.
@@ -90,16 +74,6 @@ func (f *Files) Add(name, previous string) error {
 	}
 	return nil
 }
-
-// Result is the outcome of a check. One that has not started is Pending.
-type Result int
-
-// The values of Result.
-const (
-	Pending Result = iota
-	Passed
-	Failed
-)
 
 // Comment is a comment on a pull request as a whole.
 type Comment struct {
@@ -124,6 +98,8 @@ type Driver struct {
 	Webhook func(header http.Header, body []byte, secret string) (repo string, err error)
 
 	HasLabels, HasUpdateTimes, HasMergeCommits bool
+	// HasDeployments says that a commit's first status takes a second write, to make its deployment.
+	HasDeployments bool
 }
 
 // BearerOrBasic is the usual Driver.Authorization.

@@ -10,7 +10,9 @@ const maxPages = 500
 
 // Pages calls fetch for page 1, 2 and so on while it reports more, and converts each item as it
 // arrives, so that only one raw page is in memory. A page or an item that is null is malformed.
-func Pages[Raw, T any](fetch func(page int) (items []*Raw, more bool, err error), convert func(*Raw) (T, error)) (all []T, err error) {
+func Pages[Raw, T any](
+	fetch func(page int) (items []*Raw, more bool, err error), convert func(*Raw) (T, error),
+) (all []T, err error) {
 	// GitLab's SDK panics on a list that holds a null.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -64,45 +66,21 @@ func Name(name string) (string, error) {
 	return name, nil
 }
 
-// Checked sets Closed from the forge's state, and refuses a pull request that lacks what the
-// filters read: taken at its word, it would lose its environment.
-func (p PullRequest) Checked(state, open string, closed ...string) (PullRequest, error) {
+// Checked sets Closed from the forge's state. Any state but the closed ones keeps a preview. It marks a pull
+// request that lacks what the filters read as Incomplete: taken at its word, it would lose its preview.
+func (p PullRequest) Checked(state string, closed ...string) (PullRequest, error) {
+	if p.Number <= 0 {
+		return PullRequest{}, ErrMalformed
+	}
 	p.Closed = slices.Contains(closed, state)
 	if p.Labels == nil {
 		p.Labels = []string{}
 	}
-	badHash := func(sha string) bool { return sha != "" && !hash.MatchString(sha) }
-	if p.Number <= 0 || !p.Closed && (state != open || p.Branch == "" || p.Target == "" || badHash(p.SHA) || badHash(p.MergeSHA)) {
-		return PullRequest{}, ErrMalformed
-	}
-	return p, nil
-}
-
-// Latest keeps the newest result of each check, whatever order the forge lists them in.
-type Latest struct {
-	Results map[string]Result
-	order   map[string]int64
-}
-
-// NewLatest returns an empty Latest.
-func NewLatest() *Latest { return &Latest{map[string]Result{}, map[string]int64{}} }
-
-// Add records a result under each of its names. A greater order is newer.
-func (l *Latest) Add(order int64, result Result, names ...string) {
-	for _, name := range names {
-		if newest, seen := l.order[name]; name != "" && (!seen || order > newest) {
-			l.Results[name], l.order[name] = result, order
+	for _, sha := range []*string{&p.SHA, &p.MergeSHA} {
+		if *sha != "" && !hash.MatchString(*sha) {
+			*sha, p.Incomplete = "", true
 		}
 	}
-}
-
-// Classify turns a forge's word for a check's state into a Result.
-func Classify(state, passed string, failed ...string) Result {
-	switch {
-	case state == passed:
-		return Passed
-	case slices.Contains(failed, state):
-		return Failed
-	}
-	return Pending
+	p.Incomplete = p.Incomplete || state == "" || p.Branch == "" || p.Target == "" || slices.Contains(p.Labels, "")
+	return p, nil
 }

@@ -67,6 +67,9 @@ func TestContractPullRequestFields(t *testing.T) {
 			t.Errorf("URL %q, SHA %q", got.URL, got.SHA)
 		}
 		want.URL, want.SHA, got.Updated = got.URL, got.SHA, got.Updated.UTC()
+		if got.Repo != "" {
+			want.Repo = f.Repo
+		}
 		if !repo.Driver.HasLabels {
 			want.Labels = []string{}
 		}
@@ -82,7 +85,8 @@ func TestContractPullRequestFields(t *testing.T) {
 			t.Errorf("an unknown pull request gives %v", err)
 		}
 		if history, ok := repo.Repository.(forge.LabelHistory); ok {
-			equal(t, "labelled", must(history.Timeline(t.Context(), 7))(t).Labelled["preview"].UTC(), f.Pulls[7].Updated)
+			label, _ := must(history.Timeline(t.Context(), 7))(t).Last(func(e forge.Event) bool { return !e.IsPush() })
+			equal(t, "labelled", label.At.UTC(), f.Pulls[7].Updated)
 		}
 	})
 }
@@ -107,7 +111,7 @@ func TestContractFollowsEveryPage(t *testing.T) {
 		equal(t, "files", must(repo.Files(t.Context(), 1))(t), forge.Files{Paths: paths})
 		equal(t, "branches", must(repo.Branches(t.Context()))(t), f.Branches)
 		equal(t, "comments", must(repo.Comments(t.Context(), 1))(t), f.Pulls[1].Comments)
-		equal(t, "the oldest check", must(repo.Checks(t.Context(), sha, []string{"n0"}))(t)["n0"], forge.Passed)
+		equal(t, "the oldest check", must(repo.Checks(t.Context(), 1, sha, []string{"n0"}))(t)["n0"], forge.Passed)
 	})
 }
 
@@ -131,22 +135,22 @@ func TestContractCommitsAndChecks(t *testing.T) {
 		for name, result := range want {
 			f.Checks[forgetest.SHA("c")] = append(f.Checks[forgetest.SHA("c")], forgetest.Check{Name: name, Result: (result + 1) % 3}, forgetest.Check{Name: name, Result: result})
 		}
-		got := must(repo.Checks(t.Context(), forgetest.SHA("c"), []string{"build", "ci/test", "lint"}))(t)
+		got := must(repo.Checks(t.Context(), 1, forgetest.SHA("c"), []string{"build", "ci/test", "lint"}))(t)
 		for name, result := range want {
 			if found, ok := got[name]; !ok || found != result {
 				t.Errorf("%s is %v, want the latest result, %v", name, found, result)
 			}
 		}
-		equal(t, "checks of another commit", len(must(repo.Checks(t.Context(), forgetest.SHA("b"), []string{"build"}))(t)), 0)
+		equal(t, "checks of another commit", len(must(repo.Checks(t.Context(), 1, forgetest.SHA("b"), []string{"build"}))(t)), 0)
 	})
 }
 
 func TestContractWritesAndEditsAComment(t *testing.T) {
 	everyForge(t, func(t *testing.T, f *forgetest.Forge, repo forges.Repository) {
 		f.Open(1)
-		id := must(repo.Write(t.Context(), 1, forge.Comment{Body: "first"}))(t)
+		id := must(repo.Write(t.Context(), 1, forge.Comment{Body: "first"}))(t).ID
 		edited := forge.Comment{ID: id, Body: "second \"line\"\n<é>"}
-		equal(t, "the edited comment's ID", must(repo.Write(t.Context(), 1, edited))(t), id)
+		equal(t, "the edited comment's ID", must(repo.Write(t.Context(), 1, edited))(t).ID, id)
 		equal(t, "comments", must(repo.Comments(t.Context(), 1))(t), []forge.Comment{edited})
 		if _, err := repo.Write(t.Context(), 1, forge.Comment{ID: id + 1, Body: "x"}); !upstream.IsNotFound(err) {
 			t.Errorf("editing a deleted comment gives %v", err)
@@ -163,7 +167,7 @@ func TestContractEveryFaultIsAnError(t *testing.T) {
 			"Get":      func() error { _, err := repo.Get(ctx, 1); return err },
 			"Files":    func() error { _, err := repo.Files(ctx, 1); return err },
 			"Commits":  func() error { _, err := repo.Commits(ctx, 1); return err },
-			"Checks":   func() error { _, err := repo.Checks(ctx, forgetest.SHA("1a"), []string{"build"}); return err },
+			"Checks":   func() error { _, err := repo.Checks(ctx, 1, forgetest.SHA("1a"), []string{"build"}); return err },
 			"Branches": func() error { _, err := repo.Branches(ctx); return err },
 			"Comments": func() error { _, err := repo.Comments(ctx, 1); return err },
 		}

@@ -3,46 +3,24 @@
 package forgetest
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
+	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/bowline/bowline/generator/internal/forge"
 	"github.com/bowline/bowline/internal/config"
 )
 
 // Token is the only one that the forge takes.
 const Token = "forge-token-7f3a9c"
-
-// Pull is a pull request, with what lies behind it.
-type Pull struct {
-	forge.PullRequest
-	// Files holds each file's name, and its previous name if it was renamed.
-	Files [][2]string
-	// Commits are newest first.
-	Commits  []string
-	Comments []forge.Comment
-	Labelled map[string]time.Time
-	// Forced holds the time of each forced push.
-	Forced []time.Time
-}
-
-// Check is one result on a commit. A later one of the same name replaces it.
-type Check struct {
-	Name   string
-	Result forge.Result
-}
 
 // Forge serves every repository from the one model. Change it inside Do.
 type Forge struct {
@@ -55,6 +33,13 @@ type Forge struct {
 	Pulls    map[int]*Pull
 	Checks   map[string][]Check
 	Branches []string
+	// Statuses holds what was posted for each commit, oldest first.
+	Statuses    map[string][]Status
+	Deployments []Deployment
+	// FineGrained makes the token one of GitHub's that cannot read check runs.
+	FineGrained bool
+	// RenamedTo is Repo's new name. GitHub and Gitea then redirect the old one.
+	RenamedTo string
 	// Before sees each request first, and reports whether it answered it. It may call Do.
 	Before func(http.ResponseWriter, *http.Request) bool
 
@@ -75,11 +60,15 @@ func Start(t testing.TB, forgeType string) *Forge {
 	f := &Forge{
 		Repo: "acme/vote", Now: time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC), mux: http.NewServeMux(),
 		Pulls: map[int]*Pull{}, Checks: map[string][]Check{}, Branches: []string{"main"},
+		Statuses: map[string][]Status{},
 	}
 	shapes[forgeType](f)
 	server := httptest.NewServer(f)
 	t.Cleanup(server.Close)
-	f.Entry = config.Forge{Type: forgeType, API: server.URL, TokenFile: File(t, Token+"\n"), Allow: &config.Allow{Repos: []string{"acme/*"}}}
+	f.Entry = config.Forge{
+		Type: forgeType, API: server.URL, TokenFile: File(t, Token+"\n"),
+		Allow: &config.Allow{Repos: []string{"acme/*"}},
+	}
 	return f
 }
 
@@ -91,12 +80,6 @@ func File(t testing.TB, text string) string {
 		t.Fatal(err)
 	}
 	return path
-}
-
-// SHA is the hash of the commit that a test calls name.
-func SHA(name string) string {
-	sum := sha256.Sum256([]byte(name))
-	return hex.EncodeToString(sum[:20])
 }
 
 // Do runs change while no request is being served.
@@ -115,45 +98,6 @@ func (f *Forge) Clock() (now time.Time) {
 // Pass moves the clock on.
 func (f *Forge) Pass(d time.Duration) { f.Do(func() { f.Now = f.Now.Add(d) }) }
 
-// Open opens a pull request whose one commit is named by its number and "a", and applies the changes.
-func (f *Forge) Open(number int, changes ...func(*Pull)) {
-	sha := SHA(fmt.Sprint(number, "a"))
-	f.Do(func() {
-		f.Pulls[number] = &Pull{
-			PullRequest: forge.PullRequest{Number: number, Title: fmt.Sprint("Change ", number), Author: "dev", Branch: fmt.Sprint("change-", number), Target: "main", SHA: sha, Labels: []string{}},
-			Files:       [][2]string{{"vote/app.py"}}, Commits: []string{sha}, Labelled: map[string]time.Time{},
-		}
-	})
-	f.Change(number, changes...)
-}
-
-// Change changes a pull request, a second after whatever happened last.
-func (f *Forge) Change(number int, changes ...func(*Pull)) {
-	f.Do(func() {
-		f.Now = f.Now.Add(time.Second)
-		f.Pulls[number].Updated = f.Now
-		for _, change := range changes {
-			change(f.Pulls[number])
-		}
-	})
-}
-
-// Push adds the commit with a name.
-func Push(name string) func(*Pull) {
-	return func(p *Pull) { p.SHA, p.Commits = SHA(name), append([]string{SHA(name)}, p.Commits...) }
-}
-
-// Label adds a label.
-func Label(name string) func(*Pull) {
-	return func(p *Pull) { p.Labels, p.Labelled[name] = append(p.Labels, name), p.Updated }
-}
-
-// Unlabel removes every label.
-func Unlabel(p *Pull) { p.Labels = []string{} }
-
-// Close closes the pull request.
-func Close(p *Pull) { p.Closed = true }
-
 // Requests returns "STATUS METHOD PATH?QUERY" for each request that the model served since the last call.
 func (f *Forge) Requests() (requests []string) {
 	f.Do(func() { requests, f.requests = f.requests, nil })
@@ -162,17 +106,29 @@ func (f *Forge) Requests() (requests []string) {
 
 func (f *Forge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var before func(http.ResponseWriter, *http.Request) bool
-	f.Do(func() { before = f.Before })
+	var name string
+	f.Do(func() { before, name = f.Before, f.name() })
 	if before != nil && before(w, r) {
 		return
 	}
 	_, password, _ := r.BasicAuth()
-	if header := r.Header.Get("Authorization"); header != "Bearer "+Token && header != "token "+Token && password != Token {
+	header := r.Header.Get("Authorization")
+	if header != "Bearer "+Token && header != "token "+Token && password != Token {
 		http.Error(w, `{"message": "no such token: `+header+`"}`, http.StatusUnauthorized)
+		return
+	}
+	if moved := strings.Replace(r.RequestURI, "/repos/"+f.Repo+"/", "/repos/"+name+"/", 1); moved != r.RequestURI {
+		status := pick(r.Method == http.MethodGet, http.StatusMovedPermanently, http.StatusTemporaryRedirect)
+		http.Redirect(w, r, moved, status)
 		return
 	}
 	f.mux.ServeHTTP(w, r)
 }
+
+func (f *Forge) name() string { return cmp.Or(f.RenamedTo, f.Repo) }
+
+// bare is an answer that is only an HTTP status.
+type bare int
 
 // A call is one request, with the pull request that its path names.
 type call struct {
@@ -193,7 +149,10 @@ func (f *Forge) on(pattern string, answer func(call) any) {
 		}
 		body, _ := json.Marshal(value)
 		status, tag := http.StatusOK, `"`+SHA(string(body))+`"`
+		code, isBare := value.(bare)
 		switch w.Header().Set("ETag", tag); {
+		case isBare:
+			status, body = int(code), nil
 		case value == nil:
 			status = http.StatusNotFound
 		case r.Header.Get("If-None-Match") == tag:
@@ -204,32 +163,6 @@ func (f *Forge) on(pattern string, answer func(call) any) {
 		w.WriteHeader(status)
 		_, _ = w.Write(body)
 	})
-}
-
-func (f *Forge) open() (open []*Pull) {
-	for _, number := range slices.Sorted(maps.Keys(f.Pulls)) {
-		if !f.Pulls[number].Closed {
-			open = append(open, f.Pulls[number])
-		}
-	}
-	return open
-}
-
-// write adds a comment, or edits the one that the path names, and returns nil if there is none such.
-func (f *Forge) write(c call, body string) any {
-	if c.PathValue("id") == "" {
-		id := int64(c.pull.Number*1000 + len(c.pull.Comments) + 1)
-		c.pull.Comments, c.pull.Updated = append(c.pull.Comments, forge.Comment{ID: id, Body: body}), f.Now
-		return object{"id": id}
-	}
-	id, _ := strconv.ParseInt(c.PathValue("id"), 10, 64)
-	pull := f.Pulls[int(id/1000)]
-	i := slices.IndexFunc(pull.Comments, func(comment forge.Comment) bool { return comment.ID == id })
-	if i < 0 {
-		return nil
-	}
-	pull.Comments[i].Body, pull.Updated = body, f.Now
-	return object{"id": id}
 }
 
 func (c call) number(key string, fallback int) int {
@@ -267,11 +200,17 @@ func pick[T any](condition bool, yes, no T) T {
 	return no
 }
 
-// checks serves a commit's checks newest first, as forges do. words are for pending, passed and failed.
-func (f *Forge) checks(c call, words [3]string, convert func(order int, name, state string) object) []object {
-	objects := []object{}
-	for i, check := range slices.Backward(f.Checks[c.PathValue("sha")]) {
-		objects = append(objects, convert(i+1, check.Name, words[check.Result]))
+// linked returns one page of a forge that pages by a Link header.
+func linked[T any](c call, items []T, most int) []T {
+	number := c.number("page", 1)
+	size := min(c.number("per_page", c.number("limit", 20)), most)
+	page, more := window(items, (number-1)*size, size)
+	if more {
+		next, query := *c.URL, c.URL.Query()
+		query.Set("page", strconv.Itoa(number+1))
+		next.RawQuery = query.Encode()
+		c.header.Set("Link", fmt.Sprintf(`<http://%s%s>; rel="next"`, c.Host, next.RequestURI()))
+		c.header.Set("X-Next-Page", strconv.Itoa(number+1))
 	}
-	return objects
+	return page
 }

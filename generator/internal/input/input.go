@@ -13,7 +13,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -38,13 +37,15 @@ type Input struct {
 	IdleAfter         Duration `yaml:"idleAfter"`
 	Limit             *int     `yaml:"limit"`
 
-	Ready     Ready      `yaml:"ready"`
-	Outputs   []Source   `yaml:"outputs"`
-	ForEach   string     `yaml:"forEach"`
-	Companion *Companion `yaml:"companion"`
-	Ports     Ports      `yaml:"ports"`
-	URL       Template   `yaml:"url"`
-	Comment   bool       `yaml:"comment"`
+	Ready      Ready      `yaml:"ready"`
+	Outputs    []Source   `yaml:"outputs"`
+	ForEach    string     `yaml:"forEach"`
+	Companion  *Companion `yaml:"companion"`
+	Ports      Ports      `yaml:"ports"`
+	URL        Template   `yaml:"url"`
+	Comment    bool       `yaml:"comment"`
+	Status     bool       `yaml:"status"`
+	SleepAfter Duration   `yaml:"sleepAfter"`
 
 	// Digest differs between any two inputs.
 	Digest string `yaml:"-"`
@@ -152,6 +153,10 @@ func (in *Input) checkWithForge(given map[string]any) error {
 		return errors.New("forEach works without a forge; use a matrix generator to combine it with pull requests")
 	case in.Limit != nil && *in.Limit < 1:
 		return errors.New("limit must be 1 or more; leave it out for no limit")
+	case in.IdleAfter > 0 && in.SleepAfter >= in.IdleAfter:
+		return errors.New("sleepAfter must be shorter than idleAfter, which removes the preview")
+	case slices.ContainsFunc(in.Ready.Checks, forge.IsOwnStatus):
+		return errors.New("ready.checks names the status of a preview, which would wait for itself; remove it")
 	case given["ready"] != nil && !in.Ready.GatesCommits() && !in.Ready.Outputs:
 		return errors.New("ready needs an image, checks or outputs: true")
 	case in.Ready.Outputs && len(in.Outputs) == 0:
@@ -200,8 +205,10 @@ func (in *Input) SupportedBy(forgeType string, driver forge.Driver, repo forge.R
 		key, lack = "excludeLabels", "has no labels; use titleMatch or branchMatch"
 	case len(in.Approvals()) > 0 && !hasHistory:
 		key, lack = "forks", "does not say when a label was added, so a label cannot approve one commit"
-	case time.Duration(in.IdleAfter) > 0 && !driver.HasUpdateTimes:
+	case in.IdleAfter > 0 && !driver.HasUpdateTimes:
 		key, lack = "idleAfter", "does not say when a pull request last changed"
+	case in.SleepAfter > 0 && !driver.HasUpdateTimes:
+		key, lack = "sleepAfter", "does not say when a pull request last changed"
 	case (in.Ready.Image.Uses("merge_sha") || in.URL.Uses("merge_sha")) && !driver.HasMergeCommits:
 		key, lack = "{merge_sha}", "lists no merge commit for an open pull request; use {head_sha}"
 	default:

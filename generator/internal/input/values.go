@@ -105,7 +105,7 @@ func (d *Duration) UnmarshalYAML(node *yaml.Node) error {
 	}
 	parsed, err := time.ParseDuration(rest)
 	if *d = Duration(parsed + time.Duration(days)*24*time.Hour); err != nil || *d <= 0 {
-		return errors.New("idleAfter must be a length of time, such as 36h, 7d or 2w")
+		return errors.New("sleepAfter and idleAfter must be a length of time, such as 36h, 7d or 2w")
 	}
 	return nil
 }

@@ -33,16 +33,18 @@ func (p *pass) adopt(ctx context.Context, c *candidate) error {
 	for _, application := range p.owned {
 		numbered := application.isFor(name, c.Number)
 		// A fork's author picks its branch and its commits, so neither shows that an Application is its own.
-		similar := slices.Contains(application.numbers(), strconv.Itoa(c.Number)) || branch != "" && strings.Contains(application.Name, branch)
+		similar := slices.Contains(application.numbers(), strconv.Itoa(c.Number)) ||
+			branch != "" && strings.Contains(application.Name, branch)
 		if !numbered && (c.IsFork || !similar) {
 			continue
 		}
-		commit, err := p.commitOf(ctx, c, application, numbered)
-		if err != nil {
+		history, err := p.history(ctx, c)
+		commit := p.commitOf(c, history, application, numbered)
+		if err != nil && (commit.SHA == "" || !numbered) {
 			return err
 		}
 		if commit.SHA != "" {
-			c.before.Deployed = commit
+			c.before.Deployed, c.adopted = commit, true
 			if ports := application.ports(p.in.Ports); len(ports) > 0 {
 				c.before.Port = ports[0]
 			}
@@ -52,30 +54,32 @@ func (p *pass) adopt(ctx context.Context, c *candidate) error {
 	return nil
 }
 
-func (p *pass) commitOf(ctx context.Context, c *candidate, application Application, numbered bool) (record.Commit, error) {
-	history, err := p.history(ctx, c)
-	if err != nil {
-		return record.Commit{}, err
-	}
+// commitOf returns the commit of the pull request that an Application runs, if it runs one.
+func (p *pass) commitOf(c *candidate, history []string, application Application, numbered bool) record.Commit {
 	hashes, pinned, commit := application.hashes(), application.pinned(p.in.Repo), record.Commit{}
 	if len(history) == 0 {
 		history = []string{c.SHA}
 	}
 	mentioned := slices.DeleteFunc(slices.Clone(history), func(sha string) bool { return !application.mentions(sha) })
 	// Without this, it may be for the pull request with this number in another repository.
-	own := numbered && (application.isOf(p.in.Repo) || strings.Contains(application.Name+application.Spec, previewName(p.in.Forge, p.in.Repo, c.Number)))
+	name := previewName(p.in.Forge, p.in.Repo, c.Number)
+	own := numbered && (application.isOf(p.in.Repo) || strings.Contains(application.Name+application.Spec, name))
+	if i := slices.IndexFunc(history, func(sha string) bool { return sameCommit(sha, pinned) }); i >= 0 {
+		// Of two spellings of one hash, the longer sorts last.
+		pinned = max(pinned, history[i])
+	}
 	// A template may pass on latest_sha, or a title, beside the commit that runs.
 	several := len(slices.Compact(slices.Sorted(slices.Values(slices.Concat(mentioned, hashes))))) > 1
 	switch {
-	case pinned != "" && (own || slices.Contains(mentioned, pinned)):
+	case pinned != "" && (own || slices.ContainsFunc(mentioned, func(sha string) bool { return sameCommit(sha, pinned) })):
 		commit.SHA = pinned
 	case several && p.needsApproval(c):
 		// A wrong guess would run what nobody approved, so it waits for its label again.
-		return commit, nil
+		return commit
 	case len(mentioned) > 0:
 		commit.SHA = mentioned[len(mentioned)-1]
 	case !own:
-		return commit, nil
+		return commit
 	case len(hashes) > 0:
 		// A forced push took its commit off the branch.
 		commit.SHA = hashes[0]
@@ -85,8 +89,9 @@ func (p *pass) commitOf(ctx context.Context, c *candidate, application Applicati
 	if commit.SHA == c.SHA {
 		commit.Merge = c.MergeSHA
 	}
-	if i := slices.IndexFunc(hashes, func(sha string) bool { return sha != commit.SHA }); i >= 0 && p.in.Ready.Image.Uses("merge_sha") {
-		commit.Merge = hashes[i]
+	other := slices.IndexFunc(hashes, func(sha string) bool { return sha != commit.SHA })
+	if other >= 0 && p.in.Ready.Image.Uses("merge_sha") {
+		commit.Merge = hashes[other]
 	}
-	return commit, nil
+	return commit
 }

@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"cmp"
 	"encoding/json"
 	"path"
 	"regexp"
@@ -17,8 +18,8 @@ import (
 type Application struct {
 	Name, Owner string
 	// Spec is its spec as JSON.
-	Spec         string
-	Sync, Health string
+	Spec   string
+	Status ApplicationStatus
 }
 
 func ownedBy(all []Application, applicationSet string) []Application {
@@ -71,29 +72,46 @@ func labelsOf(text string) []string {
 	return labels
 }
 
-// pinned is the commit of the repository that the Application syncs, if its source names one in full.
-func (a Application) pinned(repo string) string {
+// targetRevisions are those of the Application's sources in the repository.
+func (a Application) targetRevisions(repo string) (revisions []string) {
 	type source struct{ RepoURL, TargetRevision string }
 	var spec struct {
 		Source  source
 		Sources []source
 	}
 	if json.Unmarshal([]byte(a.Spec), &spec) != nil {
-		return ""
+		return nil
 	}
 	for _, s := range append(spec.Sources, spec.Source) {
 		parts := labelsOf(s.RepoURL)
-		other := slices.ContainsFunc(labelsOf(repo), func(part string) bool { return !slices.Contains(parts, part) })
-		if !other && isFullHash(s.TargetRevision) {
-			return s.TargetRevision
+		if !slices.ContainsFunc(labelsOf(repo), func(part string) bool { return !slices.Contains(parts, part) }) {
+			revisions = append(revisions, cmp.Or(s.TargetRevision, "HEAD"))
+		}
+	}
+	return revisions
+}
+
+// pinned is the commit of the repository that the Application syncs, if a source names one as head_sha does.
+func (a Application) pinned(repo string) string {
+	const bitbucketHash = 12
+	for _, revision := range a.targetRevisions(repo) {
+		if isFullHash(revision) || isHash(revision) && len(revision) == bitbucketHash {
+			return revision
 		}
 	}
 	return ""
 }
 
-func isFullHash(text string) bool {
+func isHash(text string) bool {
 	_, err := forge.Hash(text)
-	return err == nil && len(text) == fullHash
+	return err == nil
+}
+
+func isFullHash(text string) bool { return len(text) == fullHash && isHash(text) }
+
+// sameCommit compares hashes of which either may be short.
+func sameCommit(a, b string) bool {
+	return a != "" && b != "" && (strings.HasPrefix(a, b) || strings.HasPrefix(b, a))
 }
 
 func (a Application) mentions(sha string) bool {

@@ -5,171 +5,95 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/bowline/bowline/generator/internal/forge"
-	"github.com/bowline/bowline/generator/internal/forges"
-	"github.com/bowline/bowline/generator/internal/input"
 	"github.com/bowline/bowline/generator/internal/record"
 	"github.com/bowline/bowline/generator/internal/upstream"
 )
 
-const (
-	// maxWrites in one round keeps under GitHub's limit on new content, 80 a minute.
-	maxWrites = 15
-	// A claim lasts much longer than the write that it covers, which a forge may finish after we gave up.
-	claimTime    = time.Minute
-	writeTimeout = 20 * time.Second
-)
+// errEditFailed is the one failure that is safe, and worth it, to try again before the claim ends.
+var errEditFailed = errors.New("the edit failed")
 
-var (
-	errClaimed = errors.New("claimed")
-	// errEditFailed is the one failure that is safe, and worth it, to try again before the claim ends.
-	errEditFailed = errors.New("the edit failed")
-)
+// section is what the comment says of one ApplicationSet's preview.
+func section(applicationSet string, pull record.Pull, applications []Application) string {
+	title := "**Preview** " + code(applicationSet)
+	switch {
+	case pull.LeftOut:
+		return title + " is removed: " + pull.Reason + "."
+	case !pull.Running():
+		return title + " is waiting: " + pull.Reason + "."
+	case pull.Asleep:
+		title += " is asleep, since the pull request has been idle. Its data is kept." +
+			" To wake it, push a commit or add a comment."
+	}
+	lines := []string{title + "\n"}
+	if pull.URL != "" {
+		lines = append(lines, "- URL: <"+pull.URL+">")
+	}
+	lines = append(lines, "- Commit: "+short(pull.Deployed.SHA, 8))
+	for _, a := range applications {
+		lines = append(lines, "- Application "+code(a.Name)+": "+a.Status.summary())
+	}
+	if pull.Reason != "" {
+		lines = append(lines, "- Waiting: "+pull.Reason)
+	}
+	return strings.Join(lines, "\n")
+}
 
-// Comment brings the comments of a repository's pull requests in line with the record, and reports
-// whether any are left for another round. There is one comment for all ApplicationSets.
-func (e *Engine) Comment(ctx context.Context, forgeName, repoName string) (more bool, err error) {
-	name := commentsName(forgeName, repoName)
-	comments, err := record.Load[record.Comments](ctx, e.Store, name)
-	if err != nil {
-		return true, err
+// summary never repeats Argo CD's own message, which may hold values that are not for the public.
+func (s ApplicationStatus) summary() string {
+	switch {
+	case s.RenderFailed:
+		return "Argo CD cannot render it, and shows the error on the Application"
+	case s.SyncFailed:
+		return "the sync failed"
 	}
-	drafts, err := e.draft(ctx, forgeName, repoName, comments)
-	if err != nil {
-		return true, err
-	}
-	repo, err := e.Forges.Open(e.Operator(), forgeName, repoName)
-	if err != nil {
-		return false, err
-	}
-	writes := 0
-	var failure error
-	for _, number := range slices.Sorted(maps.Keys(drafts)) {
-		d, comment := drafts[number], comments[number]
+	return cmp.Or(s.Sync, "not yet compared") + ", " + cmp.Or(s.Health, "health unknown")
+}
+
+// code makes text a Markdown code span, in which it is neither markup nor a mention.
+func code(text string) string {
+	return "`" + strings.Map(func(r rune) rune {
 		switch {
-		case comment.Digest == input.Digest(d.text):
-			continue
-		case writes == maxWrites || ctx.Err() != nil || e.Now().Before(comment.Claimed):
-			more = true
-			continue
+		case r == '`':
+			return '\''
+		case r < ' ':
+			return ' '
 		}
-		writes++
-		// The tag is signed, so that nobody can pass off a comment of their own as Bowline's.
-		tag := "[//]: # (bowline:" + repo.Sign(name+" "+strconv.Itoa(number)) + ")"
-		switch err := (&writer{e, repo, name, number, tag, d}).run(ctx); {
-		case errors.Is(err, errClaimed):
-			more = true
-		case err != nil:
-			more, failure = true, cmp.Or(failure, fmt.Errorf("cannot comment on pull request %d of %s: %w", number, repoName, err))
-		}
-	}
-	return more, failure
+		return r
+	}, text) + "`"
 }
 
-// A writer changes one comment. It claims it in the record first, so only one replica writes.
-type writer struct {
-	*Engine
-	repo     forges.Repository
-	document string
-	number   int
-	tag      string
-	draft
-}
-
-func (w *writer) run(ctx context.Context) (err error) {
-	defer guard(&err)
-	// A shutdown waits for the write, or the claim would hold up the other replicas.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
-	defer cancel()
-	pull, err := w.repo.Get(ctx, w.number)
-	if upstream.IsNotFound(err) && w.last {
-		return w.change(ctx, nil)
-	}
-	if err != nil {
-		return err
-	}
-	var id int64
-	err = w.change(ctx, func(c *record.Comment) error {
-		now := w.Now().UTC()
-		if c.Digest == input.Digest(w.text) || now.Before(c.Claimed) || w.last && c.Claimed.IsZero() && c.ID == 0 {
-			return errClaimed
-		}
-		id, c.Active, c.Tip = c.ID, lastActive(pull, *c).UTC(), pull.SHA
-		// Until the write is known to have worked, the comment may say either thing.
-		c.Digest, c.Claimed, c.Echo = "", now.Add(claimTime), now.Add(claimTime)
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	id, failure := w.write(ctx, id)
-	if failure == nil && w.last {
-		return w.change(ctx, nil)
-	}
-	// Also after a failure, or a comment that always fails would hide every real update.
-	if after, err := w.repo.Get(ctx, w.number); err == nil {
-		pull = after
-	}
-	return errors.Join(failure, w.change(ctx, func(c *record.Comment) error {
-		c.Echo = pull.Updated.UTC()
-		if failure == nil {
-			c.ID, c.Digest = id, input.Digest(w.text)
-		}
-		if failure == nil || errors.Is(failure, errEditFailed) {
-			c.Claimed = time.Time{}
-		}
-		return nil
-	}))
-}
-
-// change updates the comment's record, or removes it if update is nil.
-func (w *writer) change(ctx context.Context, update func(*record.Comment) error) error {
-	return record.Update(ctx, w.Store, w.document, func(comments *record.Comments) error {
-		if update == nil {
-			delete(*comments, w.number)
-			return nil
-		}
-		if *comments == nil {
-			*comments = record.Comments{}
-		}
-		comment := (*comments)[w.number]
-		err := update(&comment)
-		(*comments)[w.number] = comment
-		return err
-	})
-}
-
-// write looks for the comment before it adds one: the record may be lost, or a replica may have
+// writeComment looks for the comment before it adds one: the record may be lost, or a replica may have
 // stopped between posting and recording.
-func (w *writer) write(ctx context.Context, id int64) (int64, error) {
-	body := w.text + "\n\n" + w.tag
+func (w *publisher) writeComment(ctx context.Context, id int64) (forge.Written, error) {
+	// The tag is signed, so that nobody can pass off a comment of their own as Bowline's.
+	tag := "\n[//]: # (bowline:" + w.repo.Sign(w.document+" "+strconv.Itoa(w.number)) + ")"
+	body := w.text + "\n" + tag
 	if id != 0 {
-		_, err := w.repo.Write(ctx, w.number, forge.Comment{ID: id, Body: body})
-		if status, ok := errors.AsType[*upstream.StatusError](err); err != nil && (!ok || status.Code >= http.StatusInternalServerError) {
-			return id, fmt.Errorf("%w: %w", errEditFailed, err)
+		written, err := w.repo.Write(ctx, w.number, forge.Comment{ID: id, Body: body})
+		if code := statusOf(err); err != nil && (code == 0 || code >= http.StatusInternalServerError) {
+			return written, fmt.Errorf("%w: %w", errEditFailed, err)
 		}
 		if !upstream.IsNotFound(err) {
-			return id, err
+			return written, err
 		}
 	}
 	comments, err := w.repo.Comments(ctx, w.number)
 	if err != nil {
-		return 0, err
+		return forge.Written{}, err
 	}
 	// The first with the tag is Bowline's. Later ones quote it.
 	var found forge.Comment
-	if i := slices.IndexFunc(comments, func(c forge.Comment) bool { return strings.Contains(c.Body, "\n"+w.tag) }); i >= 0 {
+	if i := slices.IndexFunc(comments, func(c forge.Comment) bool { return strings.Contains(c.Body, tag) }); i >= 0 {
 		found = comments[i]
 	}
 	if found.Body == body || found.ID == 0 && w.last {
-		return found.ID, nil
+		return forge.Written{ID: found.ID}, nil
 	}
 	return w.repo.Write(ctx, w.number, forge.Comment{ID: found.ID, Body: body})
 }

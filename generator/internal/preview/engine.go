@@ -1,23 +1,28 @@
 // Package preview decides which pull requests have an environment, and at which commit. Argo CD
-// deletes what an answer leaves out, so any call that fails makes the whole answer an error.
+// deletes what an answer leaves out. So a pull request about which a call fails keeps what it has,
+// and where that is not known, the whole answer is an error. It reaches forges, registries, state
+// and the cluster through its interfaces, and runs nothing from a repository.
 package preview
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/singleflight"
-
+	"github.com/bowline/bowline/generator/internal/forge"
 	"github.com/bowline/bowline/generator/internal/forges"
 	"github.com/bowline/bowline/generator/internal/input"
 	"github.com/bowline/bowline/generator/internal/lru"
 	"github.com/bowline/bowline/generator/internal/record"
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/flight"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
@@ -26,7 +31,12 @@ const (
 	passTimeout = 10 * time.Minute
 	maxPasses   = 5
 	factsSize   = 32 << 20
+	// flightWait is how long work that follows a webhook waits for the same work that began before it.
+	flightWait = time.Second
 )
+
+// ErrImageHeld is an image that the registry has, but will not serve under its policy.
+var ErrImageHeld = errors.New("the registry's policy holds the image back")
 
 // Images asks registries, on behalf of one request.
 type Images interface {
@@ -34,6 +44,8 @@ type Images interface {
 	Allowed(image string) error
 	// Exists is false only if the registry says that the tag or the repository is not there.
 	Exists(ctx context.Context, image string) (bool, error)
+	// HasRepository reports whether the registry gives any sign of a missing image's repository.
+	HasRepository(ctx context.Context, image string) bool
 }
 
 // Outputs reads Terraform's outputs on behalf of one request, each source once.
@@ -58,9 +70,15 @@ type Engine struct {
 	// Cluster is nil outside one.
 	Cluster Cluster
 	Now     func() time.Time
+	// DryRun says that Argo CD does not get the answers, so none can delete a preview.
+	DryRun bool
 
-	flights singleflight.Group
-	epoch   atomic.Int64
+	answers  flight.Group[*Answer]
+	lists    flight.Group[[]forge.PullRequest]
+	branches flight.Group[[]string]
+	probes   flight.Group[fact]
+	// changed is when a forge last had news.
+	changed atomic.Pointer[time.Time]
 	once    sync.Once
 	facts   *lru.Cache[fact]
 }
@@ -85,8 +103,25 @@ type Answer struct {
 	Changed bool
 	// Unlisted says that the cluster does not show the ApplicationSet, so no comment speaks of it.
 	Unlisted bool
+	// RenamedTo is the repository's present name, if that is not the input's.
+	RenamedTo string
 
 	pulls map[int]record.Pull
+}
+
+// Warn logs what the operator should know of the answer.
+func (a *Answer) Warn(log *slog.Logger) {
+	if a.RenamedTo != "" {
+		log.Warn("the repository has a new name; the old one still works, and changing repo renames every preview",
+			"name", a.RenamedTo)
+	}
+	troubled := slices.DeleteFunc(slices.Clone(a.Verdicts), func(v Verdict) bool { return v.Trouble == nil })
+	// In an outage they all have the same cause.
+	const mostLogged = 5
+	for _, v := range troubled[:min(len(troubled), mostLogged)] {
+		log.Warn("a pull request keeps what it has, since a call about it failed",
+			"number", v.Number, "error", v.Trouble.Error(), "affected", len(troubled))
+	}
 }
 
 // State is what became of a pull request.
@@ -105,15 +140,22 @@ type Verdict struct {
 	Title, Branch, Author string
 	State                 State
 	Reason, Commit, URL   string
+	Asleep                bool
+	// Trouble is nil unless a call about the pull request failed.
+	Trouble *Trouble
 }
 
 // Changed tells the engine that a forge has news, so that no later request joins work begun before it.
-func (e *Engine) Changed() { e.epoch.Add(1) }
+func (e *Engine) Changed() { e.changed.Store(new(time.Now())) }
 
 // Answer does the work once for all who ask at the same time. ctx is the service's, not a caller's.
 func (e *Engine) Answer(ctx context.Context, request Request) (*Answer, error) {
-	e.once.Do(func() { e.facts = lru.New[fact](factsSize) })
-	return share(e, "answer "+request.Key(), func() (*Answer, error) {
+	e.once.Do(func() {
+		e.facts = lru.New[fact](factsSize)
+		e.answers.MaxWait, e.lists.MaxWait = flightWait, flightWait
+		e.branches.MaxWait, e.probes.MaxWait = flightWait, flightWait
+	})
+	return share(e, &e.answers, request.Key(), func() (*Answer, error) {
 		ctx, cancel := context.WithTimeout(ctx, passTimeout)
 		defer cancel()
 		operator := e.Operator()
@@ -137,22 +179,19 @@ func (e *Engine) Answer(ctx context.Context, request Request) (*Answer, error) {
 
 // Stands reports whether an earlier answer is still the last complete one, of any replica.
 func (e *Engine) Stands(ctx context.Context, request Request, answer *Answer) bool {
-	set, err := record.Load[record.Set](ctx, e.Store, setName(request.ApplicationSet, request.Input.Forge, request.Input.Repo))
+	name := setName(request.ApplicationSet, request.Input.Forge, request.Input.Repo)
+	set, err := record.Load[record.Set](ctx, e.Store, name)
 	variant, recorded := set[request.Input.Digest]
 	return err == nil && recorded && !variant.Replaced() && samePulls(variant.Pulls, answer.pulls)
 }
 
-// share runs work once for all who ask for key while it is running. A panic, which an SDK may meet
-// in a malformed answer, becomes an error.
-func share[T any](e *Engine, key string, work func() (T, error)) (T, error) {
-	value, err, _ := e.flights.Do(fmt.Sprint(e.epoch.Load(), " ", key), func() (value any, err error) {
-		defer guard(&err)
-		return work()
-	})
-	result, _ := value.(T)
-	return result, err
+// share runs work once for all who ask for key while it is running, unless a forge has had news since
+// it began. It waits for the work, which ends with its own context.
+func share[T any](e *Engine, group *flight.Group[T], key string, work func() (T, error)) (T, error) {
+	return group.Do(context.Background(), key, *cmp.Or(e.changed.Load(), &time.Time{}), work)
 }
 
+// guard turns a panic, which an SDK may meet in a malformed answer, into an error.
 func guard(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("internal error: %v", cause)

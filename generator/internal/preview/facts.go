@@ -21,10 +21,9 @@ const (
 
 // A fact is something learnt about a commit. Facts outlive a pass that fails, so each try gets further.
 type fact struct {
-	list          []string
-	flag          bool
-	at, rewritten time.Time
-	since, until  time.Time
+	list         []string
+	truncated    bool
+	since, until time.Time
 }
 
 // remember returns the fact under key. If there is none that is current, it calls learn with the old one.
@@ -33,7 +32,7 @@ func (p *pass) remember(key string, learn func(old fact) (fact, error)) (fact, e
 	if found && p.now.Before(known.until) {
 		return known, nil
 	}
-	return share(p.Engine, key, func() (fact, error) {
+	return share(p.Engine, &p.probes, key, func() (fact, error) {
 		learnt, err := learn(known)
 		if err == nil {
 			size := 0
@@ -64,21 +63,22 @@ func (p *pass) trustedUntil(c *candidate, old fact) (since, until time.Time) {
 func (p *pass) files(ctx context.Context, c *candidate) (forge.Files, error) {
 	known, err := p.remember(p.factKey("files", c), func(old fact) (fact, error) {
 		files, err := p.repo.Files(ctx, c.Number)
-		learnt := fact{list: files.Paths, flag: files.Truncated}
+		learnt := fact{list: files.Paths, truncated: files.Truncated}
 		if len(files.Paths) > 0 {
 			learnt.since, learnt.until = p.trustedUntil(c, old)
 		}
 		return learnt, err
 	})
-	if err != nil {
-		err = fmt.Errorf("cannot list its files: %w", err)
-	}
-	return forge.Files{Paths: known.list, Truncated: known.flag}, err
+	return forge.Files{Paths: known.list, Truncated: known.truncated}, cannot("list its files", err)
 }
 
 // history lists the tip, by its full hash, and then the commits before it. It is empty while the
 // forge's list does not have the tip.
 func (p *pass) history(ctx context.Context, c *candidate) ([]string, error) {
+	if c.SHA == "" {
+		// Its fork may be deleted, and then the forge refuses to list its commits.
+		return nil, nil
+	}
 	known, err := p.remember(p.factKey("commits", c), func(fact) (fact, error) {
 		commits, err := p.repo.Commits(ctx, c.Number)
 		tip := slices.IndexFunc(commits, func(sha string) bool { return strings.HasPrefix(sha, c.SHA) })
@@ -87,10 +87,7 @@ func (p *pass) history(ctx context.Context, c *candidate) ([]string, error) {
 		}
 		return fact{list: commits[tip:], until: p.now.Add(forever)}, err
 	})
-	if err != nil {
-		err = fmt.Errorf("cannot list its commits: %w", err)
-	}
-	return known.list, err
+	return known.list, cannot("list its commits", err)
 }
 
 // lacks remembers what probe finds missing from a build. A tip is asked about at every poll. An

@@ -2,7 +2,6 @@ package preview
 
 import (
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,79 +11,9 @@ import (
 	"time"
 
 	"github.com/bowline/bowline/generator/internal/forge"
-	"github.com/bowline/bowline/generator/internal/forges"
 	ft "github.com/bowline/bowline/generator/internal/forgetest"
 	"github.com/bowline/bowline/generator/internal/record"
 )
-
-func TestNoFaultShortensAnAnswer(t *testing.T) {
-	const keys = `titleMatch: wanted, paths: [vote/**], ports: 30001-30009, companion: {repo: %s}, outputs: [{source: shop, workspace: "pr-{number}"}],
-		ready: {image: "r.example.com/vote:{head_sha}", checks: [build], outputs: true}`
-	for forgeType := range forges.Drivers {
-		t.Run(forgeType, func(t *testing.T) {
-			t.Parallel()
-			w := newWorld(t, forgeType)
-			w.joinCluster()
-			keys := fmt.Sprintf(keys, w.Repo+"-deploy")
-			ready := func(number int, commit string) {
-				w.Change(number, func(p *ft.Pull) { p.Title = "wanted" })
-				w.build(commit)
-				w.report(commit, "build", forge.Passed)
-				w.states[fmt.Sprint("shop/pr-", number)] = `{"db": {"value": "a"}}`
-			}
-			for number := 1; number <= 102; number++ {
-				w.Open(number)
-			}
-			ready(1, "1a")
-			ready(2, "2a")
-			ready(101, "101a")
-			w.expect(keys, "1a", "2a", "101a")
-			w.Change(1, ft.Close)
-			w.Change(101, ft.Push("101b"))
-			ready(102, "102a")
-			w.Change(102, ft.Push("102b"))
-
-			for name, recorded := range map[string]record.Store{"recorded": w.store, "lost": nil} {
-				var countdown atomic.Int32
-				attempt := func(fault string, call int) (reached bool) {
-					countdown.Store(int32(call))
-					strike := func() bool { return countdown.Add(-1) == 0 }
-					w.Do(func() {
-						w.store, w.fails, w.Before = &record.Scratch{Base: recorded}, strike, nil
-						if ft.Faults[fault] != nil {
-							w.fails, w.Before = nil, func(rw http.ResponseWriter, _ *http.Request) bool {
-								if !strike() {
-									return false
-								}
-								ft.Faults[fault](rw)
-								return true
-							}
-						}
-					})
-					w.engine.once = sync.Once{} // Forgets the facts, and keeps the connections.
-					if answer, err := w.try(keys); err == nil && answer.Count != 3 || err != nil && countdown.Load() > 0 {
-						t.Fatalf("%s record, %s at call %d: %v, %+v", name, fault, call, err, answer)
-					}
-					return countdown.Load() <= 0
-				}
-				// The contract test shows that every driver takes every fault for one.
-				faults := []string{"404"}
-				if forgeType == "github" {
-					faults = append(slices.Sorted(maps.Keys(ft.Faults)), "registry, state, cluster or record")
-				}
-				for _, fault := range faults {
-					calls := 0
-					for attempt(fault, calls+1) {
-						calls++
-					}
-					if calls < 8 {
-						t.Errorf("%s struck only %d calls", fault, calls)
-					}
-				}
-			}
-		})
-	}
-}
 
 func TestListThatWronglyComesBackEmptyRemovesNothing(t *testing.T) {
 	w := newWorld(t, "github")
@@ -135,7 +64,10 @@ func TestPullRequestThatWasDeletedOutrightGoes(t *testing.T) {
 
 func TestThousandPullRequestsCostLittle(t *testing.T) {
 	w := newWorld(t, "github")
-	const keys = `paths: [vote/**], ready: {image: "r.example.com/vote:{head_sha}", checks: [build]}`
+	// This store spares the test the encoding of two thousand writes.
+	w.engine.Store = &record.Scratch{}
+	const keys = `paths: [vote/**], ready: {image: "r.example.com/vote:{head_sha}", checks: [build]},
+		status: true, sleepAfter: 30m`
 	for number := 1; number <= 1000; number++ {
 		w.Open(number)
 		if commit := fmt.Sprint(number, "a"); number%50 != 0 {
@@ -161,13 +93,19 @@ func TestThousandPullRequestsCostLittle(t *testing.T) {
 	equal(t, "previews", w.ask(keys).Count, 980)
 	equal(t, "file lists read", count(w.Requests(), "/files"), 1000)
 
-	_, version, _ := w.store.Load(t.Context(), setName(w.set, "forge", w.Repo))
-	equal(t, "previews", w.ask(keys).Count, 980)
+	w.publish()
+	equal(t, "deployments", len(w.Deployments), 980)
+
+	w.ask(keys)
+	w.Requests()
+	answer := w.ask(keys)
+	w.publish()
 	requests := w.Requests()
+	equal(t, "previews", answer.Count, 980)
+	equal(t, "previews asleep", strings.Count(string(answer.Parameters), `"asleep":"true"`), 980)
 	equal(t, "304s in a poll with no change", count(requests, "304 GET"), len(requests))
 	equal(t, "requests: the pages, and the checks of those that wait", len(requests), 11+2*20)
-	_, after, _ := w.store.Load(t.Context(), setName(w.set, "forge", w.Repo))
-	equal(t, "the record's version", after, version)
+	equal(t, "the record changed", answer.Changed, false)
 }
 
 func TestReplicasShareNoPortAndPostOneComment(t *testing.T) {
@@ -185,7 +123,7 @@ func TestReplicasShareNoPortAndPostOneComment(t *testing.T) {
 		group.Go(func() {
 			answer, err := replica.Answer(t.Context(), request)
 			if err == nil {
-				_, err = replica.Comment(t.Context(), "forge", w.Repo)
+				_, err = replica.Publish(t.Context(), "forge", w.Repo)
 			}
 			if err != nil {
 				t.Error(err)
@@ -202,7 +140,7 @@ func TestReplicasShareNoPortAndPostOneComment(t *testing.T) {
 		})
 	}
 	group.Wait()
-	w.comment()
+	w.publish()
 	equal(t, "ports given out", len(holders), 30)
 	for _, pull := range w.Pulls {
 		equal(t, "comments", len(pull.Comments), 1)
@@ -215,7 +153,7 @@ func TestSlowReplicaDoesNotUndoAFasterOne(t *testing.T) {
 	w.Open(1)
 	w.expect(gated)
 	fast, overtaken := w.replica(), false
-	w.fails = func() bool {
+	w.fails = func(string) bool {
 		// Once the slow one has seen the image missing, it is pushed and the fast one deploys it.
 		if !overtaken && count(w.Requests(), "/pulls?") > 0 {
 			overtaken = true

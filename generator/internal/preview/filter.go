@@ -3,11 +3,8 @@ package preview
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/bowline/bowline/generator/internal/forge"
-	"github.com/bowline/bowline/generator/internal/record"
 	"github.com/bowline/bowline/internal/config"
 )
 
@@ -48,24 +45,21 @@ func (p *pass) filter(c *candidate) string {
 	return ""
 }
 
-// echoSlack allows for a forge that moves the update time just after it has answered a write.
-const echoSlack = 2 * time.Second
-
-// lastActive is when a pull request last changed, other than by Bowline's comment.
-func lastActive(pull forge.PullRequest, comment record.Comment) time.Time {
-	if pull.SHA == comment.Tip && !pull.Updated.After(comment.Echo.Add(echoSlack)) {
-		return comment.Active
-	}
-	return pull.Updated
-}
-
 func (p *pass) filterPaths(ctx context.Context, c *candidate) error {
-	if len(p.in.Paths) == 0 {
+	if len(p.in.Paths) == 0 || c.SHA == "" && c.before.Running() {
+		return nil
+	}
+	if c.SHA == "" {
+		c.wait(noCommit)
 		return nil
 	}
 	files, err := p.files(ctx, c)
 	switch {
+	case err != nil && p.blind():
+		// It may have a preview, so this counts as a list that is cut short.
+		c.note(err)
 	case err != nil:
+		c.unfiltered = true
 		return err
 	case files.Truncated || slices.ContainsFunc(files.Paths, p.in.Paths.Match):
 	case len(files.Paths) == 0 && c.before.Running():
@@ -74,17 +68,4 @@ func (p *pass) filterPaths(ctx context.Context, c *candidate) error {
 		c.leaveOut("it changes nothing in paths")
 	}
 	return nil
-}
-
-// code makes text a Markdown code span, in which it is neither markup nor a mention.
-func code(text string) string {
-	return "`" + strings.Map(func(r rune) rune {
-		switch {
-		case r == '`':
-			return '\''
-		case r < ' ':
-			return ' '
-		}
-		return r
-	}, text) + "`"
 }

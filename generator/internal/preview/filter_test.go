@@ -103,7 +103,7 @@ func TestOwnCommentIsNotActivity(t *testing.T) {
 	poll := func(commits ...string) {
 		t.Helper()
 		w.expect(keys, commits...)
-		w.comment()
+		w.publish()
 	}
 	w.Open(1)
 	w.Pass(6 * day)
@@ -220,7 +220,7 @@ func TestForkCannotShowOneCommitAndRunAnother(t *testing.T) {
 			const keys = "forks: {label: ok}"
 			w.Open(1, fork)
 			w.expect(keys)
-			w.Change(1, forcePush("1b"))
+			w.Change(1, ft.ForcePush("1b"))
 			w.Change(1, ft.Label("ok"))
 			w.Change(1, ft.Push("1a"))
 			contains(t, w.expect(keys).Verdicts[0].Reason, "is not approved")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/bowline/bowline/generator/internal/forge"
 	"github.com/bowline/bowline/generator/internal/record"
@@ -11,64 +12,95 @@ import (
 
 func (p *pass) needsApproval(c *candidate) bool { return c.IsFork && len(p.in.Approvals()) > 0 }
 
-// noteFork dates each new tip of a fork. A commit's own dates are its author's to choose, but the
-// pull request's update time is the forge's, and is no earlier than the push.
+// noteFork records each new tip of a fork, and whether its label was there already.
 func (p *pass) noteFork(c *candidate) {
 	if !p.needsApproval(c) {
 		return
 	}
 	c.after.Fork = c.before.Fork
-	if c.SHA != c.after.Fork.Tip {
-		c.after.Fork.Tip, c.after.Fork.Pushed = c.SHA, c.Updated.UTC()
+	fork := &c.after.Fork
+	missing := func(label string) bool { return !slices.Contains(c.Labels, label) }
+	labelled := !slices.ContainsFunc(p.in.Approvals(), missing)
+	if !labelled {
+		fork.Approved = record.Commit{}
 	}
-	if slices.ContainsFunc(p.in.Approvals(), func(label string) bool { return !slices.Contains(c.Labels, label) }) {
-		c.after.Fork.Approved = record.Commit{}
+	if c.SHA != "" && (c.SHA != fork.Tip || !labelled) {
+		fork.LabelWasOn = labelled && fork.Tip != ""
+		fork.Tip, fork.Pushed = c.SHA, c.Updated.UTC()
 	}
 }
 
-// approveFork lets a label approve the tip only if it was added after that tip was pushed.
+// approveFork moves a fork's approval to its tip, if the label was added while that was the tip.
 func (p *pass) approveFork(ctx context.Context, c *candidate) error {
 	if !p.needsApproval(c) {
 		return nil
 	}
-	fork, tip := &c.after.Fork, record.Commit{SHA: c.SHA, Merge: c.MergeSHA}
+	fork := &c.after.Fork
 	if fork.Approved.SHA == "" {
 		// A preview that runs already, from before an edit of the input or a loss of the record, stays.
 		fork.Approved = c.before.Deployed
 	}
-	if fork.Approved.SHA != tip.SHA {
-		known, err := p.timeline(ctx, c)
+	if c.SHA == "" {
+		return nil
+	}
+	if fork.Approved.SHA != c.SHA {
+		timeline, err := p.repo.Repository.(forge.LabelHistory).Timeline(ctx, c.Number)
 		if err != nil {
-			return fmt.Errorf("cannot read when it was labelled: %w", err)
+			return cannot("read when it was labelled", err)
 		}
-		if known.rewritten.After(fork.Pushed) {
-			// Between two polls, another commit may have been the tip while the label was added.
-			fork.Pushed = c.Updated.UTC()
+		label, place := oldestLabel(timeline, p.in.Approvals())
+		approved, err := p.labelIsForTip(ctx, c, timeline, label, place)
+		if err != nil {
+			return err
 		}
-		labelled, label := known.at, known.list[0]
-		if labelled.Before(fork.Pushed) || !labelled.After(fork.Labelled) {
-			c.reason = fmt.Sprintf("it comes from a fork, and %s is not approved: review it, then remove the label %s and add it again", short(c.SHA, 7), code(label))
+		if !approved {
+			c.reason = fmt.Sprintf("it comes from a fork, and %s is not approved: "+
+				"review it, then remove the label %s and add it again", short(c.SHA, 7), code(label.Label))
 			if fork.Approved.SHA == "" {
 				c.wait(c.reason)
 			}
 			return nil
 		}
-		fork.Labelled = labelled
+		fork.Labelled = label.At.UTC()
 	}
-	fork.Approved = tip
+	fork.Approved, fork.LabelWasOn = record.Commit{SHA: c.SHA, Merge: c.MergeSHA}, false
 	return nil
 }
 
-// timeline returns when the approval was last given, and by which label: the oldest of them counts,
-// since a bot may add one of the others at every push.
-func (p *pass) timeline(ctx context.Context, c *candidate) (fact, error) {
-	labels := p.in.Approvals()
-	return p.remember(fmt.Sprintf("%s %d %q", p.factKey("labels", c), c.Updated.UnixNano(), labels), func(old fact) (fact, error) {
-		timeline, err := p.repo.Repository.(forge.LabelHistory).Timeline(ctx, c.Number)
-		added := timeline.Labelled
-		oldest := slices.MinFunc(labels, func(a, b string) int { return added[a].Compare(added[b]) })
-		learnt := fact{list: []string{oldest}, at: added[oldest].UTC(), rewritten: timeline.Rewritten}
-		learnt.since, learnt.until = p.trustedUntil(c, old)
-		return learnt, err
-	})
+// oldestLabel returns the last adding of the label that has been on the longest, and its place in the
+// timeline. That one counts as the approval, since a bot may add one of the others at every push.
+func oldestLabel(timeline forge.Timeline, labels []string) (oldest forge.Event, place int) {
+	place = len(timeline)
+	for _, label := range labels {
+		if added, at := timeline.Last(func(e forge.Event) bool { return e.Label == label }); at < place {
+			oldest, place = forge.Event{At: added.At, Label: label}, at
+		}
+	}
+	return oldest, place
 }
+
+// labelIsForTip reports whether the tip was the tip when the label was added. One adding approves one commit.
+func (p *pass) labelIsForTip(
+	ctx context.Context, c *candidate, timeline forge.Timeline, label forge.Event, place int,
+) (bool, error) {
+	fork := &c.after.Fork
+	push, pushPlace := timeline.Last(forge.Event.IsPush)
+	if push.Commit != "" {
+		return push.Commit == c.SHA && pushPlace < place && label.At.After(fork.Labelled), nil
+	}
+	// The forge does not say when the tip was pushed, so Bowline must have seen it before the label.
+	if fork.LabelWasOn || push.At.After(fork.Pushed) {
+		// The label may be for the tip before, or for one that came and went between two polls.
+		fork.Pushed = latest(c.Updated, push.At)
+		fork.Labelled, fork.LabelWasOn = latest(fork.Labelled, label.At, fork.Pushed), false
+		return false, nil
+	}
+	if place < 0 || place < pushPlace || label.At.Before(fork.Pushed) || !label.At.After(fork.Labelled) {
+		return false, nil
+	}
+	// The timeline is newer than the list, so its label may be for a tip that the list did not show yet.
+	current, err := p.repo.Get(ctx, c.Number)
+	return current.SHA == c.SHA, cannot("read it", err)
+}
+
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare).UTC() }

@@ -18,8 +18,9 @@ func (p *pass) register(ctx context.Context) error {
 		entry := (*index)[p.name]
 		entry.ApplicationSet, entry.Forge, entry.Repo = p.applicationSet, p.in.Forge, p.in.Repo
 		entry.InCluster, entry.Day = p.spec.found(), p.now.Truncate(day)
+		entry.RenamedTo = p.renamedTo
 		if p.in.Companion != nil && !slices.Contains(entry.Companions, p.in.Companion.Repo) {
-			entry.Companions = append(entry.Companions, p.in.Companion.Repo)
+			entry.Companions = append(slices.Clip(entry.Companions), p.in.Companion.Repo)
 		}
 		(*index)[p.name] = entry
 		return nil
@@ -31,8 +32,10 @@ func (p *pass) register(ctx context.Context) error {
 func (e *Engine) Concerned(ctx context.Context, forge, repo string) ([]string, error) {
 	index, err := record.Load[record.Index](ctx, e.Store, record.IndexName)
 	var names []string
+	delivered := func(name string) bool { return name != "" && config.MatchesAnyCase([]string{repo}, name) }
 	for _, entry := range index {
-		if entry.Forge == forge && slices.ContainsFunc(append(entry.Companions, entry.Repo), func(name string) bool { return config.MatchesAnyCase([]string{repo}, name) }) {
+		read := append([]string{entry.Repo, entry.RenamedTo}, entry.Companions...)
+		if entry.Forge == forge && slices.ContainsFunc(read, delivered) {
 			names = append(names, entry.ApplicationSet)
 		}
 	}
@@ -89,10 +92,10 @@ func (e *Engine) gone(ctx context.Context, name string, entry record.Entry) (boo
 	if err != nil {
 		return false, err
 	}
-	owned := ownedBy(all, entry.ApplicationSet)
+	owned := indexApplications(all, entry)
 	for _, v := range set {
 		for number, pull := range v.Pulls {
-			if len(deployedBy(owned, previewName(entry.Forge, entry.Repo, number), number, pull)) > 0 {
+			if len(owned.of(number, pull)) > 0 {
 				return false, nil
 			}
 		}

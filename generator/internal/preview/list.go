@@ -18,7 +18,8 @@ const smallestPage = 20
 func (p *pass) list(ctx context.Context) ([]forge.PullRequest, error) {
 	open := map[int]forge.PullRequest{}
 	read := func() error {
-		pulls, err := share(p.Engine, "list "+p.repo.Key, func() ([]forge.PullRequest, error) { return p.repo.Open(ctx) })
+		list := func() ([]forge.PullRequest, error) { return p.repo.Open(ctx) }
+		pulls, err := share(p.Engine, &p.lists, p.repo.Key, list)
 		for _, pull := range pulls {
 			if open[pull.Number] = pull; pull.Closed {
 				delete(open, pull.Number)
@@ -35,7 +36,7 @@ func (p *pass) list(ctx context.Context) ([]forge.PullRequest, error) {
 	}
 	// A second list stands in where there is nothing to ask about: for a pull request that was
 	// deleted outright, and for previews that may be running although none is on record.
-	unrecorded := !p.lineage.found && (len(p.owned) > 0 || p.Cluster == nil && len(open) >= smallestPage)
+	unrecorded := len(p.owned) > 0 || p.blind() && len(open) >= smallestPage
 	if len(unknown) > 0 || unrecorded {
 		if err := read(); err != nil {
 			return nil, err
@@ -57,17 +58,22 @@ func (p *pass) askAboutMissing(ctx context.Context, open map[int]forge.PullReque
 		}
 	}
 	var mu sync.Mutex
+	p.unread = map[int]error{}
 	err = each(slices.Sorted(maps.Keys(missing)), func(number int) error {
 		pull, err := p.repo.Get(ctx, number)
+		if err == nil && pull.Number != number {
+			err = forge.ErrMalformed
+		}
 		mu.Lock()
 		defer mu.Unlock()
 		switch {
 		case upstream.IsNotFound(err):
 			unknown = append(unknown, number)
 		case err != nil:
-			return err
-		case pull.Number != number:
-			return forge.ErrMalformed
+			if _, own := p.previous.pulls[number]; own {
+				p.unread[number] = err
+				open[number] = forge.PullRequest{Number: number, Labels: []string{}, Incomplete: true}
+			}
 		case pull.Closed:
 			p.closed = append(p.closed, number)
 		default:

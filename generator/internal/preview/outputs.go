@@ -9,12 +9,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/bowline/bowline/generator/internal/input"
 	"github.com/bowline/bowline/generator/internal/record"
-	"github.com/bowline/bowline/internal/support/suggest"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
@@ -38,64 +35,80 @@ func (s sourceValues) parameters(element json.RawMessage) terraform {
 	return terraform{s, input.Digest(string(data), string(element))}
 }
 
+// public returns the outputs that are not sensitive.
 func public(set *outputs.Set) (values, error) {
 	found := values{}
 	for name, output := range set.Outputs {
 		if output.Sensitive {
 			continue
 		}
-		decoder := json.NewDecoder(bytes.NewReader(output.Value))
-		decoder.UseNumber()
-		var value any
-		err := decoder.Decode(&value)
-		if err == nil {
-			found[name], err = json.Marshal(asStrings(value))
-		}
-		if err != nil {
+		var err error
+		if found[name], err = rewriteScalars(output.Value, func(text string) string { return text }); err != nil {
 			return nil, fmt.Errorf("the output %s is not valid JSON", name)
 		}
 	}
 	return found, nil
 }
 
-func asStrings(value any) any {
-	switch v := value.(type) {
-	case map[string]any:
-		for key, item := range v {
-			v[key] = asStrings(item)
+// rewriteScalars replaces each scalar in a JSON value by the string that rewrite makes of its text.
+func rewriteScalars(data json.RawMessage, rewrite func(string) string) (json.RawMessage, error) {
+	var walk func(any) any
+	walk = func(value any) any {
+		switch v := value.(type) {
+		case map[string]any:
+			for key, item := range v {
+				v[key] = walk(item)
+			}
+			return v
+		case []any:
+			for i, item := range v {
+				v[i] = walk(item)
+			}
+			return v
+		case nil:
+			return ""
 		}
-	case []any:
-		for i, item := range v {
-			v[i] = asStrings(item)
-		}
-	case json.Number:
-		return v.String()
-	case bool:
-		return strconv.FormatBool(v)
-	case nil:
-		return ""
+		return rewrite(fmt.Sprint(value))
 	}
-	return value
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	var value any
+	if err := decoder.Decode(&value); err != nil {
+		return nil, err
+	}
+	return json.Marshal(walk(value))
 }
 
-// readOutputs reads each source for one pull request. A workspace of its own that is not there yet
-// makes it wait. If its preview runs already, that keeps the outputs that it had.
+// readOutputs reads each source for one pull request. If one has nothing for it, or cannot be read, a
+// new preview waits, and one that runs keeps the outputs that it had.
 func (p *pass) readOutputs(ctx context.Context, c *candidate) error {
-	c.outputs = sourceValues{}
+	c.outputs, c.sourceErrors = sourceValues{}, map[string]error{}
 	for _, source := range p.in.Outputs {
 		found, lack, err := p.readSource(ctx, c, source)
-		last, remembered := c.before.Outputs[source.Name]
+		if c.sourceErrors[source.Name] = err; err != nil {
+			c.hold(err)
+			lack = c.reason
+		}
+		last, remembered := p.lastOutputs(c, source)
 		switch {
-		case err != nil:
-			return err
 		case lack == "":
 		case !c.before.Running():
 			c.wait(lack)
 			return nil
-		case remembered:
+		case remembered && !slices.Contains(c.before.BlankSources, source.Name):
 			found, c.reason = last, cmp.Or(c.reason, lack)
-		default:
+		case err != nil && (c.adopted || !source.PerPullRequest()):
+			return err
+		case !source.PerPullRequest():
 			return fmt.Errorf("its preview runs, but %s; apply it, or take the source out of outputs", lack)
+		default:
+			// The source was added after the preview started. No new commit is deployed without it.
+			c.stay()
+			found, c.reason = maps.Clone(last), lack+", so its outputs are empty"
+			c.after.BlankSources = append(c.after.BlankSources, source.Name)
+		}
+		if found == nil {
+			found = values{}
 		}
 		if c.outputs[source.Name] = found; source.PerPullRequest() {
 			if c.after.Outputs == nil {
@@ -107,7 +120,15 @@ func (p *pass) readOutputs(ctx context.Context, c *candidate) error {
 	return nil
 }
 
-func (p *pass) readSource(ctx context.Context, c *candidate, source input.Source) (found values, lack string, err error) {
+func (p *pass) lastOutputs(c *candidate, source input.Source) (last values, remembered bool) {
+	if last, remembered = c.before.Outputs[source.Name]; !remembered && !source.PerPullRequest() {
+		last, remembered = p.previous.outputs[source.Name]
+	}
+	return last, remembered
+}
+
+// readSource returns a source's outputs for a pull request, or says why it has none yet.
+func (p *pass) readSource(ctx context.Context, c *candidate, source input.Source) (values, string, error) {
 	fields := p.fields(c, record.Commit{})
 	workspace, noWorkspace := source.Workspace.Fill(fields)
 	namespace, noNamespace := source.Namespace.Fill(fields)
@@ -118,82 +139,96 @@ func (p *pass) readSource(ctx context.Context, c *candidate, source input.Source
 	if place := cmp.Or(workspace, namespace); place != "" {
 		where = code(place) + " of " + where
 	}
+	var found values
 	set, err := p.outputs.Outputs(ctx, outputs.Ref{Name: source.Name, Workspace: workspace, Namespace: namespace})
-	if errors.Is(err, outputs.ErrNoState) && (source.PerPullRequest() || !c.before.Running()) {
+	if err == nil {
+		found, err = public(set)
+	}
+	switch {
+	case errors.Is(err, outputs.ErrNoState):
 		return nil, where + " has no state yet", nil
+	case err != nil:
+		return nil, "", &Trouble{Lasting: !errors.Is(err, outputs.ErrUnreachable), action: "read " + where, cause: err}
+	case p.in.Ready.Outputs && len(set.Outputs) == 0:
+		return nil, where + " has no outputs yet", nil
 	}
-	if err != nil {
-		return nil, "", err
-	}
-	if p.in.Ready.Outputs && len(set.Outputs) == 0 {
-		lack = where + " has no outputs yet"
-	}
-	found, err = public(set)
-	return found, lack, err
+	return found, "", nil
 }
 
-// outputsAnswer serves an input without a forge: one parameter set, or one for each element of an output.
-func outputsAnswer(ctx context.Context, session Outputs, in *input.Input) (*Answer, error) {
-	all, sets := sourceValues{}, map[string]*outputs.Set{}
-	for _, source := range in.Outputs {
-		set, err := session.Outputs(ctx, outputs.Ref{Name: source.Name, Workspace: string(source.Workspace), Namespace: string(source.Namespace)})
-		if err != nil {
-			return nil, err
+// completeOutputs does what takes every pull request's outputs to decide.
+func (p *pass) completeOutputs(candidates []*candidate) error {
+	for _, source := range p.in.Outputs {
+		if err := p.checkSource(candidates, source); err != nil {
+			return err
 		}
-		if all[source.Name], err = public(set); err != nil {
-			return nil, err
-		}
-		sets[source.Name] = set
+		fillBlanks(candidates, source.Name)
 	}
-	answer := &Answer{}
-	if in.ForEach == "" {
-		return answer, encode(answer, []terraform{all.parameters(nil)})
-	}
-	source, name, _ := strings.Cut(in.ForEach, ".")
-	if all[source][name] == nil {
-		if sets[source].Outputs[name].Sensitive {
-			return nil, fmt.Errorf("forEach: %s is sensitive, and parameters are stored in plain text; use another output", in.ForEach)
-		}
-		return nil, fmt.Errorf("forEach: the source %s has no output %s%s", source, name, suggest.Hint(name, slices.Collect(maps.Keys(all[source]))))
-	}
-	elements, err := elementsOf(all[source][name])
-	if err != nil {
-		return nil, fmt.Errorf("forEach: %s %w", in.ForEach, err)
-	}
-	// Each set has its own element only, so that a change to one renders one Application again.
-	delete(all[source], name)
-	type element struct {
-		Key   string          `json:"key"`
-		Value json.RawMessage `json:"value"`
-		Name  string          `json:"name"`
-		terraform
-	}
-	var list []element
-	for _, key := range slices.Sorted(maps.Keys(elements)) {
-		list = append(list, element{key, elements[key], dnsName(key, "", in.ForEach, key), all.parameters(elements[key])})
-	}
-	return answer, encode(answer, list)
+	return nil
 }
 
-// elementsOf keys a list's scalars by themselves, as toset does, and its other items by their index.
-func elementsOf(output json.RawMessage) (values, error) {
-	elements := values{}
-	if json.Unmarshal(output, &elements) == nil {
-		return elements, nil
-	}
-	var list []json.RawMessage
-	if json.Unmarshal(output, &list) != nil {
-		return nil, errors.New("is not a list or a map")
-	}
-	for i, item := range list {
-		var key string
-		if json.Unmarshal(item, &key) != nil {
-			key = strconv.Itoa(i)
+// checkSource refuses a source that fails for every pull request, if it is denied or has never been read.
+// That is a fault of the input or of the operator's file, and no pull request's own.
+func (p *pass) checkSource(candidates []*candidate, source input.Source) error {
+	var failure error
+	everRead := false
+	for _, c := range candidates {
+		err, asked := c.sourceErrors[source.Name]
+		if asked && err == nil {
+			return nil
 		}
-		if elements[key] != nil {
-			return nil, fmt.Errorf("has %q twice; wrap it in toset or distinct", key)
-		}
-		elements[key] = item
+		_, remembered := p.lastOutputs(c, source)
+		failure, everRead = cmp.Or(failure, err), everRead || remembered
 	}
-	return elements, nil
+	if everRead && !errors.Is(failure, outputs.ErrDenied) {
+		return nil
+	}
+	return failure
+}
+
+// fillBlanks gives a preview that has no outputs from a source the same keys as the others have, with
+// empty values. A template that reads a missing key would fail for the whole ApplicationSet.
+func fillBlanks(candidates []*candidate, source string) {
+	isBlank := func(c *candidate) bool { return slices.Contains(c.after.BlankSources, source) }
+	if !slices.ContainsFunc(candidates, isBlank) {
+		return
+	}
+	blanks := values{}
+	for _, c := range candidates {
+		for name, value := range c.outputs[source] {
+			if blanks[name] == nil && !isBlank(c) {
+				// The value was encoded from JSON, so it decodes.
+				blanks[name], _ = rewriteScalars(value, func(string) string { return "" })
+			}
+		}
+	}
+	for _, c := range candidates {
+		if isBlank(c) {
+			maps.Copy(c.outputs[source], blanks)
+		}
+	}
+}
+
+// maxSharedOutputs keeps a source with large outputs from filling the record.
+const maxSharedOutputs = 64 << 10
+
+// sharedOutputs returns, for the record, the outputs of the sources that all pull requests share.
+func (p *pass) sharedOutputs(candidates []*candidate) sourceValues {
+	running := slices.IndexFunc(candidates, func(c *candidate) bool { return c.state == Running })
+	if running < 0 {
+		return nil
+	}
+	shared, size := sourceValues{}, 0
+	for _, source := range p.in.Outputs {
+		if source.PerPullRequest() {
+			continue
+		}
+		shared[source.Name] = candidates[running].outputs[source.Name]
+		for name, value := range shared[source.Name] {
+			size += len(name) + len(value)
+		}
+	}
+	if size > maxSharedOutputs {
+		return nil
+	}
+	return shared
 }

@@ -34,6 +34,7 @@ type parameters struct {
 	Port              string `json:"port,omitempty"`
 	Image             string `json:"image,omitempty"`
 	CompanionRevision string `json:"companion_revision,omitempty"`
+	Asleep            string `json:"asleep,omitempty"`
 	terraform
 }
 
@@ -42,20 +43,24 @@ func (p *pass) parameters(c *candidate) parameters {
 	fields := p.fields(c, commit)
 	set := parameters{
 		Number: fields["number"], Title: c.Title, Author: c.Author, Labels: c.Labels,
-		Branch: c.Branch, BranchSlug: fields["branch_slug"], TargetBranch: c.Target, TargetBranchSlug: fields["target_branch_slug"],
+		Branch: c.Branch, BranchSlug: fields["branch_slug"],
+		TargetBranch: c.Target, TargetBranchSlug: fields["target_branch_slug"],
 		HeadSHA: commit.SHA, HeadShortSHA: fields["head_short_sha"], HeadShortSHA7: fields["head_short_sha_7"],
-		Name: fields["name"], PRURL: c.URL, LatestSHA: cmp.Or(c.SHA, commit.SHA), MergeSHA: commit.Merge, Port: fields["port"],
-		terraform: c.outputs.parameters(nil),
+		Name: fields["name"], PRURL: c.URL, LatestSHA: cmp.Or(c.SHA, commit.SHA), MergeSHA: commit.Merge,
+		Port: fields["port"], terraform: c.outputs.parameters(nil),
 	}
 	if strings.HasPrefix(commit.SHA, c.SHA) {
 		set.LatestSHA = commit.SHA
 	}
 	set.URL, _ = p.in.URL.Fill(fields)
 	set.Image, _ = p.in.Ready.Image.Fill(fields)
-	if c.after.Companion {
-		set.CompanionRevision = c.Branch
-	} else if p.in.Companion != nil {
-		set.CompanionRevision = p.in.Companion.Fallback
+	if p.in.Companion != nil {
+		if set.CompanionRevision = p.in.Companion.Fallback; c.after.Companion {
+			set.CompanionRevision = c.Branch
+		}
+	}
+	if p.in.SleepAfter > 0 {
+		set.Asleep = strconv.FormatBool(c.after.Asleep)
 	}
 	return set
 }
@@ -65,7 +70,8 @@ func (p *pass) fields(c *candidate, commit record.Commit) map[string]string {
 	fields := map[string]string{
 		"number": strconv.Itoa(c.Number), "name": previewName(p.in.Forge, p.in.Repo, c.Number),
 		"branch_slug": slugOf(c.Branch), "target_branch_slug": slugOf(c.Target),
-		"head_sha": commit.SHA, "head_short_sha": short(commit.SHA, 8), "head_short_sha_7": short(commit.SHA, 7), "merge_sha": commit.Merge,
+		"head_sha": commit.SHA, "head_short_sha": short(commit.SHA, 8), "head_short_sha_7": short(commit.SHA, 7),
+		"merge_sha": commit.Merge,
 	}
 	if c.after.Port != 0 {
 		fields["port"] = strconv.Itoa(c.after.Port)

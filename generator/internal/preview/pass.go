@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -32,14 +31,17 @@ type pass struct {
 	store record.Store
 
 	// name is that of the set's document, and set the document as it was read.
-	name    string
-	set     record.Set
-	spec    ApplicationSet
-	lineage lineage
+	name     string
+	set      record.Set
+	spec     ApplicationSet
+	previous previous
 	// owned are the ApplicationSet's Applications. They are read only if nothing is on record.
 	owned    []Application
 	comments record.Comments
 	closed   []int
+	// unread holds why a pull request that is on record, and not in the list, could not be looked up.
+	unread    map[int]error
+	renamedTo string
 }
 
 // A candidate is an open pull request on its way to a verdict.
@@ -48,7 +50,16 @@ type candidate struct {
 	before, after record.Pull
 	state         State
 	reason        string
-	outputs       sourceValues
+	trouble       *Trouble
+	// adopted says that before was read from an Application, and so has only a commit and a port.
+	adopted bool
+	// unfiltered says that its trouble hides whether the filters admit it.
+	unfiltered bool
+	// missingImage is its tip's image, if the registry lacks that.
+	missingImage string
+	outputs      sourceValues
+	// sourceErrors has an entry for each source that was asked about it, which is nil if the source answered.
+	sourceErrors map[string]error
 }
 
 func (c *candidate) wait(reason string)     { c.drop(Waiting, reason) }
@@ -61,7 +72,10 @@ func (c *candidate) drop(state State, reason string) {
 
 func (e *Engine) newPass(operator *config.Operator, session Outputs, request Request) (*pass, error) {
 	in := request.Input
-	p := &pass{Engine: e, applicationSet: request.ApplicationSet, in: in, outputs: session, store: e.Store, now: e.Now().UTC(), name: setName(request.ApplicationSet, in.Forge, in.Repo)}
+	p := &pass{
+		Engine: e, applicationSet: request.ApplicationSet, in: in, outputs: session, store: e.Store,
+		now: e.Now().UTC(), name: setName(request.ApplicationSet, in.Forge, in.Repo),
+	}
 	var err error
 	if p.repo, err = e.Forges.Open(operator, in.Forge, in.Repo); err != nil {
 		return nil, err
@@ -94,29 +108,39 @@ func (p *pass) run(ctx context.Context) (*Answer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the pull requests of %s on %s: %w", p.in.Repo, p.in.Forge, err)
 	}
-	if p.in.IdleAfter > 0 {
-		// Read after the list, so that it knows of every comment of ours that the list shows.
-		if p.comments, err = record.Load[record.Comments](ctx, p.store, commentsName(p.in.Forge, p.in.Repo)); err != nil {
+	if p.in.IdleAfter > 0 || p.in.SleepAfter > 0 {
+		// Read after the list, so that it knows of every write of ours that the list shows.
+		name := commentsName(p.in.Forge, p.in.Repo)
+		if p.comments, err = record.Load[record.Comments](ctx, p.store, name); err != nil {
 			return nil, err
 		}
 	}
 	candidates := make([]*candidate, len(pulls))
 	for i, pull := range pulls {
-		candidates[i] = &candidate{PullRequest: pull, before: p.lineage.pulls[pull.Number]}
+		candidates[i] = &candidate{PullRequest: pull, before: p.previous.pulls[pull.Number]}
+		if pull.Repo != "" && !strings.EqualFold(pull.Repo, p.in.Repo) {
+			p.renamedTo = pull.Repo
+		}
 	}
 	err = each(candidates, func(c *candidate) error {
 		if err := p.judge(ctx, c); err != nil {
-			return fmt.Errorf("cannot decide on pull request %d of %s: %w", c.Number, p.in.Repo, err)
+			return p.errorFor(c, err)
 		}
-		return nil
+		return ctx.Err()
 	})
 	if err != nil {
 		return nil, err
 	}
-	p.applyLimit(candidates)
-	if err := p.findCompanions(ctx, candidates); err != nil {
-		return nil, fmt.Errorf("cannot list the branches of %s: %w", p.in.Companion.Repo, err)
+	if err := p.completeOutputs(candidates); err != nil {
+		return nil, err
 	}
+	if err := p.findCompanions(ctx, candidates); err != nil {
+		return nil, err
+	}
+	if err := p.checkFirstAnswer(ctx, candidates); err != nil {
+		return nil, err
+	}
+	p.applyLimit(candidates)
 	if err := p.assignPorts(ctx, candidates); err != nil {
 		return nil, err
 	}
@@ -126,7 +150,7 @@ func (p *pass) run(ctx context.Context) (*Answer, error) {
 	}
 	// The record goes first: a preview that Argo CD has and the record lacks would not be held.
 	own := p.variant(candidates)
-	answer.pulls, answer.Unlisted = own.Pulls, p.unlisted()
+	answer.pulls, answer.Unlisted, answer.RenamedTo = own.Pulls, p.unlisted(), p.renamedTo
 	if answer.Changed, err = p.save(ctx, own); err != nil {
 		return nil, err
 	}
@@ -152,21 +176,40 @@ func each[T any](items []T, work func(T) error) error {
 	return group.Wait()
 }
 
+// judge gives a pull request its state. It fails only if the pull request may have a preview that cannot be kept.
 func (p *pass) judge(ctx context.Context, c *candidate) error {
-	p.noteFork(c)
-	if reason := p.filter(c); reason != "" {
-		c.leaveOut(reason)
+	if c.Incomplete {
+		if err := p.holdUndescribed(ctx, c); err != nil {
+			return err
+		}
+	} else {
+		p.noteFork(c)
+		if reason := p.filter(c); reason != "" {
+			c.leaveOut(reason)
+			return nil
+		}
+		if err := p.adopt(ctx, c); err != nil {
+			return err
+		}
+		if err := p.admit(ctx, c); err != nil {
+			c.hold(err)
+		}
+	}
+	if c.state != "" {
 		return nil
 	}
-	if err := p.adopt(ctx, c); err != nil {
-		return err
-	}
-	for _, step := range []func(context.Context, *candidate) error{p.filterPaths, p.approveFork, p.chooseCommit, p.readOutputs} {
+	c.state = Running
+	return p.readOutputs(ctx, c)
+}
+
+// admit runs the steps that ask the forge and the registry, until one leaves the pull request without a preview.
+func (p *pass) admit(ctx context.Context, c *candidate) (err error) {
+	defer guard(&err)
+	for _, step := range []func(context.Context, *candidate) error{p.filterPaths, p.approveFork, p.chooseCommit} {
 		if err := step(ctx, c); err != nil || c.state != "" {
 			return err
 		}
 	}
-	c.state = Running
 	return nil
 }
 
@@ -190,39 +233,21 @@ func (p *pass) applyLimit(candidates []*candidate) {
 	}
 }
 
-func (p *pass) findCompanions(ctx context.Context, candidates []*candidate) error {
-	// A fork's author names its branch, and so could pick any branch of the companion.
-	running := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool { return c.state != Running || c.IsFork })
-	if p.in.Companion == nil || len(running) == 0 {
-		return nil
-	}
-	// A branch that seems gone may have slipped between pages, and gets a second look.
-	for range 2 {
-		branches, err := share(p.Engine, "branches "+p.companion.Key, func() ([]string, error) { return p.companion.Branches(ctx) })
-		if err != nil {
-			return err
-		}
-		if len(branches) == 0 {
-			return forge.ErrMalformed
-		}
-		for _, c := range running {
-			c.after.Companion = c.after.Companion || slices.Contains(branches, c.Branch)
-		}
-		if !slices.ContainsFunc(running, func(c *candidate) bool { return c.before.Companion && !c.after.Companion }) {
-			break
-		}
-	}
-	return nil
-}
-
 func (p *pass) answer(candidates []*candidate) (*Answer, error) {
 	answer, sets := &Answer{Verdicts: []Verdict{}}, []parameters{}
 	for _, c := range candidates {
 		if c.state == Running {
+			p.decideSleep(c)
 			set := p.parameters(c)
-			sets, c.after.URL = append(sets, set), set.URL
+			sets, c.after.URL, c.after.Listing = append(sets, set), set.URL, c.listing()
+			if c.after.Previous = c.before.Previous; !sameCommit(c.before.Deployed.SHA, c.after.Deployed.SHA) {
+				c.after.Previous = short(c.before.Deployed.SHA, 7)
+			}
 		}
-		answer.Verdicts = append(answer.Verdicts, Verdict{c.Number, c.Title, c.Branch, c.Author, c.state, c.reason, c.after.Deployed.SHA, c.after.URL})
+		answer.Verdicts = append(answer.Verdicts, Verdict{
+			Number: c.Number, Title: c.Title, Branch: c.Branch, Author: c.Author, State: c.state, Reason: c.reason,
+			Commit: c.after.Deployed.SHA, URL: c.after.URL, Asleep: c.after.Asleep, Trouble: c.trouble,
+		})
 	}
 	return answer, encode(answer, sets)
 }
@@ -240,7 +265,8 @@ func encode[T any](answer *Answer, sets []T) error {
 			answer.Parameters = append(answer.Parameters, ',')
 		}
 		if answer.Parameters = append(answer.Parameters, data...); len(answer.Parameters) > maxAnswerSize {
-			return fmt.Errorf("the answer is larger than the limit of %d MiB; narrow the source with allow.outputs", maxAnswerSize>>20)
+			return fmt.Errorf("the answer is larger than the limit of %d MiB; narrow the source with allow.outputs",
+				maxAnswerSize>>20)
 		}
 	}
 	answer.Parameters = append(answer.Parameters, ']')

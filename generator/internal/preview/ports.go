@@ -25,8 +25,10 @@ func (p *pass) assignPorts(ctx context.Context, candidates []*candidate) error {
 	if p.in.Ports == (input.Ports{}) && !hadPorts {
 		return nil
 	}
-	running := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool { return c.state != Running || p.in.Ports == input.Ports{} })
-	next := p.apply(p.set, p.variant(candidates))
+	running := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool {
+		return c.state != Running || p.in.Ports == input.Ports{}
+	})
+	had, has := p.previews(p.set), p.previews(p.apply(p.set, p.variant(candidates)))
 	err := record.Update(ctx, p.store, record.PortsName, func(ports *record.Ports) (err error) {
 		if *ports == nil {
 			if *ports, err = p.rebuildPorts(ctx); err != nil {
@@ -34,7 +36,8 @@ func (p *pass) assignPorts(ctx context.Context, candidates []*candidate) error {
 			}
 		}
 		release(*ports, p.now, func(h record.Holder) bool {
-			return h.Set == p.name && !p.holds(next, h) && (p.holds(p.set, h) || p.now.Sub(h.Since) > orphanAfter)
+			key := previewKey{h.Identity, h.Number}
+			return h.Set == p.name && !has[key] && (had[key] || p.now.Sub(h.Since) > orphanAfter)
 		})
 		return p.allocate(ctx, *ports, running)
 	})
@@ -46,15 +49,26 @@ func (p *pass) assignPorts(ctx context.Context, candidates []*candidate) error {
 	return err
 }
 
-// holds reports whether set has a running preview for a port's holder.
-func (p *pass) holds(set record.Set, h record.Holder) bool {
+// A previewKey tells one of a set's previews from the others.
+type previewKey struct {
+	identity string
+	number   int
+}
+
+// previews returns those that run in set, and so hold their ports.
+func (p *pass) previews(set record.Set) map[previewKey]bool {
+	running := map[previewKey]bool{}
 	for digest, v := range set {
-		superseded := v.Replaced() && v.Identity == p.lineage.identity && digest != p.in.Digest
-		if v.Identity == h.Identity && v.Pulls[h.Number].Running() && !superseded {
-			return true
+		if v.Replaced() && v.Identity == p.previous.identity && digest != p.in.Digest {
+			continue
+		}
+		for number, pull := range v.Pulls {
+			if pull.Running() {
+				running[previewKey{v.Identity, number}] = true
+			}
 		}
 	}
-	return false
+	return running
 }
 
 func release(ports record.Ports, now time.Time, unwanted func(record.Holder) bool) {
@@ -89,17 +103,18 @@ func (p *pass) rebuildPorts(ctx context.Context) (record.Ports, error) {
 func (p *pass) allocate(ctx context.Context, ports record.Ports, running []*candidate) error {
 	held := map[int]int{}
 	for port, h := range ports {
-		if h.Set == p.name && h.Identity == p.lineage.identity && !h.Released {
+		if h.Set == p.name && h.Identity == p.previous.identity && !h.Released {
 			held[h.Number] = port
 		}
 	}
 	take := func(c *candidate, port int) {
-		c.after.Port, ports[port] = port, record.Holder{Set: p.name, Identity: p.lineage.identity, Number: c.Number, Since: p.now}
+		c.after.Port = port
+		ports[port] = record.Holder{Set: p.name, Identity: p.previous.identity, Number: c.Number, Since: p.now}
 	}
 	var kept, newcomers []*candidate
 	for _, c := range running {
 		h, taken := ports[c.before.Port]
-		inherited := h.Set == p.name && h.Identity == p.lineage.heirOf && h.Number == c.Number
+		inherited := h.Set == p.name && h.Identity == p.previous.portsFrom && h.Number == c.Number
 		switch c.after.Port = held[c.Number]; {
 		case c.after.Port != 0:
 		case p.in.Ports.Has(c.before.Port) && (!taken || h.Released || inherited):
@@ -142,13 +157,15 @@ func (p *pass) freePorts(ctx context.Context, ports record.Ports) ([]int, error)
 			}
 		}
 	}
-	var free []int
+	var unused, released []int
 	for port := p.in.Ports.First; port <= p.in.Ports.Last; port++ {
 		// A port that is not on record may belong to a preview whose record was lost.
-		if h, known := ports[port]; h.Released || !known && !mentioned[port] {
-			free = append(free, port)
+		if h, known := ports[port]; h.Released {
+			released = append(released, port)
+		} else if !known && !mentioned[port] {
+			unused = append(unused, port)
 		}
 	}
-	slices.SortStableFunc(free, func(a, b int) int { return ports[a].Since.Compare(ports[b].Since) })
-	return free, nil
+	slices.SortStableFunc(released, func(a, b int) int { return ports[a].Since.Compare(ports[b].Since) })
+	return append(unused, released...), nil
 }

@@ -2,6 +2,7 @@ package preview
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,8 @@ const (
 	maxPending   = 5
 	maxAncestors = 20
 	fullHash     = 40
+
+	noCommit = "the forge does not name its commit"
 )
 
 // chooseCommit picks the newest commit that is built. A running preview only ever moves forward,
@@ -31,7 +34,7 @@ func (p *pass) chooseCommit(ctx context.Context, c *candidate) error {
 	}
 	switch deployed := c.before.Deployed; {
 	case tip.SHA == "":
-		c.reason = "the forge does not name its commit yet"
+		c.reason = noCommit
 	case !p.in.Ready.GatesCommits():
 		c.after.Deployed = tip
 	case tip == deployed || tip.SHA == deployed.SHA && tip.Merge == "":
@@ -113,7 +116,7 @@ func (p *pass) unbuilt(ctx context.Context, c *candidate, commit record.Commit, 
 	if err != nil || len(missing) > 0 && !isTip {
 		return missing, err
 	}
-	checks, err := p.lacksChecks(ctx, commit.SHA, isTip)
+	checks, err := p.lacksChecks(ctx, c.Number, commit.SHA, isTip)
 	return slices.Concat(missing, checks), err
 }
 
@@ -129,35 +132,49 @@ func (p *pass) lacksImage(ctx context.Context, c *candidate, commit record.Commi
 	default:
 		return []string{"its " + field + " is empty, and ready.image needs it"}, nil
 	}
-	return p.lacks("image "+image, isTip, func() ([]string, error) {
-		if found, err := p.images.Exists(ctx, image); err != nil {
-			return nil, fmt.Errorf("cannot look for the image %s: %w", image, err)
-		} else if !found {
+	missing, err := p.lacks("image "+image, isTip, func() ([]string, error) {
+		switch found, err := p.images.Exists(ctx, image); {
+		case errors.Is(err, ErrImageHeld):
+			return []string{"the registry's policy holds back the image " + code(image) +
+				", which may be unsigned, vulnerable or not scanned yet"}, nil
+		case err != nil:
+			return nil, cannot("look for the image "+code(image), err)
+		case !found:
 			return []string{"the image " + code(image) + " is not in the registry"}, nil
 		}
 		return nil, nil
 	})
+	if isTip && len(missing) > 0 {
+		c.missingImage = image
+	}
+	return missing, err
 }
 
-func (p *pass) lacksChecks(ctx context.Context, sha string, isTip bool) ([]string, error) {
+func (p *pass) lacksChecks(ctx context.Context, number int, sha string, isTip bool) ([]string, error) {
 	wanted := p.in.Ready.Checks
 	if len(wanted) == 0 {
 		return nil, nil
 	}
-	return p.lacks(fmt.Sprintf("checks %s %s %q", p.repo.Key, sha, wanted), isTip, func() (missing []string, err error) {
-		results, err := p.repo.Checks(ctx, sha, wanted)
+	// Two pull requests with one tip can differ, where checks run on a merge of it.
+	key := fmt.Sprintf("checks %s %d %s %q", p.repo.Key, number, sha, wanted)
+	return p.lacks(key, isTip, func() (missing []string, err error) {
+		results, err := p.repo.Checks(ctx, number, sha, wanted)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read the checks of %s: %w", short(sha, 7), err)
+			return nil, cannot("read the checks of "+short(sha, 7), err)
 		}
 		for _, name := range wanted {
+			var state string
 			switch result, started := results[name]; {
 			case !started:
-				missing = append(missing, "the check "+code(name)+" has not started on "+short(sha, 7))
+				state = "has not started"
+			case result == forge.Passed:
+				continue
 			case result == forge.Pending:
-				missing = append(missing, "the check "+code(name)+" is running on "+short(sha, 7))
-			case result == forge.Failed:
-				missing = append(missing, "the check "+code(name)+" did not pass on "+short(sha, 7))
+				state = "is running"
+			default:
+				state = "did not pass"
 			}
+			missing = append(missing, "the check "+code(name)+" "+state+" on "+short(sha, 7))
 		}
 		return missing, nil
 	})

@@ -1,7 +1,9 @@
 package preview
 
 import (
+	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/bowline/bowline/generator/internal/forge"
@@ -25,7 +27,7 @@ func TestPreviewHoldsItsLastBuiltCommit(t *testing.T) {
 			equal(t, "head_sha", sets(w.expect(keys, "1a"))[0].HeadSHA, sha("1a"))
 
 			// Neither a forced push, a failed build, a restart nor a cleaned registry removes it.
-			w.Change(1, forcePush("1b"))
+			w.Change(1, ft.ForcePush("1b"))
 			w.report("1b", "build", forge.Failed)
 			clear(w.images)
 			w.restart()
@@ -105,12 +107,63 @@ func TestOutputsOfAPullRequestsWorkspace(t *testing.T) {
 	w.states["shop/pr-1"] = `{"db": {"value": "b"}}`
 	equal(t, "the digest changed", sets(w.expect(keys, "1a"))[0].TFDigest != first, true)
 
+	shared := sets(w.ask(keys))[0].TF["infra"]
 	w.states["infra/"] = "{}"
-	_, err := w.try(keys)
-	contains(t, fmt.Sprint(err), "its preview runs, but the source `infra` has no outputs yet")
-	delete(w.states, "infra/")
-	_, err = w.try(keys)
-	contains(t, fmt.Sprint(err), "source infra: no state yet")
+	answer = w.expect(keys, "1a")
+	contains(t, answer.Verdicts[0].Reason, "the source `infra` has no outputs yet")
+	equal(t, "the shared outputs", sets(answer)[0].TF["infra"], shared)
+	_, err := w.try(`outputs: [absent]`)
+	contains(t, fmt.Sprint(err), "its preview runs, but the source `absent` has no state yet")
+}
+
+func TestAddingOutputsStopsNoPreview(t *testing.T) {
+	w := newWorld(t, "github")
+	const keys = `outputs: [{source: shop, workspace: "pr-{number}"}]`
+	shop := func(answer *Answer) string {
+		data, err := json.Marshal(sets(answer)[0].TF["shop"])
+		check(t, err)
+		return string(data)
+	}
+	w.Open(1)
+	w.Open(2)
+	w.expect("", "1a", "2a")
+	equal(t, "outputs while no workspace has any", shop(w.expect(keys, "1a", "2a")), "{}")
+
+	w.states["shop/pr-2"] = `{"db": {"value": {"host": "db-2", "ports": [5432]}}}`
+	w.Change(1, ft.Push("1b"))
+	w.Change(2, ft.Push("2b"))
+	const blank = `{"db":{"host":"","ports":[""]}}`
+	answer := w.expect(keys, "1a", "2b")
+	equal(t, "the keys that a template reads", shop(answer), blank)
+	contains(t, answer.Verdicts[0].Reason, "`pr-1` of the source `shop` has no state yet, so its outputs are empty")
+	w.Change(2, ft.Close)
+	equal(t, "the keys once no other preview has them", shop(w.expect(keys, "1a")), blank)
+	w.states["shop/pr-1"] = `{"db": {"value": "db-1"}}`
+	equal(t, "outputs once it is applied", shop(w.expect(keys, "1b")), `{"db":"db-1"}`)
+}
+
+func TestSourceThatFailsForEveryoneAndWasNeverReadIsAnError(t *testing.T) {
+	w := newWorld(t, "github")
+	w.Open(1)
+	w.expect("", "1a")
+	w.fails = func(call string) bool { return strings.HasPrefix(call, "state") }
+	for _, source := range []string{"infra", `{source: shop, workspace: "pr-{number}"}`} {
+		_, err := w.try("outputs: [" + source + "]")
+		contains(t, fmt.Sprint(err), "injected fault")
+	}
+}
+
+func TestEmptyRegistryIsAnErrorOnlyWhereNothingShowsWhatRuns(t *testing.T) {
+	w := newWorld(t, "github")
+	w.Open(1)
+	w.expect(gated)
+	clear(w.images)
+	w.expect(gated)
+	w.loseRecord()
+	_, err := w.try(gated)
+	contains(t, fmt.Sprint(err), "no sign of the repository of r.example.com/vote:", "push an image there")
+	w.joinCluster()
+	w.expect(gated)
 }
 
 func TestOutputsWithoutAForge(t *testing.T) {

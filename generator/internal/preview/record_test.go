@@ -41,7 +41,7 @@ func TestEditedInputKeepsPreviewsAndPorts(t *testing.T) {
 	w.expect(gated+"ports: 30001-30002", "2a")
 	w.build("1a")
 	w.expect(gated+"ports: 30001-30002", "1a", "2a")
-	w.Change(1, forcePush("1b"))
+	w.Change(1, ft.ForcePush("1b"))
 	for _, keys := range []string{`ready: {image: "r.example.com/mistyped:{head_sha}"}, `, gated, gated + "paths: [vote], "} {
 		w.generations[w.set]++
 		equal(t, "ports", ports(w.expect(keys+"ports: 30001-30002", "1a", "2a")), []string{"30002", "30001"})
@@ -111,7 +111,7 @@ func TestLostRecordKeepsPreviews(t *testing.T) {
 			return Application{Name: name, Owner: w.set, Spec: fmt.Sprintf(`{"targetRevision":%q,"port":"%d"}`, sha(commit), port)}
 		}
 		w.Open(1)
-		w.Open(2, forcePush("2b"))
+		w.Open(2, ft.ForcePush("2b"))
 		w.Open(3, ft.Push("3b"))
 		w.Open(4, fork, ft.Label("ok"))
 		w.Change(4, ft.Push("4b"))
@@ -138,14 +138,14 @@ func TestDeletedApplicationSetIsForgotten(t *testing.T) {
 	}
 	w.Open(1)
 	w.expect(keys, "1a")
-	w.comment()
+	w.publish()
 	w.applications = []Application{{Name: "vote-pr-1", Owner: w.set}}
 	w.Pass(90 * day)
 	equal(t, "sets forgotten while it exists", sweep(), 0)
 	w.applications = nil
 	delete(w.generations, w.set)
 	equal(t, "sets forgotten", sweep(), 1)
-	w.comment()
+	w.publish()
 	contains(t, w.Pulls[1].Comments[0].Body, "Preview removed")
 
 	// One that the cluster does not show has only its silence to go by.
@@ -167,8 +167,8 @@ func twoGenerators(t *testing.T, a, b string) *world {
 	w.build("1a", "2a")
 	w.expect(a, "1a")
 	w.expect(b, "2a")
-	w.Change(1, forcePush("1b"))
-	w.Change(2, forcePush("2b"))
+	w.Change(1, ft.ForcePush("1b"))
+	w.Change(2, ft.ForcePush("2b"))
 	return w
 }
 
@@ -232,7 +232,7 @@ func TestDryRunLeavesNoTrace(t *testing.T) {
 	answer := w.expect(keys, "1a")
 	equal(t, "the port that the dry run left free", ports(answer), []string{"30002"})
 	equal(t, "unlisted", answer.Unlisted, true)
-	w.comment()
+	w.publish()
 	equal(t, "comments", len(w.Pulls[2].Comments), 0)
 }
 

@@ -21,8 +21,11 @@ var errOvertaken = errors.New("other replicas kept changing this ApplicationSet'
 
 // variant is this pass's outcome, as the record keeps it.
 func (p *pass) variant(candidates []*candidate) record.Variant {
-	v := record.Variant{Identity: p.lineage.identity, Traits: p.lineage.traits, Image: p.in.Ready.Image.Prefix(), Generation: p.spec.Generation, Seen: p.now}
-	v.Comment = p.in.Comment && !p.unlisted()
+	v := record.Variant{
+		Identity: p.previous.identity, KeyDigests: p.previous.keyDigests, Image: p.in.Ready.Image.Prefix(),
+		Generation: p.spec.Generation, Seen: p.now, Outputs: p.sharedOutputs(candidates),
+		Comment: p.in.Comment && !p.unlisted(), Status: p.in.Status && !p.unlisted(),
+	}
 	if seen := p.set[p.in.Digest].Seen; p.now.Sub(seen) < seenStep {
 		v.Seen = seen
 	}
@@ -33,6 +36,10 @@ func (p *pass) variant(candidates []*candidate) record.Variant {
 		// Why it is left out matters only to the comment that it had as a preview.
 		if !pull.LeftOut || c.before.Running() || c.before.Reason != "" {
 			pull.Reason = c.reason
+		}
+		// An outage must not earn a comment for every pull request that the filters would leave out.
+		if c.unfiltered && !c.trouble.Lasting && !c.before.Running() && !c.before.Waiting() {
+			pull.LeftOut, pull.Reason = true, c.before.Reason
 		}
 		if !pull.LeftOut || pull.Reason != "" || pull.Fork.Tip != "" {
 			v.Pulls[c.Number] = pull
@@ -52,10 +59,12 @@ func (p *pass) apply(set record.Set, own record.Variant) record.Set {
 		if digest == p.in.Digest || missed > day && needless || missed > abandonedAfter {
 			continue
 		}
-		if digest == p.lineage.replaces {
+		if digest == p.previous.replaces {
 			other.Successor = p.in.Digest
 		}
-		other.Pulls = maps.Clone(other.Pulls)
+		if len(p.closed) > 0 {
+			other.Pulls = maps.Clone(other.Pulls)
+		}
 		for _, number := range p.closed {
 			delete(other.Pulls, number)
 		}

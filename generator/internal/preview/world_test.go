@@ -3,11 +3,12 @@ package preview
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"go.yaml.in/yaml/v3"
@@ -43,11 +44,14 @@ type world struct {
 	// inputs are in the ApplicationSet's spec. Without any, a matrix makes them.
 	inputs []string
 	// fails is asked before each call to anything but the forge.
-	fails func() bool
+	fails func(call string) bool
 }
 
 func newWorld(t *testing.T, forgeType string) *world {
-	w := &world{Forge: forgetest.Start(t, forgeType), t: t, set: "vote", store: &record.Scratch{}, images: map[string]bool{}, states: map[string]string{}}
+	w := &world{
+		Forge: forgetest.Start(t, forgeType), t: t, set: "vote", store: newMemory(),
+		images: map[string]bool{"r.example.com/vote:main": true}, states: map[string]string{},
+	}
 	w.restart()
 	return w
 }
@@ -55,8 +59,9 @@ func newWorld(t *testing.T, forgeType string) *world {
 func (w *world) replica() *Engine {
 	operator := &config.Operator{Forges: map[string]config.Forge{"forge": w.Entry}}
 	e := &Engine{
-		Operator: func() *config.Operator { return operator }, Forges: &forges.Pool{Now: w.Clock}, Store: w, Now: w.Clock,
-		Images: func(*config.Operator) Images { return w }, Outputs: func(*config.Operator) Outputs { return w },
+		Operator: func() *config.Operator { return operator }, Forges: &forges.Pool{Now: w.Clock},
+		Store: w, Now: w.Clock, Images: func(*config.Operator) Images { return w },
+		Outputs: func(*config.Operator) Outputs { return w },
 	}
 	if w.generations != nil {
 		e.Cluster = w
@@ -72,7 +77,7 @@ func (w *world) joinCluster() {
 }
 
 func (w *world) loseRecord() {
-	w.store = &record.Scratch{}
+	w.store = newMemory()
 	w.restart()
 }
 
@@ -85,14 +90,16 @@ func (w *world) build(commits ...string) {
 }
 
 func (w *world) report(commit, check string, result forge.Result) {
-	w.Do(func() {
-		w.Checks[sha(commit)] = append(w.Checks[sha(commit)], forgetest.Check{Name: check, Result: result})
-	})
+	w.reportAll(commit, forgetest.Check{Name: check, Result: result})
 }
 
-func (w *world) fault() error {
-	if w.fails != nil && w.fails() {
-		return errors.New("injected fault")
+func (w *world) reportAll(commit string, checks ...forgetest.Check) {
+	w.Do(func() { w.Checks[sha(commit)] = append(w.Checks[sha(commit)], checks...) })
+}
+
+func (w *world) fault(call string) error {
+	if w.fails != nil && w.fails(call) {
+		return outputs.Errorf(outputs.ErrUnreachable, "injected fault at internal.example.com")
 	}
 	return nil
 }
@@ -102,12 +109,17 @@ func (w *world) Close()               {}
 
 func (w *world) Exists(_ context.Context, image string) (found bool, err error) {
 	w.Do(func() { found = w.images[image] })
-	return found, w.fault()
+	return found, w.fault("image " + image)
+}
+
+func (w *world) HasRepository(context.Context, string) (found bool) {
+	w.Do(func() { found = len(w.images) > 0 })
+	return found
 }
 
 func (w *world) Outputs(_ context.Context, ref outputs.Ref) (*outputs.Set, error) {
 	state, set := w.states[ref.Name+"/"+ref.Workspace], &outputs.Set{}
-	if err := w.fault(); err != nil {
+	if err := w.fault("state " + ref.Name + "/" + ref.Workspace); err != nil {
 		return nil, err
 	}
 	if state == "" {
@@ -124,7 +136,7 @@ func (w *world) ApplicationSet(_ context.Context, name string) (ApplicationSet, 
 	if w.inputs == nil {
 		set.AddInput(w.parameters(`forge: forge, repo: "{{ .repo }}"`))
 	}
-	return set, w.fault()
+	return set, w.fault("cluster: ApplicationSet")
 }
 
 // edit gives the ApplicationSet a generator for each input.
@@ -134,18 +146,18 @@ func (w *world) edit(inputs ...string) {
 }
 
 func (w *world) Applications(context.Context) ([]Application, error) {
-	return w.applications, w.fault()
+	return w.applications, w.fault("cluster: Applications")
 }
 
 func (w *world) Load(ctx context.Context, name string) ([]byte, string, error) {
-	if err := w.fault(); err != nil {
+	if err := w.fault("record: load " + name); err != nil {
 		return nil, "", err
 	}
 	return w.store.Load(ctx, name)
 }
 
 func (w *world) Save(ctx context.Context, name string, data []byte, version string) error {
-	if err := w.fault(); err != nil {
+	if err := w.fault("record: save " + name); err != nil {
 		return err
 	}
 	return w.store.Save(ctx, name, data, version)
@@ -202,12 +214,37 @@ func (w *world) expect(keys string, commits ...string) *Answer {
 	return answer
 }
 
-func (w *world) comment() {
+func (w *world) publish() {
 	w.t.Helper()
 	for more := true; more; {
 		var err error
-		more, err = w.engine.Comment(w.t.Context(), "forge", w.Repo)
+		more, err = w.engine.Publish(w.t.Context(), "forge", w.Repo)
 		check(w.t, err)
+	}
+}
+
+// statuses returns what was posted for a commit, as "state URL".
+func (w *world) statuses(commit string) (posted []string) {
+	for _, status := range w.Statuses[sha(commit)] {
+		posted = append(posted, strings.TrimSpace(status.State+" "+status.URL))
+	}
+	return posted
+}
+
+// deploy makes the one Application of the ApplicationSet, for the pull request of a commit.
+func (w *world) deploy(commit string, status ApplicationStatus) {
+	name := "vote-pr-" + commit[:len(commit)-1]
+	w.applications = []Application{{Name: name, Owner: w.set, Spec: sha(commit), Status: status}}
+}
+
+var healthy = ApplicationStatus{Sync: "Synced", Health: "Healthy"}
+
+func everyForge(t *testing.T, test func(*testing.T, *world)) {
+	for forgeType := range forges.Drivers {
+		t.Run(forgeType, func(t *testing.T) {
+			t.Parallel()
+			test(t, newWorld(t, forgeType))
+		})
 	}
 }
 
@@ -254,8 +291,28 @@ func contains(t *testing.T, text string, parts ...string) {
 
 func fork(p *forgetest.Pull) { p.IsFork = true }
 
-func forcePush(name string) func(*forgetest.Pull) {
-	return func(p *forgetest.Pull) {
-		p.SHA, p.Commits[0], p.Forced = sha(name), sha(name), append(p.Forced, p.Updated)
-	}
+// memory is a record.Store that encodes its documents as a real one does.
+type memory struct {
+	mu        sync.Mutex
+	documents map[string]string
 }
+
+func (m *memory) clone() *memory { return &memory{documents: maps.Clone(m.documents)} }
+
+func (m *memory) Load(_ context.Context, name string) ([]byte, string, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return []byte(m.documents[name]), m.documents[name], nil
+}
+
+func (m *memory) Save(_ context.Context, name string, data []byte, version string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.documents[name] != version {
+		return record.ErrConflict
+	}
+	m.documents[name] = string(data)
+	return nil
+}
+
+func newMemory() *memory { return &memory{documents: map[string]string{}} }

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 )
@@ -19,6 +20,8 @@ type Entry struct {
 	ApplicationSet string `json:"applicationSet"`
 	Forge          string `json:"forge"`
 	Repo           string `json:"repo"`
+	// RenamedTo is the repository's present name, which webhooks use, if it is no longer Repo.
+	RenamedTo string `json:"renamedTo,omitempty"`
 	// Companions are the other repositories whose branches it reads.
 	Companions []string `json:"companions,omitempty"`
 	// InCluster is set once the ApplicationSet was found there, so that not finding it means it was deleted.
@@ -35,17 +38,20 @@ type Set map[string]Variant
 type Variant struct {
 	// Identity covers the keys that say what is deployed, and not those that say for which pull requests.
 	Identity string `json:"identity"`
-	// Traits are digests of each of those keys, to tell which older Variant an edited input came from.
-	Traits []string `json:"traits"`
+	// KeyDigests has a digest of each of those keys, to tell which older Variant an edited input came from.
+	KeyDigests []string `json:"traits"`
 	// Generation is the ApplicationSet's when it last asked, or 0 if that is unknown.
 	Generation int64     `json:"generation,omitempty"`
 	Seen       time.Time `json:"seen"`
 	// Image is the start of its images' names, by which its Applications are told from a sibling's.
 	Image string `json:"image,omitempty"`
 	// Successor is the digest of the edited input that has taken over, if one has.
-	Successor string       `json:"successor,omitempty"`
-	Comment   bool         `json:"comment,omitempty"`
-	Pulls     map[int]Pull `json:"pulls,omitempty"`
+	Successor string `json:"successor,omitempty"`
+	Comment   bool   `json:"comment,omitempty"`
+	Status    bool   `json:"status,omitempty"`
+	// Outputs are the last read from the sources that its pull requests share. None is sensitive.
+	Outputs map[string]map[string]json.RawMessage `json:"outputs,omitempty"`
+	Pulls   map[int]Pull                          `json:"pulls,omitempty"`
 }
 
 // Replaced reports whether an edited input has taken over.
@@ -71,16 +77,44 @@ type Pull struct {
 	Companion bool     `json:"companion,omitempty"`
 	// Outputs are the last read from its own workspaces, by source. None is sensitive.
 	Outputs map[string]map[string]json.RawMessage `json:"outputs,omitempty"`
-	Fork    Fork                                  `json:"fork,omitzero"`
+	// BlankSources are those of Outputs that it has never had, and whose values are empty.
+	BlankSources []string `json:"blankSources,omitempty"`
+	Fork         Fork     `json:"fork,omitzero"`
 
-	// The rest is for its comment.
-	LeftOut bool   `json:"leftOut,omitempty"`
-	Reason  string `json:"reason,omitempty"`
-	URL     string `json:"url,omitempty"`
+	// Listing is set while it has a preview.
+	Listing Listing `json:"listing,omitzero"`
+	Asleep  bool    `json:"asleep,omitempty"`
+	// Woken is when Bowline last saw its tip or its preview move, which its update time may not show.
+	Woken time.Time `json:"woken,omitzero"`
+
+	// The rest is for its comment and status. Previous is the short hash of the commit that ran before Deployed.
+	Previous string `json:"previous,omitempty"`
+	LeftOut  bool   `json:"leftOut,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+	URL      string `json:"url,omitempty"`
 }
 
 // Running reports whether the pull request has a preview.
 func (p Pull) Running() bool { return p.Deployed.SHA != "" }
+
+// Waiting reports whether the filters admit the pull request, and it has no preview yet.
+func (p Pull) Waiting() bool { return !p.Running() && !p.LeftOut && p.Reason != "" }
+
+// Tip is where the branch of a pull request with a preview last was.
+func (p Pull) Tip() string { return cmp.Or(p.Listing.Tip, p.Deployed.SHA) }
+
+// Listing is what the forge last said of a pull request. With it, a preview keeps its parameters while the
+// forge cannot describe the pull request.
+type Listing struct {
+	Title  string   `json:"title,omitempty"`
+	Author string   `json:"author,omitempty"`
+	URL    string   `json:"url,omitempty"`
+	Branch string   `json:"branch"`
+	Target string   `json:"target"`
+	Labels []string `json:"labels,omitempty"`
+	// Tip is empty if it is the deployed commit.
+	Tip string `json:"tip,omitempty"`
+}
 
 // Commit is a tip, and the forge's trial merge of it.
 type Commit struct {
@@ -90,9 +124,13 @@ type Commit struct {
 
 // Fork ties a label to the commit that it approved. Its times are the forge's.
 type Fork struct {
-	// Tip was pushed no later than Pushed.
-	Tip      string    `json:"tip"`
-	Pushed   time.Time `json:"pushed"`
+	// Tip was seen when the pull request had been updated at Pushed. Unless the forge says when it was
+	// pushed, no earlier label approves it.
+	Tip    string    `json:"tip"`
+	Pushed time.Time `json:"pushed"`
+	// LabelWasOn says that Tip replaced another tip and the label was already there, so it may be the other's.
+	LabelWasOn bool `json:"labelWasOn,omitempty"`
+	// Approved is the commit that may run. A label that was added at or before Labelled approves no other.
 	Approved Commit    `json:"approved,omitzero"`
 	Labelled time.Time `json:"labelled,omitzero"`
 }
@@ -112,15 +150,30 @@ type Holder struct {
 // Comments are those of one repository, by pull request.
 type Comments map[int]Comment
 
-// Comment is the state of Bowline's comment on a pull request.
+// Comment is what Bowline has written on a pull request: its comment, and its statuses.
 type Comment struct {
 	ID     int64  `json:"id,omitempty"`
 	Digest string `json:"digest,omitempty"`
-	// Until Claimed, one replica is writing it and no other may.
+	// StatusOnly says that Bowline has never tried to comment.
+	StatusOnly bool     `json:"statusOnly,omitempty"`
+	Statuses   []Status `json:"statuses,omitempty"`
+	// RetryStatuses is when to try again after the forge refused a status.
+	RetryStatuses time.Time `json:"retryStatuses,omitzero"`
+	// Until Claimed, one replica is writing and no other may.
 	Claimed time.Time `json:"claimed,omitzero"`
 
-	// Writing moves the pull request's update time to Echo. Before that, it was last Active, at Tip.
-	Echo   time.Time `json:"echo,omitzero"`
-	Active time.Time `json:"active,omitzero"`
-	Tip    string    `json:"tip,omitempty"`
+	// Writing moved the pull request's update time to OwnUpdate. Before that, it was last Active, at Tip.
+	OwnUpdate time.Time `json:"echo,omitzero"`
+	Active    time.Time `json:"active,omitzero"`
+	Tip       string    `json:"tip,omitempty"`
+}
+
+// Status is one that Bowline has posted, or tried to.
+type Status struct {
+	Name   string `json:"name"`
+	Commit string `json:"commit"`
+	ID     int64  `json:"id,omitempty"`
+	// State and Digest are empty unless the forge is known to have taken it.
+	State  string `json:"state,omitempty"`
+	Digest string `json:"digest,omitempty"`
 }

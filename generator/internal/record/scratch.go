@@ -2,48 +2,53 @@ package record
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"sync"
 )
 
-// Scratch is a Store in memory. It reads through to Base, if there is one, and never writes there.
+// Scratch is a Store for dry runs. It reads through to Base, if there is one, and never writes there.
+// Load and Update keep its documents decoded, since a matrix asks for the same ones once for each element.
 type Scratch struct {
 	Base Store
 
-	mu      sync.Mutex
-	written map[string][]byte
+	// Only updates take the lock, so that a change may read other documents.
+	updating  sync.Mutex
+	documents sync.Map
 }
 
-// Load gives the content's hash as its version.
+// Load reads what Base holds.
 func (s *Scratch) Load(ctx context.Context, name string) ([]byte, string, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.load(ctx, name)
+	if s.Base == nil {
+		return nil, "", nil
+	}
+	return s.Base.Load(ctx, name)
 }
 
-func (s *Scratch) load(ctx context.Context, name string) (data []byte, version string, err error) {
-	data, written := s.written[name]
-	if !written && s.Base != nil {
-		data, _, err = s.Base.Load(ctx, name)
+// Save refuses, since only Update changes a Scratch.
+func (s *Scratch) Save(context.Context, string, []byte, string) error { return errors.ErrUnsupported }
+
+func loadDecoded[T ~map[K]V, K comparable, V any](ctx context.Context, s *Scratch, name string) (T, error) {
+	if document, changed := s.documents.Load(name); changed {
+		return maps.Clone(document.(T)), nil
 	}
-	if data == nil {
-		return nil, "", err
+	if s.Base == nil {
+		return nil, nil
 	}
-	return data, versionOf(data), err
+	return Load[T](ctx, s.Base, name)
 }
 
-// Save keeps the document in memory.
-func (s *Scratch) Save(ctx context.Context, name string, data []byte, version string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch _, current, err := s.load(ctx, name); {
-	case err != nil:
-		return err
-	case current != version:
-		return ErrConflict
+func updateDecoded[T ~map[K]V, K comparable, V any](
+	ctx context.Context, s *Scratch, name string, change func(*T) error,
+) error {
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	document, err := loadDecoded[T](ctx, s, name)
+	if err == nil {
+		err = change(&document)
 	}
-	if s.written == nil {
-		s.written = map[string][]byte{}
+	if err == nil {
+		s.documents.Store(name, document)
 	}
-	s.written[name] = data
-	return nil
+	return err
 }

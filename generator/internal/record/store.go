@@ -32,8 +32,11 @@ type envelope[T any] struct {
 	Data   T   `json:"data"`
 }
 
-// Load reads a document. One that does not exist is T's zero value.
-func Load[T any](ctx context.Context, store Store, name string) (T, error) {
+// Load reads a document. One that does not exist is nil.
+func Load[T ~map[K]V, K comparable, V any](ctx context.Context, store Store, name string) (T, error) {
+	if scratch, ok := store.(*Scratch); ok {
+		return loadDecoded[T](ctx, scratch, name)
+	}
 	value, _, _, err := load[T](ctx, store, name)
 	return value, err
 }
@@ -58,7 +61,13 @@ func load[T any](ctx context.Context, store Store, name string) (value T, data [
 
 // Update applies change to a document, again if another writer came first. It writes only if
 // something changed, and deletes a document that became empty.
-func Update[T any](ctx context.Context, store Store, name string, change func(*T) error) error {
+// change may add, replace and delete entries, but must not alter what an entry points to.
+func Update[T ~map[K]V, K comparable, V any](
+	ctx context.Context, store Store, name string, change func(*T) error,
+) error {
+	if scratch, ok := store.(*Scratch); ok {
+		return updateDecoded(ctx, scratch, name, change)
+	}
 	for attempt := 1; ; attempt++ {
 		value, before, version, err := load[T](ctx, store, name)
 		if err != nil {

@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/bowline/bowline/generator/internal/preview"
@@ -18,46 +19,59 @@ const (
 	// lastFollowGap ends gaps of 1, 2, 3 and so on after ten minutes.
 	lastFollowGap = 35
 	sweepGap      = 120
-
-	maxLate = 32
 )
 
 // followUp runs once the engine is done. answer is nil if it failed, and sent if Argo CD got an error.
 func (s *Server) followUp(request preview.Request, answer, sent *preview.Answer) {
+	if s.Refresh != nil && (answer == nil || hasPassingTrouble(answer)) {
+		s.jobs.start("retry "+request.Key(), func(ctx context.Context) { s.retry(ctx, request, answer == nil) })
+	}
 	if answer == nil {
-		if s.Refresh != nil {
-			s.jobs.start("retry "+request.Key(), func(ctx context.Context) { s.retry(ctx, request) })
-		}
 		return
 	}
-	s.mu.Lock()
-	if delete(s.late, request.Key()); sent != answer && len(s.late) < maxLate {
-		s.late[request.Key()] = answer
+	if sent == answer {
+		s.late.remove(request.Key())
+	} else {
+		s.late.put(request.Key(), answer, s.Engine.Now())
 	}
-	s.mu.Unlock()
 	if sent == nil || !bytes.Equal(sent.Parameters, answer.Parameters) {
 		s.refresh(request.ApplicationSet)
 	}
 	in := request.Input
 	s.Metrics.count(request.ApplicationSet, in.Repo, answer.Verdicts)
-	if answer.Changed {
-		s.Log.Info("previews changed", "applicationSet", request.ApplicationSet, "repo", in.Repo, "running", answer.Count)
-	}
-	if answer.Unlisted {
-		s.Log.Warn("the cluster has no such ApplicationSet, so it gets no comments or refreshes; unless this is a dry run, check --application-namespaces", "applicationSet", request.ApplicationSet)
-	}
-	if in.Comment {
-		s.comment(in.Forge, in.Repo)
+	s.logAnswer(request, answer)
+	if in.Comment || in.Status {
+		s.publish(in.Forge, in.Repo)
 		if answer.Changed && s.Engine.Cluster != nil {
 			s.follow(in.Forge, in.Repo)
 		}
 	}
 }
 
-// retry spares an ApplicationSet most of Argo CD's fixed wait after an error.
-func (s *Server) retry(ctx context.Context, request preview.Request) {
+func (s *Server) logAnswer(request preview.Request, answer *preview.Answer) {
+	log := s.Log.With("applicationSet", request.ApplicationSet, "repo", request.Input.Repo)
+	if answer.Changed {
+		log.Info("previews changed", "running", answer.Count)
+	}
+	if answer.Unlisted {
+		log.Warn("the cluster has no such ApplicationSet, so it gets no comments, statuses or refreshes; " +
+			"unless this is a dry run, check --application-namespaces")
+	}
+	answer.Warn(log)
+}
+
+func hasPassingTrouble(answer *preview.Answer) bool {
+	return slices.ContainsFunc(answer.Verdicts, func(v preview.Verdict) bool {
+		return v.Trouble != nil && !v.Trouble.Lasting
+	})
+}
+
+// retry spares an ApplicationSet most of Argo CD's fixed wait after an error, and a pull request in
+// trouble the wait for the next poll.
+func (s *Server) retry(ctx context.Context, request preview.Request, failed bool) {
 	for wait := s.Pace * firstRetry; wait <= s.Pace*lastRetry && sleep(ctx, wait); wait *= 2 {
-		if _, err := s.Engine.Answer(ctx, request); err == nil {
+		answer, err := s.Engine.Answer(ctx, request)
+		if err == nil && (failed || answer.Changed || !hasPassingTrouble(answer)) {
 			s.refresh(request.ApplicationSet)
 			return
 		}
@@ -77,13 +91,13 @@ func (s *Server) refresh(applicationSet string) {
 	})
 }
 
-func (s *Server) comment(forge, repo string) {
-	s.jobs.start("comment "+forge+" "+strings.ToLower(repo), func(ctx context.Context) {
+func (s *Server) publish(forge, repo string) {
+	s.jobs.start("publish "+forge+" "+strings.ToLower(repo), func(ctx context.Context) {
 		for {
-			more, err := s.Engine.Comment(ctx, forge, repo)
+			more, err := s.Engine.Publish(ctx, forge, repo)
 			if err != nil && ctx.Err() == nil {
 				s.Metrics.commentErrors.Inc()
-				s.Log.Error("cannot update the comments", "repo", repo, "error", err)
+				s.Log.Error("cannot update the comments and statuses", "repo", repo, "error", err)
 			}
 			if !more || !sleep(ctx, s.Pace*commentGap) || err != nil {
 				return
@@ -92,18 +106,19 @@ func (s *Server) comment(forge, repo string) {
 	})
 }
 
-// follow keeps comments up with a rollout, of which Argo CD does not tell a generator.
+// follow keeps comments and statuses up with a rollout, of which Argo CD does not tell a generator.
 func (s *Server) follow(forge, repo string) {
 	name := "follow " + forge + " " + strings.ToLower(repo)
 	s.jobs.start(name, func(ctx context.Context) {
 		for gap := s.Pace; gap <= s.Pace*lastFollowGap && !s.jobs.awaited(name) && sleep(ctx, gap); gap += s.Pace {
-			s.comment(forge, repo)
+			s.publish(forge, repo)
 		}
 	})
 }
 
 func (s *Server) sweep(ctx context.Context) {
 	for sleep(ctx, s.Pace*sweepGap) {
+		s.late.evict(s.Engine.Now())
 		removed, err := s.Engine.Sweep(ctx)
 		if err != nil && ctx.Err() == nil {
 			s.Log.Error("cannot sweep the record", "error", err)
@@ -111,7 +126,7 @@ func (s *Server) sweep(ctx context.Context) {
 		for _, entry := range removed {
 			s.Log.Info("forgot an ApplicationSet that is gone", "applicationSet", entry.ApplicationSet, "repo", entry.Repo)
 			s.Metrics.forget(entry.ApplicationSet, entry.Repo)
-			s.comment(entry.Forge, entry.Repo)
+			s.publish(entry.Forge, entry.Repo)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"time"
 )
@@ -11,14 +12,15 @@ type jobs struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	group  sync.WaitGroup
+	log    *slog.Logger
 
 	mu sync.Mutex
 	// next has a key for each running job, and under it the work to do after that one, if any.
 	next map[string]func(context.Context)
 }
 
-func newJobs() *jobs {
-	j := &jobs{next: map[string]func(context.Context){}}
+func newJobs(log *slog.Logger) *jobs {
+	j := &jobs{log: log, next: map[string]func(context.Context){}}
 	j.ctx, j.cancel = context.WithCancel(context.Background())
 	return j
 }
@@ -27,8 +29,18 @@ func (j *jobs) spawn(work func(context.Context)) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.ctx.Err() == nil {
-		j.group.Go(func() { work(j.ctx) })
+		j.group.Go(func() { j.run(work) })
 	}
+}
+
+// run keeps a panic in one job from ending the process, and with it every ApplicationSet's answers.
+func (j *jobs) run(work func(context.Context)) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			j.log.Error("internal error in background work", "error", cause)
+		}
+	}()
+	work(j.ctx)
 }
 
 // start runs work now, or after the job of that name that is running. Of those that wait, only the last is kept.
@@ -42,7 +54,7 @@ func (j *jobs) start(name string, work func(context.Context)) {
 	}
 	j.spawn(func(ctx context.Context) {
 		for work := j.take(name); work != nil && ctx.Err() == nil; work = j.take(name) {
-			work(ctx)
+			j.run(work)
 		}
 	})
 }

@@ -17,7 +17,7 @@ type Metrics struct {
 	registry                     *prometheus.Registry
 	requests, upstream, webhooks *prometheus.CounterVec
 	duration                     prometheus.Histogram
-	pulls                        *prometheus.GaugeVec
+	pulls, asleep, troubled      *prometheus.GaugeVec
 	commentErrors                prometheus.Counter
 }
 
@@ -30,6 +30,10 @@ func NewMetrics(configProblem func() error) *Metrics {
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
 	}
+	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
+		labels = append([]string{"applicationset", "repo"}, labels...)
+		return with.NewGaugeVec(prometheus.GaugeOpts{Name: prefix + name, Help: help}, labels)
+	}
 	with.NewGaugeFunc(prometheus.GaugeOpts{Name: prefix + "config_broken", Help: "1 while the operator's file is broken and the last good one is in force."}, func() float64 {
 		if configProblem() != nil {
 			return 1
@@ -41,11 +45,13 @@ func NewMetrics(configProblem func() error) *Metrics {
 		requests:      counter("requests_total", "Calls from Argo CD: ok, refused or error.", "result"),
 		upstream:      counter("forge_requests_total", "Requests to forges, by HTTP status; 0 is no answer.", "forge", "status"),
 		webhooks:      counter("webhooks_total", "Webhook deliveries, by the HTTP status they got.", "status"),
-		commentErrors: counter("comment_errors_total", "Rounds of comments that failed.").WithLabelValues(),
+		commentErrors: counter("comment_errors_total", "Rounds of comments and statuses that failed.").WithLabelValues(),
 		duration: with.NewHistogram(prometheus.HistogramOpts{
 			Name: prefix + "request_duration_seconds", Help: "Time to answer Argo CD.", Buckets: []float64{.05, .1, .25, .5, 1, 2.5, 5, 10, 20, 30},
 		}),
-		pulls: with.NewGaugeVec(prometheus.GaugeOpts{Name: prefix + "pull_requests", Help: "Open pull requests at the last answer."}, []string{"applicationset", "repo", "state"}),
+		pulls:    gauge("pull_requests", "Open pull requests at the last answer.", "state"),
+		asleep:   gauge("previews_asleep", "Previews that were asleep at the last answer."),
+		troubled: gauge("pull_request_errors", "Pull requests about which a call failed at the last answer."),
 	}
 }
 
@@ -63,14 +69,25 @@ func (m *Metrics) count(applicationSet, repo string, verdicts []preview.Verdict)
 		return
 	}
 	counts := map[preview.State]int{preview.Running: 0, preview.Waiting: 0, preview.LeftOut: 0}
+	var asleep, troubled float64
 	for _, verdict := range verdicts {
 		counts[verdict.State]++
+		if verdict.Asleep {
+			asleep++
+		}
+		if verdict.Trouble != nil {
+			troubled++
+		}
 	}
+	m.asleep.WithLabelValues(applicationSet, repo).Set(asleep)
+	m.troubled.WithLabelValues(applicationSet, repo).Set(troubled)
 	for state, count := range counts {
 		m.pulls.WithLabelValues(applicationSet, repo, string(state)).Set(float64(count))
 	}
 }
 
 func (m *Metrics) forget(applicationSet, repo string) {
-	m.pulls.DeletePartialMatch(prometheus.Labels{"applicationset": applicationSet, "repo": repo})
+	for _, gauge := range []*prometheus.GaugeVec{m.pulls, m.asleep, m.troubled} {
+		gauge.DeletePartialMatch(prometheus.Labels{"applicationset": applicationSet, "repo": repo})
+	}
 }

@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/bowline/bowline/generator/internal/forge"
@@ -46,15 +45,12 @@ type Server struct {
 	Options
 	*http.ServeMux
 	jobs *jobs
-
-	mu sync.Mutex
-	// late holds answers that took longer than Patience, by request.
-	late map[string]*preview.Answer
+	late lateAnswers
 }
 
 // New starts a server, which must be closed.
 func New(options Options) *Server {
-	s := &Server{Options: options, ServeMux: http.NewServeMux(), jobs: newJobs(), late: map[string]*preview.Answer{}}
+	s := &Server{Options: options, ServeMux: http.NewServeMux(), jobs: newJobs(options.Log)}
 	s.HandleFunc("POST /api/v1/getparams.execute", s.getParameters)
 	s.HandleFunc("POST /webhook/{forge}", s.webhook)
 	s.Handle("GET /metrics", s.Metrics.handler())
@@ -157,10 +153,7 @@ func (s *Server) answer(ctx context.Context, request preview.Request) (*preview.
 		return nil, http.StatusServiceUnavailable, ctx.Err()
 	case <-time.After(s.Patience):
 	}
-	s.mu.Lock()
-	last := s.late[request.Key()]
-	s.mu.Unlock()
-	if last != nil && s.Engine.Stands(ctx, request, last) {
+	if last := s.late.get(request.Key()); last != nil && s.Engine.Stands(ctx, request, last) {
 		sent = last
 		return last, 0, nil
 	}

@@ -44,7 +44,7 @@ func start(t *testing.T) *fixture {
 	operator, metrics := &config.Operator{Forges: map[string]config.Forge{"forge": f.forge.Entry}}, NewMetrics(func() error { return nil })
 	f.Server = New(Options{
 		Engine: &preview.Engine{
-			Operator: func() *config.Operator { return operator }, Store: &record.Scratch{}, Now: f.forge.Clock,
+			Operator: func() *config.Operator { return operator }, Store: record.Files(t.TempDir()), Now: f.forge.Clock,
 			Forges:  &forges.Pool{Now: f.forge.Clock, Observe: metrics.ObserveForge},
 			Outputs: func(*config.Operator) preview.Outputs { f.sessions.Add(1); return noOutputs{} },
 		},
@@ -216,4 +216,64 @@ func TestWebhookRefreshesOnlyThoseConcerned(t *testing.T) {
 	f.wantRefresh(t, "vote")
 	has(t, deliver("forge", "hook-secret", "acme/deploy"), "200 ", "to refresh: 1")
 	f.wantRefresh(t, "shop")
+}
+
+func TestLateAnswersAreEvicted(t *testing.T) {
+	var late lateAnswers
+	now, small := time.Now(), &preview.Answer{}
+	for i := range maxLate + 1 {
+		late.put(fmt.Sprint(i), small, now.Add(time.Duration(i)))
+	}
+	if late.get("0") != nil || late.get("1") == nil || late.get(fmt.Sprint(maxLate)) == nil {
+		t.Error("the oldest answer did not make room for the newest")
+	}
+	large := &preview.Answer{Parameters: make([]byte, maxLateBytes/2+1)}
+	late.put("first", large, now.Add(time.Second))
+	late.put("second", large, now.Add(2*time.Second))
+	if len(late.answers) != 1 || late.get("second") == nil {
+		t.Errorf("%d answers are kept where one fits", len(late.answers))
+	}
+	if late.evict(now.Add(lateFor + time.Minute)); len(late.answers) != 0 {
+		t.Error("an answer that nobody came back for is kept")
+	}
+}
+
+func TestPanicEndsOnlyItsOwnWork(t *testing.T) {
+	f := start(t)
+	f.Refresh = func(_ context.Context, name string) error {
+		f.refreshed <- name
+		panic("in the background")
+	}
+	sessions := f.Engine.Outputs
+	f.Engine.Outputs = func(operator *config.Operator) preview.Outputs {
+		if f.sessions.Add(1) == 1 {
+			panic("in a shared call")
+		}
+		return sessions(operator)
+	}
+	has(t, f.ask("vote", "acme/vote", ""), "502 ", "internal error: in a shared call")
+	f.wantRefresh(t, "vote")
+	f.refresh("vote")
+	f.wantRefresh(t, "vote")
+	has(t, f.ask("vote", "acme/vote", ""), "200 ")
+}
+
+func TestTroubleIsCountedAndTriedAgain(t *testing.T) {
+	f := start(t)
+	const paths = `, "paths": ["vote/**"]`
+	f.ask("vote", "acme/vote", paths)
+	f.before(func(w http.ResponseWriter, r *http.Request) bool {
+		if strings.HasSuffix(r.URL.Path, "/diffs") {
+			w.WriteHeader(http.StatusBadGateway)
+			return true
+		}
+		return false
+	})
+	has(t, f.ask("vote", "acme/vote", paths), `200 {"output":{"parameters":[{"number":"1",`)
+	eventually(t, "the gauge", func() bool {
+		const gauge = `bowline_generator_pull_request_errors{applicationset="vote",repo="acme/vote"} 1`
+		return strings.Contains(f.send(http.MethodGet, "/metrics", ""), gauge)
+	})
+	f.before(nil)
+	f.wantRefresh(t, "vote")
 }

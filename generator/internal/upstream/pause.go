@@ -3,6 +3,7 @@ package upstream
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -15,6 +16,9 @@ const (
 	maxPause     = time.Hour
 )
 
+// ErrRateLimit is the error of every request during a pause.
+var ErrRateLimit = errors.New("the forge's rate limit is used up")
+
 // pause keeps requests from a forge for as long as it asked.
 type pause struct {
 	now   func() time.Time
@@ -26,7 +30,7 @@ func (p *pause) check() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.now().Before(p.until) {
-		return fmt.Errorf("the forge's rate limit is used up until %s", p.until.UTC().Format(time.RFC3339))
+		return fmt.Errorf("%w until %s", ErrRateLimit, p.until.UTC().Format(time.RFC3339))
 	}
 	return nil
 }

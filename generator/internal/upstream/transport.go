@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/klauspost/compress/s2"
@@ -42,6 +43,13 @@ type answer struct {
 
 // NewCache returns an empty cache.
 func NewCache() *Cache { return &Cache{lru.New[answer](cacheSize)} }
+
+type uncached struct{}
+
+// WithoutCache marks requests that no poll repeats, so that their answers take no memory.
+func WithoutCache(ctx context.Context) context.Context {
+	return context.WithValue(ctx, uncached{}, true)
+}
 
 // Transport makes conditional requests to one forge and obeys its rate limit.
 type Transport struct {
@@ -93,7 +101,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		if body, err = known.restore(resp); err != nil {
 			return nil, err
 		}
-	case code/100 == 3 && resp.Header.Get("Location") != "" && req.Method == http.MethodGet:
+	case isRedirect(req, resp):
 	case code != http.StatusOK && code != http.StatusCreated:
 		if limited {
 			return nil, errors.Join(t.pause.check(), &StatusError{code})
@@ -103,11 +111,19 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, errors.New("the answer is not JSON; the forge may be down for maintenance, or api in the operator's file may be wrong")
 	case string(bytes.TrimSpace(body)) == "null":
 		return nil, ErrNull
-	case req.Method == http.MethodGet && resp.Header.Get("ETag") != "":
+	case req.Method == http.MethodGet && resp.Header.Get("ETag") != "" && ctx.Value(uncached{}) == nil:
 		t.remember(key, resp.Header, body)
 	}
 	resp.Body, resp.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	return resp, nil
+}
+
+// isRedirect reports whether the client may repeat the request at another address, as it must after a
+// repository is renamed. Any other redirect would turn a write into a GET, which would pass for success.
+func isRedirect(req *http.Request, resp *http.Response) bool {
+	code := resp.StatusCode
+	keepsMethod := code == http.StatusTemporaryRedirect || code == http.StatusPermanentRedirect
+	return code/100 == 3 && resp.Header.Get("Location") != "" && (req.Method == http.MethodGet || keepsMethod)
 }
 
 func (t *Transport) exchange(req *http.Request) (*http.Response, []byte, error) {
@@ -171,4 +187,10 @@ func (e *StatusError) Error() string {
 func IsNotFound(err error) bool {
 	status, ok := errors.AsType[*StatusError](err)
 	return ok && status.Code == http.StatusNotFound
+}
+
+// IsRefusal reports whether the forge answered with one of the codes, for a reason other than its rate limit.
+func IsRefusal(err error, codes ...int) bool {
+	status, ok := errors.AsType[*StatusError](err)
+	return ok && slices.Contains(codes, status.Code) && !errors.Is(err, ErrRateLimit)
 }

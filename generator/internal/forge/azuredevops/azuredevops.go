@@ -26,13 +26,13 @@ var Driver = forge.Driver{
 }
 
 type repository struct {
-	client    *http.Client
-	root, web string
+	client             *http.Client
+	project, root, web string
 }
 
 func open(client *http.Client, api string, path []string) (forge.Repository, error) {
 	project, name := api+"/"+url.PathEscape(path[0])+"/"+url.PathEscape(path[1]), url.PathEscape(path[2])
-	return repository{client, project + "/_apis/git/repositories/" + name + "/", project + "/_git/" + name}, nil
+	return repository{client, project, project + "/_apis/git/repositories/" + name + "/", project + "/_git/" + name}, nil
 }
 
 func (r repository) url(format string, args ...any) string {
@@ -47,6 +47,11 @@ func whole[T any](ctx context.Context, r repository, address string) func(int) (
 		l, err := upstream.Get[list[T]](ctx, r.client, address)
 		return l.Value, false, err
 	}
+}
+
+// all returns the items of a list that the server does not page.
+func all[T any](ctx context.Context, r repository, address string) ([]T, error) {
+	return forge.Pages(whole[T](ctx, r, address), func(item *T) (T, error) { return *item, nil })
 }
 
 // paged reads a list by offsets. Some calls spell them $top and $skip, and some top and skip.
@@ -70,6 +75,7 @@ type pullRequest struct {
 	Labels                                 []named
 	CreatedBy                              struct{ UniqueName string }
 	LastMergeSourceCommit, LastMergeCommit commit
+	Repository                             struct{ Project struct{ ID string } }
 }
 
 func (r repository) convert(p *pullRequest) (forge.PullRequest, error) {
@@ -82,7 +88,7 @@ func (r repository) convert(p *pullRequest) (forge.PullRequest, error) {
 	for _, label := range p.Labels {
 		pull.Labels = append(pull.Labels, label.Name)
 	}
-	return pull.Checked(p.Status, "active", "completed", "abandoned")
+	return pull.Checked(p.Status, "completed", "abandoned")
 }
 
 func (r repository) Open(ctx context.Context) ([]forge.PullRequest, error) {
@@ -91,9 +97,9 @@ func (r repository) Open(ctx context.Context) ([]forge.PullRequest, error) {
 
 func (r repository) Get(ctx context.Context, number int) (forge.PullRequest, error) {
 	pull, err := upstream.Get[pullRequest](ctx, r.client, r.url("pullRequests/%d", number))
-	if err == nil && pull.Status == "active" {
+	if err == nil && pull.Status != "completed" && pull.Status != "abandoned" {
 		// Only the list of pull requests has their labels.
-		pull.Labels, err = forge.Pages(whole[named](ctx, r, r.url("pullRequests/%d/labels", number)), func(l *named) (named, error) { return *l, nil })
+		pull.Labels, err = all[named](ctx, r, r.url("pullRequests/%d/labels", number))
 	}
 	if err != nil {
 		return forge.PullRequest{}, err
@@ -101,18 +107,28 @@ func (r repository) Get(ctx context.Context, number int) (forge.PullRequest, err
 	return r.convert(&pull)
 }
 
+// An iteration is one push to a pull request.
+type iteration struct {
+	ID              int
+	SourceRefCommit commit
+}
+
+func (r repository) iterations(ctx context.Context, number int) ([]iteration, error) {
+	return all[iteration](ctx, r, r.url("pullRequests/%d/iterations", number))
+}
+
 func (r repository) Files(ctx context.Context, number int) (forge.Files, error) {
-	type iteration struct{ ID int }
 	type change struct {
 		Item         struct{ Path string }
 		OriginalPath string
 	}
 	var files forge.Files
-	iterations, err := forge.Pages(whole[iteration](ctx, r, r.url("pullRequests/%d/iterations", number)), func(i *iteration) (int, error) { return i.ID, nil })
+	iterations, err := r.iterations(ctx, number)
 	if err != nil || len(iterations) == 0 {
 		return files, err
 	}
-	address, skip := r.url("pullRequests/%d/iterations/%d/changes", number, slices.Max(iterations)), 0
+	newest := slices.MaxFunc(iterations, func(a, b iteration) int { return a.ID - b.ID })
+	address, skip := r.url("pullRequests/%d/iterations/%d/changes", number, newest.ID), 0
 	err = forge.Each(func(int) ([]*change, bool, error) {
 		page, err := upstream.Get[struct {
 			ChangeEntries []*change
@@ -128,19 +144,6 @@ func (r repository) Files(ctx context.Context, number int) (forge.Files, error) 
 
 func (r repository) Commits(ctx context.Context, number int) ([]string, error) {
 	return forge.Pages(whole[commit](ctx, r, r.url("pullRequests/%d/commits", number)), func(c *commit) (string, error) { return forge.Hash(c.CommitID) })
-}
-
-func (r repository) Checks(ctx context.Context, sha string, _ []string) (map[string]forge.Result, error) {
-	type status struct {
-		ID      int64
-		State   string
-		Context struct{ Genre, Name string }
-	}
-	latest := forge.NewLatest()
-	return latest.Results, forge.Each(paged[status](ctx, r, r.url("commits/%s/statuses", sha), ""), func(s *status) error {
-		latest.Add(s.ID, forge.Classify(s.State, "succeeded", "failed", "error"), s.Context.Name, s.Context.Genre+"/"+s.Context.Name)
-		return nil
-	})
 }
 
 func (r repository) Branches(ctx context.Context) ([]string, error) {
@@ -173,15 +176,15 @@ func (r repository) Comments(ctx context.Context, number int) ([]forge.Comment, 
 	return comments, err
 }
 
-func (r repository) Write(ctx context.Context, number int, c forge.Comment) (int64, error) {
+func (r repository) Write(ctx context.Context, number int, c forge.Comment) (forge.Written, error) {
 	if c.ID != 0 {
 		_, err := upstream.Send[comment](ctx, r.client, http.MethodPatch, r.url("pullRequests/%d/threads/%d/comments/1", number, c.ID), comment{Content: c.Body})
-		return c.ID, err
+		return forge.Written{ID: c.ID}, err
 	}
 	// An active thread would block the merge under a policy that comments be resolved.
 	body := thread{Status: "closed", Comments: []comment{{Content: c.Body, CommentType: "text"}}}
 	created, err := upstream.Send[thread](ctx, r.client, http.MethodPost, r.url("pullRequests/%d/threads", number), body)
-	return created.ID, err
+	return forge.Written{ID: created.ID}, err
 }
 
 // webhook takes the secret as a password, since service hooks cannot sign. A delivery does not name

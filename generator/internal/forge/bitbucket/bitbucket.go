@@ -3,6 +3,7 @@
 package bitbucket
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -63,15 +64,14 @@ type pullRequest struct {
 	Updated             time.Time `json:"updated_on"`
 }
 
+// convert gives no SHA to a pull request whose fork was deleted, which stays open without a source.
 func convert(p *pullRequest) (forge.PullRequest, error) {
-	if p.Destination.Repository.UUID == "" {
-		return forge.PullRequest{}, forge.ErrMalformed
-	}
 	return forge.PullRequest{
 		Number: p.ID, Title: p.Title, Author: p.Author.Nickname, URL: p.Links.HTML.Href,
 		Branch: p.Source.Branch.Name, Target: p.Destination.Branch.Name, SHA: p.Source.Commit.Hash,
 		Draft: p.Draft, IsFork: p.Source.Repository.UUID != p.Destination.Repository.UUID, Updated: p.Updated,
-	}.Checked(p.State, "OPEN", "MERGED", "DECLINED", "SUPERSEDED")
+		Incomplete: p.Destination.Repository.UUID == "",
+	}.Checked(p.State, "MERGED", "DECLINED", "SUPERSEDED")
 }
 
 func (r repository) Open(ctx context.Context) ([]forge.PullRequest, error) {
@@ -100,16 +100,35 @@ func (r repository) Commits(ctx context.Context, number int) ([]string, error) {
 	}, func(c *commit) (string, error) { return forge.Hash(c.Hash) })
 }
 
-func (r repository) Checks(ctx context.Context, sha string, _ []string) (map[string]forge.Result, error) {
-	type status struct {
-		Key, Name, State string
-		Updated          time.Time `json:"updated_on"`
-	}
-	latest := forge.NewLatest()
-	return latest.Results, forge.Each(paged[status](ctx, r, "commit/%s/statuses?pagelen=100", sha), func(s *status) error {
-		latest.Add(s.Updated.UnixMicro(), forge.Classify(s.State, "SUCCESSFUL", "FAILED", "STOPPED"), s.Key, s.Name)
+var states = forge.States{Passed: []string{"SUCCESSFUL"}, Failed: []string{"FAILED", "STOPPED"}}
+
+type status struct {
+	Key         string    `json:"key"`
+	Name        string    `json:"name"`
+	State       string    `json:"state"`
+	URL         string    `json:"url"`
+	Description string    `json:"description"`
+	Branch      string    `json:"refname,omitempty"`
+	Updated     time.Time `json:"updated_on,omitzero"`
+}
+
+func (r repository) Checks(ctx context.Context, _ int, sha string, _ []string) (forge.Results, error) {
+	runs := forge.Runs{}
+	err := forge.Each(paged[status](ctx, r, "commit/%s/statuses?pagelen=100", sha), func(s *status) error {
+		run := forge.Run{Workflow: s.Key, Order: s.Updated.UnixMicro(), Result: states.Result(s.State)}
+		runs.Add(run, s.Key, s.Name)
 		return nil
 	})
+	return runs.Results(), err
+}
+
+// SetStatus names the branch, by which Bitbucket ties a status to a pull request. It insists on a URL.
+func (r repository) SetStatus(ctx context.Context, pull forge.PullRequest, s forge.Status) (forge.Written, error) {
+	_, err := upstream.Send[status](ctx, r.client, http.MethodPost, r.root+"commit/"+s.Commit+"/statuses/build", status{
+		Key: s.Key(), Name: s.Name, State: s.State.Word("INPROGRESS", "SUCCESSFUL", "FAILED"),
+		URL: cmp.Or(s.URL, pull.URL), Description: s.Description, Branch: pull.Branch,
+	})
+	return forge.Written{}, err
 }
 
 func (r repository) Branches(ctx context.Context) ([]string, error) {
@@ -118,8 +137,9 @@ func (r repository) Branches(ctx context.Context) ([]string, error) {
 }
 
 type comment struct {
-	ID      int64 `json:"id,omitempty"`
-	Deleted bool  `json:"deleted,omitempty"`
+	ID      int64     `json:"id,omitempty"`
+	Deleted bool      `json:"deleted,omitempty"`
+	Updated time.Time `json:"updated_on,omitzero"`
 	Content struct {
 		Raw string `json:"raw"`
 	} `json:"content"`
@@ -136,7 +156,7 @@ func (r repository) Comments(ctx context.Context, number int) ([]forge.Comment, 
 	return comments, err
 }
 
-func (r repository) Write(ctx context.Context, number int, c forge.Comment) (int64, error) {
+func (r repository) Write(ctx context.Context, number int, c forge.Comment) (forge.Written, error) {
 	method, address := http.MethodPost, fmt.Sprintf("%spullrequests/%d/comments", r.root, number)
 	if c.ID != 0 {
 		method, address = http.MethodPut, fmt.Sprintf("%s/%d", address, c.ID)
@@ -144,13 +164,14 @@ func (r repository) Write(ctx context.Context, number int, c forge.Comment) (int
 	var body comment
 	body.Content.Raw = c.Body
 	written, err := upstream.Send[comment](ctx, r.client, method, address, body)
-	return written.ID, err
+	return forge.Written{ID: written.ID, At: written.Updated}, err
 }
 
 func webhook(header http.Header, body []byte, secret string) (string, error) {
 	if !forge.Signed(header.Get("X-Hub-Signature"), body, secret) {
 		return "", forge.ErrSignature
 	}
-	return forge.FullName(body, header.Get("X-Event-Key"), "pullrequest:created", "pullrequest:updated", "pullrequest:fulfilled",
-		"pullrequest:rejected", "repo:commit_status_created", "repo:commit_status_updated", "repo:push")
+	return forge.FullName(body, header.Get("X-Event-Key"),
+		"pullrequest:created", "pullrequest:updated", "pullrequest:fulfilled", "pullrequest:rejected",
+		"pullrequest:comment_created", "repo:commit_status_created", "repo:commit_status_updated", "repo:push")
 }

@@ -5,6 +5,7 @@ package bitbucketserver
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -85,18 +86,16 @@ type pullRequest struct {
 }
 
 func convert(p *pullRequest) (forge.PullRequest, error) {
-	if p.UpdatedDate == 0 || p.ToRef.Repository.ID == 0 {
-		return forge.PullRequest{}, forge.ErrMalformed
-	}
 	pull := forge.PullRequest{
 		Number: p.ID, Title: p.Title, Author: p.Author.User.Name,
 		Branch: p.FromRef.DisplayID, Target: p.ToRef.DisplayID, SHA: p.FromRef.LatestCommit,
-		Draft: p.Draft, IsFork: p.FromRef.Repository.ID != p.ToRef.Repository.ID, Updated: time.UnixMilli(p.UpdatedDate),
+		Draft: p.Draft, IsFork: p.FromRef.Repository.ID != p.ToRef.Repository.ID,
+		Updated: time.UnixMilli(p.UpdatedDate), Incomplete: p.UpdatedDate == 0 || p.ToRef.Repository.ID == 0,
 	}
 	if len(p.Links.Self) > 0 {
 		pull.URL = p.Links.Self[0].Href
 	}
-	return pull.Checked(p.State, "OPEN", "MERGED", "DECLINED")
+	return pull.Checked(p.State, "MERGED", "DECLINED")
 }
 
 func (r repository) Open(ctx context.Context) ([]forge.PullRequest, error) {
@@ -131,16 +130,39 @@ func (r repository) Commits(ctx context.Context, number int) ([]string, error) {
 	}, func(c *commit) (string, error) { return forge.Hash(c.ID) })
 }
 
-func (r repository) Checks(ctx context.Context, sha string, _ []string) (map[string]forge.Result, error) {
-	type status struct {
-		Key, Name, State string
-		DateAdded        int64
-	}
-	latest := forge.NewLatest()
-	return latest.Results, forge.Each(paged[status](ctx, r, r.rest+"/build-status/1.0/commits/"+sha+"?limit=100"), func(s *status) error {
-		latest.Add(s.DateAdded, forge.Classify(s.State, "SUCCESSFUL", "FAILED", "CANCELLED"), s.Key, s.Name)
+var states = forge.States{Passed: []string{"SUCCESSFUL"}, Failed: []string{"FAILED", "CANCELLED"}}
+
+type status struct {
+	Key         string `json:"key"`
+	Name        string `json:"name"`
+	State       string `json:"state"`
+	URL         string `json:"url"`
+	Description string `json:"description"`
+	DateAdded   int64  `json:"dateAdded,omitempty"`
+}
+
+func (r repository) statuses(sha string) string { return r.rest + "/build-status/1.0/commits/" + sha }
+
+func (r repository) Checks(ctx context.Context, _ int, sha string, _ []string) (forge.Results, error) {
+	runs := forge.Runs{}
+	err := forge.Each(paged[status](ctx, r, r.statuses(sha)+"?limit=100"), func(s *status) error {
+		runs.Add(forge.Run{Workflow: s.Key, Order: s.DateAdded, Result: states.Result(s.State)}, s.Key, s.Name)
 		return nil
 	})
+	return runs.Results(), err
+}
+
+// SetStatus links to the pull request if the preview has no URL, since the server insists on one.
+func (r repository) SetStatus(ctx context.Context, pull forge.PullRequest, s forge.Status) (forge.Written, error) {
+	_, err := upstream.Send[status](ctx, r.client, http.MethodPost, r.statuses(s.Commit), status{
+		Key: s.Key(), Name: s.Name, State: s.State.Word("INPROGRESS", "SUCCESSFUL", "FAILED"),
+		URL: cmp.Or(s.URL, pull.URL), Description: s.Description,
+	})
+	// This is the one call to any forge whose success has no body.
+	if answer, ok := errors.AsType[*upstream.StatusError](err); ok && answer.Code == http.StatusNoContent {
+		err = nil
+	}
+	return forge.Written{}, err
 }
 
 func (r repository) Branches(ctx context.Context) ([]string, error) {
@@ -151,6 +173,7 @@ type comment struct {
 	ID      int64  `json:"id,omitempty"`
 	Version *int   `json:"version,omitempty"`
 	Text    string `json:"text"`
+	Updated int64  `json:"updatedDate,omitempty"`
 }
 
 func (r repository) Comments(ctx context.Context, number int) ([]forge.Comment, error) {
@@ -169,26 +192,29 @@ func (r repository) Comments(ctx context.Context, number int) ([]forge.Comment, 
 	return comments, err
 }
 
-func (r repository) Write(ctx context.Context, number int, c forge.Comment) (int64, error) {
+func (r repository) Write(ctx context.Context, number int, c forge.Comment) (forge.Written, error) {
 	method, address, body := http.MethodPost, r.pull(number)+"/comments", comment{Text: c.Body}
 	if c.ID != 0 {
 		// An edit must name the version that it replaces.
 		method, address = http.MethodPut, fmt.Sprintf("%s/%d", address, c.ID)
 		current, err := upstream.Get[comment](ctx, r.client, address)
 		if err != nil {
-			return 0, err
+			return forge.Written{}, err
 		}
 		body.Version = current.Version
 	}
 	written, err := upstream.Send[comment](ctx, r.client, method, address, body)
-	return written.ID, err
+	return forge.Written{ID: written.ID, At: time.UnixMilli(written.Updated)}, err
 }
 
 func webhook(header http.Header, body []byte, secret string) (string, error) {
 	if !forge.Signed(header.Get("X-Hub-Signature"), body, secret) {
 		return "", forge.ErrSignature
 	}
-	events := []string{"pr:opened", "pr:from_ref_updated", "pr:modified", "pr:merged", "pr:declined", "pr:deleted", "repo:refs_changed"}
+	events := []string{
+		"pr:opened", "pr:from_ref_updated", "pr:modified", "pr:merged", "pr:declined", "pr:deleted",
+		"pr:comment:added", "repo:refs_changed",
+	}
 	if !slices.Contains(events, header.Get("X-Event-Key")) {
 		return "", nil
 	}

@@ -4,6 +4,7 @@ package gitea
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -69,7 +70,7 @@ func (r repository) Get(ctx context.Context, number int) (forge.PullRequest, err
 
 func convert(p *sdk.PullRequest) (forge.PullRequest, error) {
 	if p.Head == nil || p.Base == nil || p.Updated == nil {
-		return forge.PullRequest{}, forge.ErrMalformed
+		return forge.PullRequest{Number: int(p.Index), Incomplete: true}.Checked(string(p.State), "closed")
 	}
 	pull := forge.PullRequest{
 		Number: int(p.Index), Title: p.Title, URL: p.HTMLURL, Branch: p.Head.Ref, Target: p.Base.Ref, SHA: p.Head.Sha,
@@ -80,13 +81,13 @@ func convert(p *sdk.PullRequest) (forge.PullRequest, error) {
 	if p.Poster != nil {
 		pull.Author = p.Poster.UserName
 	}
-	for _, label := range p.Labels {
-		if label == nil {
-			return forge.PullRequest{}, forge.ErrMalformed
-		}
-		pull.Labels = append(pull.Labels, label.Name)
+	if p.Base.Repository != nil {
+		pull.Repo = p.Base.Repository.FullName
 	}
-	return pull.Checked(string(p.State), "open", "closed")
+	for _, label := range p.Labels {
+		pull.Labels = append(pull.Labels, cmp.Or(label, &sdk.Label{}).Name)
+	}
+	return pull.Checked(string(p.State), "closed")
 }
 
 func (r repository) Files(ctx context.Context, number int) (forge.Files, error) {
@@ -106,14 +107,27 @@ func (r repository) Commits(ctx context.Context, number int) ([]string, error) {
 	}, func(c *commit) (string, error) { return forge.Hash(c.SHA) })
 }
 
-func (r repository) Checks(ctx context.Context, sha string, _ []string) (map[string]forge.Result, error) {
-	latest := forge.NewLatest()
-	return latest.Results, forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.Status, *sdk.Response, error) {
+var states = forge.States{
+	Passed: []string{"success"}, Failed: []string{"failure", "error", "warning"}, Skipped: []string{"skipped"},
+}
+
+func (r repository) Checks(ctx context.Context, _ int, sha string, _ []string) (forge.Results, error) {
+	runs := forge.Runs{}
+	err := forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.Status, *sdk.Response, error) {
 		return r.api(ctx).ListStatuses(r.owner, r.name, sha, sdk.ListStatusesOption{ListOptions: page})
 	}), func(status *sdk.Status) error {
-		latest.Add(status.ID, forge.Classify(string(status.State), "success", "failure", "error", "warning", "skipped"), status.Context)
+		runs.Add(forge.Run{Order: status.ID, Result: states.Result(string(status.State))}, status.Context)
 		return nil
 	})
+	return runs.Results(), err
+}
+
+func (r repository) SetStatus(ctx context.Context, _ forge.PullRequest, status forge.Status) (forge.Written, error) {
+	_, _, err := r.api(ctx).CreateStatus(r.owner, r.name, status.Commit, sdk.CreateStatusOption{
+		Context: status.Name, State: sdk.StatusState(status.State.Word("pending", "success", "failure")),
+		TargetURL: status.URL, Description: status.Description,
+	})
+	return forge.Written{}, err
 }
 
 func (r repository) Branches(ctx context.Context) ([]string, error) {
@@ -138,14 +152,28 @@ func (r repository) Timeline(ctx context.Context, number int) (timeline forge.Ti
 		return events, len(events) > 0, err
 	}, func(e *event) error {
 		switch {
-		case e.Type == "label" && e.Body == "1":
-			timeline.Label(e.Label.Name, e.At)
-		case e.Type == "pull_push" && !strings.Contains(e.Body, `"is_force_push":false`):
-			timeline.Rewrite(e.At)
+		case e.Type == "label" && e.Body == "1" && e.Label.Name != "":
+			timeline = append(timeline, forge.Event{At: e.At, Label: e.Label.Name})
+		case e.Type == "pull_push":
+			timeline = append(timeline, pushOf(e.At, e.Body))
+		case e.Type == "reopen":
+			// Pushes to a closed pull request leave no event.
+			timeline = append(timeline, forge.Event{At: e.At})
 		}
 		return nil
 	})
 	return timeline, err
+}
+
+// pushOf reads the body of a push event, in which the new tip is the last commit.
+func pushOf(at time.Time, body string) forge.Event {
+	var push struct {
+		Commits []string `json:"commit_ids"`
+	}
+	if json.Unmarshal([]byte(body), &push) != nil || len(push.Commits) == 0 {
+		return forge.Event{At: at}
+	}
+	return forge.Event{At: at, Commit: push.Commits[len(push.Commits)-1]}
 }
 
 func (r repository) url(format string, args ...any) string {
@@ -161,16 +189,20 @@ func (r repository) Comments(ctx context.Context, number int) ([]forge.Comment, 
 	}, func(c *sdk.Comment) (forge.Comment, error) { return forge.Comment{ID: c.ID, Body: c.Body}, nil })
 }
 
-func (r repository) Write(ctx context.Context, number int, comment forge.Comment) (int64, error) {
+func (r repository) Write(ctx context.Context, number int, comment forge.Comment) (forge.Written, error) {
+	var written *sdk.Comment
+	var err error
 	if comment.ID != 0 {
-		_, _, err := r.api(ctx).EditIssueComment(r.owner, r.name, comment.ID, sdk.EditIssueCommentOption{Body: comment.Body})
-		return comment.ID, err
+		edit := sdk.EditIssueCommentOption{Body: comment.Body}
+		written, _, err = r.api(ctx).EditIssueComment(r.owner, r.name, comment.ID, edit)
+	} else {
+		options := sdk.CreateIssueCommentOption{Body: comment.Body}
+		written, _, err = r.api(ctx).CreateIssueComment(r.owner, r.name, int64(number), options)
 	}
-	created, _, err := r.api(ctx).CreateIssueComment(r.owner, r.name, int64(number), sdk.CreateIssueCommentOption{Body: comment.Body})
 	if err != nil {
-		return 0, err
+		return forge.Written{}, err
 	}
-	return created.ID, nil
+	return forge.Written{ID: written.ID, At: written.Updated}, nil
 }
 
 func webhook(header http.Header, body []byte, secret string) (string, error) {
@@ -178,5 +210,5 @@ func webhook(header http.Header, body []byte, secret string) (string, error) {
 		return "", forge.ErrSignature
 	}
 	return forge.FullName(body, cmp.Or(header.Get("X-Gitea-Event"), header.Get("X-Forgejo-Event")),
-		"pull_request", "status", "workflow_run", "package", "create", "delete")
+		"pull_request", "issue_comment", "status", "workflow_run", "package", "create", "delete")
 }

@@ -2,10 +2,12 @@
 package gitlab
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	sdk "gitlab.com/gitlab-org/api/client-go"
 	"golang.org/x/time/rate"
@@ -50,7 +52,9 @@ func paged[T any](list func(sdk.ListOptions) ([]*T, *sdk.Response, error)) func(
 
 func (r repository) Open(ctx context.Context) ([]forge.PullRequest, error) {
 	return forge.Pages(paged(func(page sdk.ListOptions) ([]*sdk.BasicMergeRequest, *sdk.Response, error) {
-		options := &sdk.ListProjectMergeRequestsOptions{ListOptions: page, State: new("opened"), OrderBy: new("created_at"), Sort: new("asc")}
+		options := &sdk.ListProjectMergeRequestsOptions{
+			ListOptions: page, State: new("opened"), OrderBy: new("created_at"), Sort: new("asc"),
+		}
 		return r.api.MergeRequests.ListProjectMergeRequests(r.project, options, sdk.WithContext(ctx))
 	}), convert)
 }
@@ -67,32 +71,64 @@ func (r repository) Get(ctx context.Context, number int) (forge.PullRequest, err
 }
 
 func convert(m *sdk.BasicMergeRequest) (forge.PullRequest, error) {
-	if m.Labels == nil || m.UpdatedAt == nil || m.TargetProjectID == 0 {
-		return forge.PullRequest{}, forge.ErrMalformed
-	}
 	pull := forge.PullRequest{
 		Number: int(m.IID), Title: m.Title, URL: m.WebURL, Branch: m.SourceBranch, Target: m.TargetBranch, SHA: m.SHA,
-		Labels: m.Labels, Draft: m.Draft, IsFork: m.SourceProjectID != m.TargetProjectID, Updated: *m.UpdatedAt,
+		Labels: m.Labels, Draft: m.Draft, IsFork: m.SourceProjectID != m.TargetProjectID,
+		Incomplete: m.Labels == nil || m.UpdatedAt == nil || m.TargetProjectID == 0,
+	}
+	if m.UpdatedAt != nil {
+		pull.Updated = *m.UpdatedAt
+	}
+	if m.References != nil {
+		pull.Repo, _, _ = strings.Cut(m.References.Full, "!")
 	}
 	if m.Author != nil {
 		pull.Author = m.Author.Username
 	}
 	// A merge request is locked while it is being merged, and opens again if that fails.
-	return pull.Checked(strings.Replace(m.State, "locked", "opened", 1), "opened", "closed", "merged")
+	return pull.Checked(m.State, "closed", "merged")
 }
 
 func (r repository) Files(ctx context.Context, number int) (forge.Files, error) {
 	var files forge.Files
 	count := 0
 	err := forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.MergeRequestDiff, *sdk.Response, error) {
-		return r.api.MergeRequests.ListMergeRequestDiffs(r.project, int64(number), &sdk.ListMergeRequestDiffsOptions{ListOptions: page}, sdk.WithContext(ctx))
+		options := &sdk.ListMergeRequestDiffsOptions{ListOptions: page}
+		return r.api.MergeRequests.ListMergeRequestDiffs(r.project, int64(number), options, sdk.WithContext(ctx))
 	}), func(diff *sdk.MergeRequestDiff) error {
 		count++
 		return files.Add(diff.NewPath, diff.OldPath)
 	})
+	if err != nil {
+		return files, err
+	}
+	// The limits on files and lines are the administrator's, and only the diff's version says that one was reached.
+	versions, err := r.versions(ctx, number)
 	files.Truncated = count >= maxFiles
+	if len(versions) > 0 {
+		newest := versions[len(versions)-1]
+		files.Truncated = files.Truncated ||
+			strings.HasPrefix(newest.State, "overflow") || strings.HasSuffix(newest.RealSize, "+")
+	}
 	return files, err
 }
+
+// versions lists the versions of a merge request's diff, oldest first. Each push makes one.
+func (r repository) versions(ctx context.Context, number int) ([]*version, error) {
+	versions, err := forge.Pages(paged(func(page sdk.ListOptions) ([]*version, *sdk.Response, error) {
+		options := &sdk.GetMergeRequestDiffVersionsOptions{ListOptions: page}
+		return r.api.MergeRequests.GetMergeRequestDiffVersions(r.project, int64(number), options, sdk.WithContext(ctx))
+	}), func(v *version) (*version, error) {
+		if v.CreatedAt == nil {
+			return nil, forge.ErrMalformed
+		}
+		return v, nil
+	})
+	slices.SortFunc(versions, func(a, b *version) int { return cmp.Compare(a.ID, b.ID) })
+	return versions, err
+}
+
+type version = sdk.MergeRequestDiffVersion
 
 func (r repository) Commits(ctx context.Context, number int) ([]string, error) {
 	return forge.Pages(func(int) ([]*sdk.Commit, bool, error) {
@@ -100,16 +136,6 @@ func (r repository) Commits(ctx context.Context, number int) ([]string, error) {
 		commits, _, err := r.api.MergeRequests.GetMergeRequestCommits(r.project, int64(number), options, sdk.WithContext(ctx))
 		return commits, false, err
 	}, func(commit *sdk.Commit) (string, error) { return forge.Hash(commit.ID) })
-}
-
-func (r repository) Checks(ctx context.Context, sha string, _ []string) (map[string]forge.Result, error) {
-	latest := forge.NewLatest()
-	return latest.Results, forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.CommitStatus, *sdk.Response, error) {
-		return r.api.Commits.GetCommitStatuses(r.project, sha, &sdk.GetCommitStatusesOptions{ListOptions: page}, sdk.WithContext(ctx))
-	}), func(status *sdk.CommitStatus) error {
-		latest.Add(status.ID, forge.Classify(status.Status, "success", "failed", "canceled", "skipped"), status.Name)
-		return nil
-	})
 }
 
 func (r repository) Branches(ctx context.Context) ([]string, error) {
@@ -120,26 +146,24 @@ func (r repository) Branches(ctx context.Context) ([]string, error) {
 
 func (r repository) Timeline(ctx context.Context, number int) (timeline forge.Timeline, err error) {
 	err = forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.LabelEvent, *sdk.Response, error) {
-		return r.api.ResourceLabelEvents.ListMergeRequestsLabelEvents(r.project, int64(number), &sdk.ListLabelEventsOptions{ListOptions: page}, sdk.WithContext(ctx))
+		events, options := r.api.ResourceLabelEvents, &sdk.ListLabelEventsOptions{ListOptions: page}
+		return events.ListMergeRequestsLabelEvents(r.project, int64(number), options, sdk.WithContext(ctx))
 	}), func(event *sdk.LabelEvent) error {
-		if event.Action == "add" && event.CreatedAt != nil {
-			timeline.Label(event.Label.Name, *event.CreatedAt)
+		// The label of an event has no name once that label is deleted.
+		if event.Action == "add" && event.CreatedAt != nil && event.Label.Name != "" {
+			timeline = append(timeline, forge.Event{At: *event.CreatedAt, Label: event.Label.Name})
 		}
 		return nil
 	})
 	if err != nil {
 		return timeline, err
 	}
-	// Each push makes a version, which does not say whether it was forced.
-	err = forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.MergeRequestDiffVersion, *sdk.Response, error) {
-		return r.api.MergeRequests.GetMergeRequestDiffVersions(r.project, int64(number), &sdk.GetMergeRequestDiffVersionsOptions{ListOptions: page}, sdk.WithContext(ctx))
-	}), func(version *sdk.MergeRequestDiffVersion) error {
-		if version.CreatedAt == nil {
-			return forge.ErrMalformed
-		}
-		timeline.Rewrite(*version.CreatedAt)
-		return nil
-	})
+	versions, err := r.versions(ctx, number)
+	// A change of the target branch makes a version too, with the same tip.
+	sameTip := func(a, b *version) bool { return a.HeadCommitSHA == b.HeadCommitSHA && a.HeadCommitSHA != "" }
+	for _, v := range slices.CompactFunc(versions, sameTip) {
+		timeline = append(timeline, forge.Event{At: *v.CreatedAt, Commit: v.HeadCommitSHA})
+	}
 	return timeline, err
 }
 
@@ -150,23 +174,28 @@ func (r repository) Comments(ctx context.Context, number int) ([]forge.Comment, 
 	}), func(note *sdk.Note) (forge.Comment, error) { return forge.Comment{ID: note.ID, Body: note.Body}, nil })
 }
 
-func (r repository) Write(ctx context.Context, number int, comment forge.Comment) (int64, error) {
+func (r repository) Write(ctx context.Context, number int, comment forge.Comment) (forge.Written, error) {
+	var note *sdk.Note
+	var err error
 	if comment.ID != 0 {
-		_, _, err := r.api.Notes.UpdateMergeRequestNote(r.project, int64(number), comment.ID, &sdk.UpdateMergeRequestNoteOptions{Body: &comment.Body}, sdk.WithContext(ctx))
-		return comment.ID, err
+		edit := &sdk.UpdateMergeRequestNoteOptions{Body: &comment.Body}
+		note, _, err = r.api.Notes.UpdateMergeRequestNote(r.project, int64(number), comment.ID, edit, sdk.WithContext(ctx))
+	} else {
+		options := &sdk.CreateMergeRequestNoteOptions{Body: &comment.Body}
+		note, _, err = r.api.Notes.CreateMergeRequestNote(r.project, int64(number), options, sdk.WithContext(ctx))
 	}
-	note, _, err := r.api.Notes.CreateMergeRequestNote(r.project, int64(number), &sdk.CreateMergeRequestNoteOptions{Body: &comment.Body}, sdk.WithContext(ctx))
-	if note == nil {
-		return 0, err
+	if err != nil {
+		return forge.Written{}, err
 	}
-	return note.ID, err
+	return forge.Written{ID: note.ID, At: *cmp.Or(note.UpdatedAt, &time.Time{})}, nil
 }
 
 func webhook(header http.Header, body []byte, secret string) (string, error) {
 	if !forge.SameSecret(header.Get("X-Gitlab-Token"), secret) {
 		return "", forge.ErrSignature
 	}
-	if !slices.Contains([]string{"Merge Request Hook", "Pipeline Hook", "Job Hook", "Push Hook"}, header.Get("X-Gitlab-Event")) {
+	events := []string{"Merge Request Hook", "Note Hook", "Pipeline Hook", "Job Hook", "Push Hook"}
+	if !slices.Contains(events, header.Get("X-Gitlab-Event")) {
 		return "", nil
 	}
 	payload, err := forge.Payload[struct {

@@ -1,0 +1,137 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+
+	sdk "github.com/google/go-github/v66/github"
+
+	"github.com/bowline/bowline/generator/internal/forge"
+	"github.com/bowline/bowline/generator/internal/upstream"
+)
+
+var states = forge.States{
+	Passed:  []string{"success"},
+	Failed:  []string{"failure", "error", "cancelled", "timed_out", "action_required", "neutral", "stale"},
+	Skipped: []string{"skipped"},
+}
+
+// Checks reads check runs, which Actions writes, and commit statuses, which other CI does. Where both have
+// a name, both must pass, as in GitHub's own branch protection.
+func (r repository) Checks(ctx context.Context, _ int, sha string, wanted []string) (forge.Results, error) {
+	runs, runsErr := r.checkRuns(ctx, sha, wanted)
+	if upstream.IsRefusal(runsErr, http.StatusForbidden) {
+		// No fine-grained token may read a private repository's check runs, but one may read Actions' jobs.
+		runs, runsErr = r.jobs(ctx, sha)
+	}
+	if runsErr != nil && !upstream.IsRefusal(runsErr, http.StatusForbidden) {
+		return nil, runsErr
+	}
+	err := forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.RepoStatus, *sdk.Response, error) {
+		return r.Repositories.ListStatuses(ctx, r.owner, r.name, sha, &page)
+	}), func(status *sdk.RepoStatus) error {
+		run := forge.Run{Workflow: "status", Order: status.GetID(), Result: states.Result(status.GetState())}
+		runs.Add(run, status.GetContext())
+		return nil
+	})
+	// The token needs only the right to read the place in which the wanted checks are.
+	switch lacks := runs.Lacks(wanted); {
+	case lacks && runsErr != nil:
+		return nil, fmt.Errorf("%w: check runs take a classic token or a GitHub App, "+
+			"and a fine-grained token needs to read Actions", runsErr)
+	case !lacks && upstream.IsRefusal(err, http.StatusForbidden):
+		return runs.Results(), nil
+	}
+	return runs.Results(), err
+}
+
+func (r repository) checkRuns(ctx context.Context, sha string, wanted []string) (forge.Runs, error) {
+	runs := forge.Runs{}
+	err := forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.CheckRun, *sdk.Response, error) {
+		options := &sdk.ListCheckRunsOptions{ListOptions: page}
+		list, resp, err := r.Client.Checks.ListCheckRunsForRef(ctx, r.owner, r.name, sha, options)
+		if list == nil {
+			return nil, resp, err
+		}
+		return list.CheckRuns, resp, err
+	}), func(run *sdk.CheckRun) error {
+		suite, result := suiteKey(run.GetCheckSuite().GetID()), states.Result(run.GetConclusion())
+		runs.Add(forge.Run{Workflow: suite, Order: run.GetID(), Result: result}, run.GetName())
+		return nil
+	})
+	// Each run of a workflow has a suite of its own. Which suites belong together matters only if they disagree.
+	results := runs.Results()
+	disagree := func(name string) bool {
+		first := func(run forge.Run) bool { return run.Workflow == runs[name][0].Workflow }
+		return results[name] != forge.Passed && len(slices.DeleteFunc(slices.Clone(runs[name]), first)) > 0
+	}
+	if err != nil || !slices.ContainsFunc(wanted, disagree) {
+		return runs, err
+	}
+	workflowRuns, err := r.workflowRuns(ctx, sha)
+	if upstream.IsRefusal(err, http.StatusForbidden, http.StatusNotFound) {
+		// Without the right to read Actions, every suite has to pass.
+		return runs, nil
+	}
+	workflows := map[string]string{}
+	for _, run := range workflowRuns {
+		workflows[suiteKey(run.GetCheckSuiteID())] = workflowKey(run)
+	}
+	for _, named := range runs {
+		for i, run := range named {
+			if workflow, found := workflows[run.Workflow]; found {
+				named[i].Workflow = workflow
+			}
+		}
+	}
+	return runs, err
+}
+
+func suiteKey(id int64) string                { return fmt.Sprint("suite ", id) }
+func workflowKey(run *sdk.WorkflowRun) string { return fmt.Sprint("workflow ", run.GetWorkflowID()) }
+
+func (r repository) workflowRuns(ctx context.Context, sha string) (runs []*sdk.WorkflowRun, err error) {
+	err = forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.WorkflowRun, *sdk.Response, error) {
+		options := &sdk.ListWorkflowRunsOptions{HeadSHA: sha, ExcludePullRequests: true, ListOptions: page}
+		list, resp, err := r.Actions.ListRepositoryWorkflowRuns(ctx, r.owner, r.name, options)
+		if list == nil {
+			return nil, resp, err
+		}
+		return list.WorkflowRuns, resp, err
+	}), func(run *sdk.WorkflowRun) error {
+		// An Enterprise server that does not know the filter lists the runs of every commit.
+		if run.GetHeadSHA() == sha {
+			runs = append(runs, run)
+		}
+		return nil
+	})
+	return runs, err
+}
+
+func (r repository) jobs(ctx context.Context, sha string) (forge.Runs, error) {
+	runs := forge.Runs{}
+	workflowRuns, err := r.workflowRuns(ctx, sha)
+	if err != nil {
+		return runs, err
+	}
+	for _, run := range workflowRuns {
+		err := forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.WorkflowJob, *sdk.Response, error) {
+			options := &sdk.ListWorkflowJobsOptions{ListOptions: page}
+			list, resp, err := r.Actions.ListWorkflowJobs(ctx, r.owner, r.name, run.GetID(), options)
+			if list == nil {
+				return nil, resp, err
+			}
+			return list.Jobs, resp, err
+		}), func(job *sdk.WorkflowJob) error {
+			result := states.Result(job.GetConclusion())
+			runs.Add(forge.Run{Workflow: workflowKey(run), Order: job.GetID(), Result: result}, job.GetName())
+			return nil
+		})
+		if err != nil {
+			return forge.Runs{}, err
+		}
+	}
+	return runs, nil
+}

@@ -1,0 +1,87 @@
+package forges_test
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bowline/bowline/generator/internal/forge"
+	"github.com/bowline/bowline/generator/internal/forges"
+	ft "github.com/bowline/bowline/generator/internal/forgetest"
+)
+
+func build(result forge.Result, workflow int, place ft.Place) ft.Check {
+	return ft.Check{Name: "build", Result: result, Workflow: workflow, Place: place}
+}
+
+func TestContractResultOfACheck(t *testing.T) {
+	const passed, failed, pending, skipped = forge.Passed, forge.Failed, forge.Pending, forge.Skipped
+	one := func(result forge.Result) ft.Check { return build(result, 1, ft.OnCommit) }
+	other := build(passed, 2, ft.OnCommit)
+	cases := map[string]struct {
+		runs []ft.Check
+		want forge.Result
+		// except are the forges that cannot tell these runs apart.
+		except string
+	}{
+		"a second try":                  {[]ft.Check{one(failed), one(passed)}, passed, ""},
+		"another workflow's success":    {[]ft.Check{one(failed), other}, failed, "gitea"},
+		"another workflow that runs":    {[]ft.Check{one(pending), other}, pending, "gitea"},
+		"a skipped run after a success": {[]ft.Check{one(passed), one(skipped)}, passed, "bitbucket bitbucket-server"},
+		"a skipped run after a failure": {[]ft.Check{one(failed), one(skipped)}, failed, "bitbucket bitbucket-server"},
+		"only a skipped run":            {[]ft.Check{one(skipped)}, skipped, "bitbucket bitbucket-server"},
+		"an unknown state":              {[]ft.Check{one(ft.Unknown)}, pending, ""},
+		"a status":                      {[]ft.Check{build(passed, 1, ft.AsStatus)}, passed, ""},
+		"a failed status beside a run":  {[]ft.Check{build(failed, 1, ft.AsStatus), other}, failed, "gitea azuredevops"},
+		"a success on the merge":        {[]ft.Check{build(passed, 1, ft.OnMerge)}, passed, ""},
+		"a failure on the merge":        {[]ft.Check{build(failed, 1, ft.OnMerge)}, failed, ""},
+	}
+	everyForge(t, func(t *testing.T, f *ft.Forge, repo forges.Repository) {
+		f.Open(1, ft.Push("b"), ft.Push("c"))
+		for name, c := range cases {
+			if slices.Contains(strings.Fields(c.except), f.Entry.Type) {
+				continue
+			}
+			for _, fineGrained := range []bool{false, true} {
+				f.Do(func() { f.Checks[ft.SHA("b")], f.FineGrained = c.runs, fineGrained })
+				got, found := must(repo.Checks(t.Context(), 1, ft.SHA("b"), []string{"build"}))(t)["build"]
+				equal(t, name, fmt.Sprint(got, found), fmt.Sprint(c.want, true))
+				later := must(repo.Checks(t.Context(), 1, ft.SHA("c"), []string{"build"}))(t)
+				equal(t, name+", for the next commit", later, forge.Results{})
+			}
+		}
+	})
+}
+
+func TestGitHubNamesTheTokenThatCanReadCheckRuns(t *testing.T) {
+	f := ft.Start(t, "github")
+	f.Open(1)
+	f.Checks[ft.SHA("1a")], f.FineGrained = []ft.Check{build(forge.Passed, 1, ft.AsStatus)}, true
+	f.Before = func(w http.ResponseWriter, r *http.Request) bool {
+		if strings.Contains(r.URL.Path, "/actions/") {
+			w.WriteHeader(http.StatusForbidden)
+			return true
+		}
+		return false
+	}
+	repo := open(t, f)
+	equal(t, "a status", must(repo.Checks(t.Context(), 1, ft.SHA("1a"), []string{"build"}))(t)["build"], forge.Passed)
+	_, err := repo.Checks(t.Context(), 1, ft.SHA("1a"), []string{"test"})
+	if !strings.Contains(fmt.Sprint(err), "a classic token or a GitHub App") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// Later versions of the API list no merge_commit_sha, and every {merge_sha} would wait for good.
+func TestGitHubIsAskedForTheVersionThatListsMergeCommits(t *testing.T) {
+	f := ft.Start(t, "github")
+	var version string
+	f.Before = func(_ http.ResponseWriter, r *http.Request) bool {
+		f.Do(func() { version = r.Header.Get("X-GitHub-Api-Version") })
+		return false
+	}
+	must(open(t, f).Open(t.Context()))(t)
+	equal(t, "the version", version, "2022-11-28")
+}

@@ -1,0 +1,150 @@
+package forgetest
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bowline/bowline/generator/internal/forge"
+)
+
+func (f *Forge) hubPull(p *Pull) object {
+	source := pick(p.IsFork, 2, 1)
+	head := object{"ref": p.Branch, "sha": p.SHA, "repo_id": source, "repo": object{"id": source}}
+	if p.ForkDeleted {
+		head["repo_id"], head["repo"] = -1, nil
+	}
+	return object{
+		"number": p.Number, "title": p.Title, "state": p.state("open", "closed"), "draft": p.Draft,
+		"user": object{"login": p.Author}, "html_url": fmt.Sprint("https://forge.example.com/pull/", p.Number),
+		"labels": keyed("name", p.Labels), "updated_at": p.Updated, "head": head,
+		"merge_commit_sha": pick[any](p.MergeSHA == "", nil, p.MergeSHA),
+		"base":             object{"ref": p.Target, "repo_id": 1, "repo": object{"id": 1, "full_name": f.name()}},
+	}
+}
+
+func plainComment(c forge.Comment) object { return object{"id": c.ID, "body": c.Body} }
+
+// hub is what GitHub and Gitea have in common.
+func (f *Forge) hub(root string, most int) {
+	f.on("GET "+root+"pulls", func(c call) any { return each(linked(c, f.open(), most), f.hubPull) })
+	f.on("GET "+root+"pulls/{number}", func(c call) any { return f.hubPull(c.pull) })
+	f.on("GET "+root+"pulls/{number}/files", func(c call) any {
+		if c.pull.DiffTooLarge && f.Entry.Type == "github" {
+			return bare(http.StatusUnprocessableEntity)
+		}
+		return each(linked(c, c.pull.Files, most), func(file [2]string) object {
+			return object{"filename": file[0], "previous_filename": file[1]}
+		})
+	})
+	f.on("GET "+root+"branches", func(c call) any { return keyed("name", linked(c, f.Branches, most)) })
+	write := func(c call) any { return f.write(c, sent[struct{ Body string }](c).Body) }
+	f.on("POST "+root+"issues/{number}/comments", write)
+	f.on("PATCH "+root+"issues/comments/{id}", write)
+	f.on("POST "+root+"statuses/{sha}", func(c call) any {
+		s := sent[map[string]string](c)
+		return f.post(c.PathValue("sha"), Status{s["context"], s["state"], s["target_url"], s["description"]})
+	})
+}
+
+const githubRoot = "/api/v3/repos/{owner}/{repo}/"
+
+var hubWords = [4]string{"pending", "success", "failure", "skipped"}
+
+func (f *Forge) github() {
+	f.hub(githubRoot, 100)
+	f.githubChecks()
+	f.githubDeployments()
+	f.on("GET "+githubRoot+"pulls/{number}/commits", func(c call) any {
+		oldestFirst := slices.Clone(c.pull.Commits)
+		slices.Reverse(oldestFirst)
+		return keyed("sha", linked(c, oldestFirst, 100))
+	})
+	f.on("GET "+githubRoot+"issues/{number}/comments", func(c call) any {
+		return each(linked(c, c.pull.Comments, 100), plainComment)
+	})
+	f.on("GET "+githubRoot+"issues/{number}/events", func(c call) any {
+		listed := slices.DeleteFunc(slices.Clone(c.pull.Events), func(e Event) bool { return e.IsPush() && !e.Forced })
+		return each(listed, func(e Event) object {
+			kind := pick(e.Forced, "head_ref_force_pushed", "labeled")
+			return object{"event": kind, "label": pick(e.Forced, nil, object{"name": e.Label}), "created_at": e.At}
+		})
+	})
+}
+
+// githubChecks gives each check run a workflow run and a check suite of its own, as Actions does.
+func (f *Forge) githubChecks() {
+	runs := func(sha string) []report { return f.reports(sha, hubWords, OnCommit, OnMerge, OnPullRequest) }
+	job := func(r report) object {
+		conclusion := pick[any](r.Result == forge.Pending, nil, r.state)
+		return object{"id": r.order, "name": r.Name, "conclusion": conclusion, "check_suite": object{"id": r.order}}
+	}
+	f.on("GET "+githubRoot+"commits/{sha}/check-runs", func(c call) any {
+		if f.FineGrained {
+			return bare(http.StatusForbidden)
+		}
+		return object{"check_runs": each(linked(c, runs(c.PathValue("sha")), 100), job)}
+	})
+	f.on("GET "+githubRoot+"commits/{sha}/statuses", func(c call) any {
+		return each(linked(c, f.reports(c.PathValue("sha"), hubWords, AsStatus), 100), func(r report) object {
+			return object{"id": r.order, "context": r.Name, "state": r.state}
+		})
+	})
+	jobs := map[string]object{}
+	f.on("GET "+githubRoot+"actions/runs", func(c call) any {
+		sha := c.URL.Query().Get("head_sha")
+		return object{"workflow_runs": each(linked(c, runs(sha), 100), func(r report) object {
+			id, _ := strconv.ParseInt(SHA(fmt.Sprint(sha, r.order))[:12], 16, 64)
+			jobs[fmt.Sprint(id)] = job(r)
+			return object{"id": id, "head_sha": sha, "check_suite_id": r.order, "workflow_id": r.Workflow}
+		})}
+	})
+	f.on("GET "+githubRoot+"actions/runs/{id}/jobs", func(c call) any {
+		return object{"jobs": []object{jobs[c.PathValue("id")]}}
+	})
+}
+
+func (f *Forge) githubDeployments() {
+	f.on("GET "+githubRoot+"deployments", func(c call) any {
+		found, query := []object{}, c.URL.Query()
+		for i, d := range f.Deployments {
+			if d.Ref == query.Get("sha") && d.Environment == query.Get("environment") {
+				found = append(found, object{"id": i + 1, "sha": d.Ref, "environment": d.Environment})
+			}
+		}
+		return found
+	})
+	f.on("POST "+githubRoot+"deployments", func(c call) any {
+		d := sent[Deployment](c)
+		// Left out, these make GitHub merge the default branch in, and insist that every check has passed.
+		if d.AutoMerge == nil || *d.AutoMerge || d.RequiredContexts == nil {
+			return bare(http.StatusConflict)
+		}
+		f.Deployments = append(f.Deployments, d)
+		return object{"id": len(f.Deployments)}
+	})
+	f.on("POST "+githubRoot+"deployments/{id}/statuses", func(c call) any {
+		id, _ := strconv.Atoi(c.PathValue("id"))
+		if id > len(f.Deployments) {
+			return nil
+		}
+		d, s := f.Deployments[id-1], sent[struct {
+			State, Description string
+			URL                string `json:"environment_url"`
+		}](c)
+		name, suffix, _ := strings.Cut(d.Environment, "/pr-")
+		f.Statuses[d.Ref] = append(f.Statuses[d.Ref], Status{name, s.State, s.URL, s.Description})
+		number, _ := strconv.Atoi(suffix)
+		f.touch(f.Pulls[number])
+		return object{"id": 1, "created_at": f.Now}
+	})
+}
+
+// Deployment is one that was made on GitHub.
+type Deployment struct {
+	Ref, Environment string
+	AutoMerge        *bool    `json:"auto_merge"`
+	RequiredContexts []string `json:"required_contexts"`
+}

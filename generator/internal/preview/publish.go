@@ -1,0 +1,186 @@
+package preview
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/bowline/bowline/generator/internal/forge"
+	"github.com/bowline/bowline/generator/internal/forges"
+	"github.com/bowline/bowline/generator/internal/input"
+	"github.com/bowline/bowline/generator/internal/record"
+	"github.com/bowline/bowline/generator/internal/upstream"
+)
+
+const (
+	// maxWrites in one round keeps under GitHub's limit on new content, 80 a minute.
+	maxWrites = 15
+	// A claim lasts much longer than the writes that it covers, which a forge may finish after we gave up.
+	claimTime    = time.Minute
+	writeTimeout = 20 * time.Second
+)
+
+var errClaimed = errors.New("claimed")
+
+// Publish brings the comments and statuses of a repository's pull requests in line with the record, and
+// reports whether any are left for another round. The newest pull requests go first.
+func (e *Engine) Publish(ctx context.Context, forgeName, repoName string) (more bool, err error) {
+	name := commentsName(forgeName, repoName)
+	comments, err := record.Load[record.Comments](ctx, e.Store, name)
+	if err != nil {
+		return true, err
+	}
+	drafts, err := e.drafts(ctx, forgeName, repoName, comments)
+	if err != nil {
+		return true, err
+	}
+	repo, err := e.Forges.Open(e.Operator(), forgeName, repoName)
+	if err != nil {
+		return false, err
+	}
+	writes := 0
+	var failure error
+	for _, number := range slices.Backward(slices.Sorted(maps.Keys(drafts))) {
+		d, published := drafts[number], comments[number]
+		due := d.changes(published, e.Now())
+		switch cost := due.writes(repo.Driver); {
+		case cost == 0 && !d.last:
+			continue
+		case writes+max(cost, 1) > maxWrites || ctx.Err() != nil || e.Now().Before(published.Claimed):
+			more = true
+			continue
+		default:
+			writes += max(cost, 1)
+		}
+		err := (&publisher{e, repo, name, number, d}).run(ctx)
+		more = more || err != nil || len(due.statuses) == maxStatuses
+		if err != nil && !errors.Is(err, errClaimed) {
+			failure = cmp.Or(failure, fmt.Errorf("cannot write on pull request %d of %s: %w", number, repoName, err))
+		}
+	}
+	return more, failure
+}
+
+// changes are the writes that a pull request needs.
+type changes struct {
+	comment  bool
+	statuses []forge.Status
+}
+
+func (d draft) changes(published record.Comment, now time.Time) changes {
+	due := changes{comment: d.text != "" && published.Digest != input.Digest(d.text)}
+	if d.last || !now.Before(published.RetryStatuses) {
+		due.statuses = statusChanges(d.statuses, published.Statuses)
+	}
+	return due
+}
+
+// writes counts what the changes take of the forge's limit.
+func (c changes) writes(driver forge.Driver) int {
+	writes := len(c.statuses)
+	for _, status := range c.statuses {
+		if driver.HasDeployments && status.ID == 0 {
+			writes++
+		}
+	}
+	if c.comment {
+		writes++
+	}
+	return writes
+}
+
+// A publisher writes on one pull request. It claims it in the record first, so only one replica writes.
+type publisher struct {
+	*Engine
+	repo     forges.Repository
+	document string
+	number   int
+	draft
+}
+
+func (w *publisher) run(ctx context.Context) (err error) {
+	defer guard(&err)
+	// A shutdown waits for the writes, or the claim would hold up the other replicas.
+	ctx, cancel := context.WithTimeout(upstream.WithoutCache(context.WithoutCancel(ctx)), writeTimeout)
+	defer cancel()
+	pull, err := w.repo.Get(ctx, w.number)
+	if upstream.IsNotFound(err) && w.last {
+		return w.store(ctx, nil)
+	}
+	if err != nil {
+		return err
+	}
+	published, due, err := w.claim(ctx, pull)
+	if err != nil {
+		return err
+	}
+	wrote, statusErr := w.postStatuses(ctx, pull, &published, due.statuses)
+	var commentErr error
+	if due.comment {
+		var written forge.Written
+		if written, commentErr = w.writeComment(ctx, published.ID); commentErr == nil {
+			published.ID, published.Digest = written.ID, input.Digest(w.text)
+		}
+		wrote = latest(wrote, written.At)
+	}
+	if w.last && commentErr == nil && len(published.Statuses) == 0 {
+		return errors.Join(statusErr, w.store(ctx, nil))
+	}
+	// Also after a failure, or a write that always fails would hide every real update.
+	if after, err := w.repo.Get(ctx, w.number); err == nil {
+		pull = after
+	}
+	published.OwnUpdate = latest(pull.Updated, wrote)
+	if commentErr == nil || errors.Is(commentErr, errEditFailed) {
+		published.Claimed = time.Time{}
+	}
+	return errors.Join(statusErr, commentErr, w.store(ctx, &published))
+}
+
+// claim reserves the pull request, and returns its entry in the record with the writes that are still due.
+func (w *publisher) claim(ctx context.Context, pull forge.PullRequest) (record.Comment, changes, error) {
+	var claimed record.Comment
+	var due changes
+	err := record.Update(ctx, w.Store, w.document, func(comments *record.Comments) error {
+		now := w.Now().UTC()
+		c, exists := (*comments)[w.number]
+		due = w.changes(c, now)
+		if now.Before(c.Claimed) || w.last && !exists || !w.last && due.writes(w.repo.Driver) == 0 {
+			return errClaimed
+		}
+		c.Active, c.Tip = lastActive(pull, c).UTC(), pull.SHA
+		c.Claimed, c.OwnUpdate = now.Add(claimTime), now.Add(claimTime)
+		c.StatusOnly = !due.comment && (c.StatusOnly || !exists)
+		// Until a write is known to have worked, the forge may show either thing.
+		if due.comment {
+			c.Digest = ""
+		}
+		c.Statuses = pendingStatuses(c.Statuses, w.statuses, due.statuses)
+		if *comments == nil {
+			*comments = record.Comments{}
+		}
+		claimed, (*comments)[w.number] = c, c
+		return nil
+	})
+	claimed.Statuses = slices.Clone(claimed.Statuses)
+	return claimed, due, err
+}
+
+// store replaces the pull request's entry in the record, or removes it if published is nil.
+func (w *publisher) store(ctx context.Context, published *record.Comment) error {
+	return record.Update(ctx, w.Store, w.document, func(comments *record.Comments) error {
+		switch {
+		case published == nil:
+			delete(*comments, w.number)
+		case *comments == nil:
+			*comments = record.Comments{w.number: *published}
+		default:
+			(*comments)[w.number] = *published
+		}
+		return nil
+	})
+}
