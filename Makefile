@@ -22,6 +22,7 @@ GO_TEST    = go test -ldflags='-s -w' -vet=off
 WITH_TOOLS = PATH="$(TOOLS)/bin:$$PATH"
 PROGRAMS   = $(TOOLS)/programs.txt
 ARGO       = $(TOOLS)/argocd-$(ARGOCD)/build.sum
+EMULATORS  = $(TOOLS)/emulators.sh
 REFERENCE  = $(TOOLS)/reference
 E2E        = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=.tools --exclude-dir=test '^//go:build.*e2e' .)))
 comma     := ,
@@ -72,7 +73,7 @@ image:
 release snapshot: $(PROGRAMS)
 	$(WITH_TOOLS) SYFT_CHECK_FOR_APP_UPDATE=false goreleaser release --clean --timeout 80m $(if $(filter snapshot,$@),--snapshot)
 
-tools: $(PROGRAMS) $(ARGO) $(REFERENCE) $(TOOLS)/bin/docker-registry
+tools: $(PROGRAMS) $(ARGO) $(REFERENCE) $(EMULATORS) $(TOOLS)/bin/docker-registry
 
 $(TOOLS)/bin/docker-registry: | $(PROGRAMS)
 	test/install-registry.sh '$(@D)'
@@ -80,6 +81,9 @@ $(TOOLS)/bin/docker-registry: | $(PROGRAMS)
 # These compare contents and not dates, so that several checkouts can share one TOOLS.
 $(PROGRAMS): FORCE
 	@cmp -s test/programs.txt '$@' || test/install-programs.sh '$(TOOLS)'
+
+$(EMULATORS): FORCE | $(PROGRAMS)
+	@cmp -s test/install-emulators.sh '$@' || test/install-emulators.sh '$(TOOLS)'
 
 $(REFERENCE): FORCE | $(PROGRAMS)
 	@test/differential/build.sh '$@'

@@ -3,6 +3,7 @@ package e2e
 import (
 	"crypto/rand"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -43,6 +44,24 @@ func (m rootModule) wantSameOutputs(t *testing.T, got harness.Result) {
 	}
 }
 
+// wantEverySettingAccepted gives Bowline the whole schema of the backend, which init saves with a null
+// for each setting that was left out. A name that Bowline lacks would make it refuse the operator's file.
+func (m rootModule) wantEverySettingAccepted(t *testing.T, backend string) {
+	t.Helper()
+	var saved struct {
+		Backend struct{ Config json.RawMessage }
+	}
+	text := harness.ReadFile(t, filepath.Join(m.dir, ".terraform", "terraform.tfstate"))
+	if err := json.Unmarshal([]byte(strings.ReplaceAll(text, ": null", `: ""`)), &saved); err != nil {
+		t.Fatal(err)
+	}
+	sources := fmt.Sprintf("{backend: local, config: {path: %q}}, whole: {backend: %s, config: %s}",
+		harness.WriteFile(t, "outputs.json", "{}"), backend, saved.Backend.Config)
+	if got := listOutputs(t, sources, nil); got.ExitCode != 0 {
+		t.Errorf("with every setting of %s: %s", m.program, got.Stderr)
+	}
+}
+
 func wantRefusal(t *testing.T, got harness.Result, text string) {
 	t.Helper()
 	if got.ExitCode != 1 || got.Stdout != "" || !strings.Contains(got.Stderr, text) {
@@ -57,22 +76,25 @@ func TestBackendsReadWhatTerraformWrote(t *testing.T) {
 	_, _ = rand.Read(noise)
 	padding := harness.Files{"padding.auto.tfvars.json": harness.Object{"padding": base64.StdEncoding.EncodeToString(noise)}.String()}
 	for backend, start := range map[string]func(*testing.T) stateServer{
-		"s3": startS3State, "pg": startPostgresState, "consul": startConsulState, "kubernetes": startKubernetesState, "http": startHTTPState,
+		"s3": startS3State, "pg": startPostgresState, "consul": startConsulState, "http": startHTTPState,
+		"kubernetes": startKubernetesState, "azurerm": startAzureState, "gcs": startGCSState,
 	} {
 		t.Run(backend, func(t *testing.T) {
 			t.Parallel()
 			server := start(t)
 			source := func(settings string) string { return fmt.Sprintf("{backend: %s, config: %s}", backend, settings) }
-			wantRefusal(t, listOutputs(t, source(server.reader("absent")), nil), "no state yet")
+			wantRefusal(t, listOutputs(t, source(server.reader("absent")), server.env), "no state yet")
 			for _, program := range []string{"terraform", "tofu"} {
-				m, reader := newRootModule(t, program, backend, server.writer(program), everyTypeModule), source(server.reader(program))
+				m := newRootModule(t, program, backend, server.writer(program), everyTypeModule, server.env...)
+				reader := source(server.reader(program))
 				secret := "secret=" + harness.PlantSecret(t)
 				m.apply(t, secret)
-				m.wantSameOutputs(t, listOutputs(t, reader, nil, exactOutputs...))
+				m.wantSameOutputs(t, listOutputs(t, reader, server.env, exactOutputs...))
+				m.wantEverySettingAccepted(t, backend)
 				if backend == "http" {
 					continue
 				}
-				wantRefusal(t, listOutputs(t, reader, nil, "--workspace=pr-7"), "no state yet")
+				wantRefusal(t, listOutputs(t, reader, server.env, "--workspace=pr-7"), "no state yet")
 				// This would fail if the read had created the workspace.
 				m.run(t, "workspace", "new", "pr-7")
 				// OpenTofu does not cut a state to fit a Secret.
@@ -80,10 +102,15 @@ func TestBackendsReadWhatTerraformWrote(t *testing.T) {
 					harness.WriteFiles(t, m.dir, padding)
 				}
 				m.apply(t, secret)
-				m.wantSameOutputs(t, listOutputs(t, reader, nil, append(exactOutputs, "--workspace=pr-7")...))
-				m.wantSameOutputs(t, harness.Try(t, harness.Command{Program: harness.Bowline(t), Args: append([]string{"outputs", m.dir, "--workspace=pr-7"}, exactOutputs...)}))
+				m.wantSameOutputs(t, listOutputs(t, reader, server.env, append(exactOutputs, "--workspace=pr-7")...))
+				m.wantSameOutputs(t, harness.Try(t, harness.Command{
+					Program: harness.Bowline(t), Env: server.env,
+					Args: append([]string{"outputs", m.dir, "--workspace=pr-7"}, exactOutputs...),
+				}))
 			}
-			wantRefusal(t, listOutputs(t, source(server.stranger("terraform")), nil), "access denied")
+			if server.stranger != nil {
+				wantRefusal(t, listOutputs(t, source(server.stranger("terraform")), server.env), "access denied")
+			}
 		})
 	}
 }

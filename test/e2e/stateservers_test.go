@@ -17,7 +17,10 @@ import (
 // stateServer is a real server for one type of backend. Each function gives the settings for a state
 // of some name: with the right to write it, to read it only, and with no right to it.
 type stateServer struct {
+	// stranger is nil for a server that checks no credentials.
 	writer, reader, stranger func(name string) string
+	// env is what a program needs to reach the server.
+	env []string
 }
 
 // extend adds fields to a JSON object, or replaces them.
@@ -42,7 +45,28 @@ func startS3State(t *testing.T) stateServer {
 			})
 		}
 	}
-	return stateServer{minio.Backend, assuming(`"s3:GetObject", "s3:ListBucket"`), assuming(`"s3:GetBucketLocation"`)}
+	return stateServer{
+		writer: minio.Backend, reader: assuming(`"s3:GetObject", "s3:ListBucket"`),
+		stranger: assuming(`"s3:GetBucketLocation"`),
+	}
+}
+
+func startAzureState(t *testing.T) stateServer {
+	azurite := harness.StartAzurite(t)
+	with := func(settings harness.Object) func(string) string {
+		return func(name string) string { return extend(t, azurite.Backend("net/"+name), settings) }
+	}
+	return stateServer{
+		writer:   with(harness.Object{"access_key": azurite.Key}),
+		reader:   with(harness.Object{"blob_endpoint": azurite.URL, "sas_token": azurite.SAS(t, "r")}),
+		stranger: with(harness.Object{"blob_endpoint": azurite.URL, "sas_token": azurite.SAS(t, "l")}),
+		env:      azurite.Env,
+	}
+}
+
+func startGCSState(t *testing.T) stateServer {
+	gcs := harness.StartGCS(t)
+	return stateServer{writer: gcs.Backend, reader: gcs.Backend, env: gcs.Env}
 }
 
 func startPostgresState(t *testing.T) stateServer {
@@ -76,7 +100,10 @@ func startPostgresState(t *testing.T) stateServer {
 	as := func(user string) func(string) string {
 		return func(name string) string { return harness.Object{"conn_str": url(user), "schema_name": name}.String() }
 	}
-	return stateServer{as("admin"), as("reader:" + harness.PlantSecret(t)), as("stranger:" + harness.PlantSecret(t))}
+	return stateServer{
+		writer: as("admin"), reader: as("reader:" + harness.PlantSecret(t)),
+		stranger: as("stranger:" + harness.PlantSecret(t)),
+	}
 }
 
 func startConsulState(t *testing.T) stateServer {
@@ -103,7 +130,7 @@ func startConsulState(t *testing.T) stateServer {
 			return harness.Object{"address": address, "path": "state/" + name, "access_token": token, "gzip": name == "tofu", "lock": false}.String()
 		}
 	}
-	return stateServer{with(master), with(reader), with(harness.PlantSecret(t))}
+	return stateServer{writer: with(master), reader: with(reader), stranger: with(harness.PlantSecret(t))}
 }
 
 // secretReader returns the kubeconfig of an account that may get, and not list, a new namespace's Secrets.
@@ -135,7 +162,7 @@ func startKubernetesState(t *testing.T) stateServer {
 			"namespace": namespace, "secret_suffix": name,
 		}.String()
 	}
-	return stateServer{with(cluster.Kubeconfig), with(reader), stranger}
+	return stateServer{writer: with(cluster.Kubeconfig), reader: with(reader), stranger: stranger}
 }
 
 func startHTTPState(t *testing.T) stateServer {
@@ -161,5 +188,5 @@ func startHTTPState(t *testing.T) stateServer {
 			return harness.Object{"address": server.URL + "/" + name, "username": user, "password": password}.String()
 		}
 	}
-	return stateServer{as("writer"), as("reader"), as("stranger")}
+	return stateServer{writer: as("writer"), reader: as("reader"), stranger: as("stranger")}
 }

@@ -112,7 +112,7 @@ func (k Kind) CheckNames(s Settings) error {
 	known := slices.Concat(k.readSettings(), k.Ignored)
 	var problems []error
 	for _, name := range s.Names() {
-		if !among(known, name) {
+		if !among(known, name) && (!k.isObject(name) || s.Text(name) != "") {
 			hint := suggest.Hint(name, known)
 			problems = append(problems, fmt.Errorf("the %s backend has no setting %q%s", k.Name, name, hint))
 		}

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"maps"
@@ -20,6 +21,19 @@ type Value struct {
 	Text  string   `json:"text,omitempty"`
 	List  []string `json:"list,omitempty"`
 	Block Settings `json:"block,omitzero"`
+}
+
+// UnmarshalYAML takes a setting that is null for an absent one, as Terraform does. A blank one is empty text.
+func (s *Settings) UnmarshalYAML(node *yaml.Node) error {
+	var written map[string]yaml.Node
+	if err := cmp.Or(node.Decode(&written), node.Decode((*map[string]Value)(s))); err != nil {
+		return err
+	}
+	maps.DeleteFunc(*s, func(name string, _ Value) bool {
+		value := written[name]
+		return value.ShortTag() == "!!null" && value.Value != ""
+	})
+	return nil
 }
 
 // UnmarshalYAML keeps a scalar's text, so that an account number keeps its leading zeros.

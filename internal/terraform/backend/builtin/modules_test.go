@@ -68,6 +68,8 @@ func TestAnEmptyWorkspacePrefixIsAPlaceOfItsOwn(t *testing.T) {
 	empty := usual.with("workspace_key_prefix=")
 	s3("", "").wantModule(shop, usual, `path="/b/env:/prod/k"`)
 	s3("", "").wantModule(shop, empty, noSource)
+	s3("", "workspace_key_prefix: null, assume_role: null").wantModule(shop, usual, `path="/b/env:/prod/k"`)
+	s3("", "workspace_key_prefix: ").wantModule(shop, empty, `path="/b/prod/k"`)
 	s3("", "workspace_key_prefix: ''").wantModule(shop, usual, noSource)
 	s3("", "workspace_key_prefix: ''").wantModule(shop, empty, `path="/b/prod/k"`)
 	s3("modules: {workspace_key_prefix: ['*']},", "").wantModule(shop, empty, `path="/b/prod/k"`)
