@@ -10,14 +10,14 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/bowline/bowline/generator"
-	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/argocd/appset"
-	"github.com/bowline/bowline/internal/engine"
+	"github.com/bowline/bowline/internal/fleet"
+	"github.com/bowline/bowline/internal/fleet/checkout"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/support/textfile"
 )
@@ -26,12 +26,9 @@ import (
 type applicationSetFlags struct {
 	pr     int
 	params string
-	// all has the root's flags too, once they are parsed.
-	all *pflag.FlagSet
 }
 
 func (f *applicationSetFlags) register(flags *pflag.FlagSet) {
-	f.all = flags
 	flags.Func("pr", "with an ApplicationSet, only the pull request with this `number`", func(text string) (err error) {
 		if f.pr, err = strconv.Atoi(strings.TrimPrefix(text, "#")); err != nil || f.pr < 1 {
 			return errors.New("it must be a pull request's number")
@@ -49,105 +46,109 @@ func (f *applicationSetFlags) unused() error {
 	return nil
 }
 
-// applications is the file of -f, with each ApplicationSet in it replaced by its Applications.
-func (f *renderFlags) applications(ctx context.Context, log *slog.Logger, job engine.Job) ([]byte, error) {
-	data, err := readInput(f.file)
-	if err != nil {
-		return nil, err
-	}
-	sets, docs, err := appset.Split(data)
-	if err != nil {
-		return nil, fmt.Errorf("cannot use %s: %w", f.file, err)
-	}
-	if len(sets) == 0 {
-		return data, f.applicationSet.unused()
-	}
-	made, err := f.applicationSet.expand(ctx, log, sets, job.StandIns)
-	if err != nil {
-		return nil, err
-	}
-	for _, application := range made {
-		docs = append(docs, application)
-	}
-	return json.Marshal(manifest.Map{"apiVersion": "v1", "kind": "List", "items": docs})
+// generators answers for the generators that would ask a forge. Both sides of a diff may use it at once.
+type generators struct {
+	applicationSetFlags
+	ctx     context.Context
+	options generator.Options
+	root    string
+	// given is the content of --params.
+	given json.RawMessage
+
+	// found is set once the pull request of --pr is met. Otherwise reason may say why it has no preview.
+	found  atomic.Bool
+	reason atomic.Pointer[string]
 }
 
-// warnOfOtherCommit says so if an Application names a commit, as a preview's does, that is not the one rendered.
-func warnOfOtherCommit(log *slog.Logger, jobs []engine.Job) {
-	for _, job := range jobs {
-		want, have := job.Env[argocd.AppTarget], job.Env[argocd.AppRevision]
-		if len(want) == len(have) && want != have {
-			log.Warn(fmt.Sprintf("%s runs the commit %.8s, but this renders the checkout, which is at %.8s", job.Env[argocd.AppName], want, have))
-			return
+func (f *applicationSetFlags) open(ctx context.Context, config, root string, log *slog.Logger) (g *generators, err error) {
+	if config != "" {
+		config = absolute(config)
+	}
+	g = &generators{applicationSetFlags: *f, ctx: ctx, root: root, options: generator.Options{Config: config, Log: log}}
+	if f.params != "" {
+		if g.given, err = readParameters(f.params); err != nil {
+			return nil, fmt.Errorf("cannot use the file given with --params: %w", err)
 		}
 	}
+	return g, nil
 }
 
-func (f *applicationSetFlags) expand(ctx context.Context, log *slog.Logger, sets []appset.Set, standIns map[string]string) (made []manifest.Map, err error) {
-	dryRun := sync.OnceValues(func() (*generator.DryRun, error) {
-		config, _ := f.all.GetString("config")
-		return generator.NewDryRun(generator.Options{Config: config, Log: log}, standIns)
-	})
-	var reasons []string
-	found := false
-	plugin := func(name string, input json.RawMessage) ([]appset.Parameters, error) {
-		answer, err := f.answer(ctx, dryRun, name, input)
+// check is the error for flags that came to nothing, after a run that met so many ApplicationSets.
+func (g *generators) check(sets int) error {
+	switch reason := g.reason.Load(); {
+	case sets == 0:
+		return g.unused()
+	case g.pr == 0 || g.found.Load():
+		return nil
+	case reason != nil:
+		return fmt.Errorf("pull request %d has no preview: %s; to render it anyway, give its parameters with --params",
+			g.pr, *reason)
+	}
+	return fmt.Errorf("there is no open pull request %d in the generator's answer; bowline previews lists them", g.pr)
+}
+
+func (g *generators) plugin(standIns map[string]string) appset.Plugin {
+	dryRun := sync.OnceValues(func() (*generator.DryRun, error) { return generator.NewDryRun(g.options, standIns) })
+	return func(name string, input json.RawMessage) ([]appset.Parameters, error) {
+		if g.given != nil {
+			return g.choose(g.given)
+		}
+		d, err := dryRun()
+		if err != nil {
+			return nil, err
+		}
+		answer, err := d.Answer(g.ctx, name, input)
 		if err != nil {
 			return nil, err
 		}
 		for _, pull := range answer.PullRequests {
-			if pull.Number == f.pr && pull.Commit == "" {
-				reasons = append(reasons, pull.Reason)
+			if pull.Number == g.pr && pull.Commit == "" {
+				g.reason.CompareAndSwap(nil, &pull.Reason)
 			}
 		}
-		var parameters []appset.Parameters
-		if err := json.Unmarshal(answer.Parameters, &parameters); err != nil || slices.ContainsFunc(parameters, func(p appset.Parameters) bool { return p == nil }) {
-			return nil, fmt.Errorf("%s must hold a list of parameter sets, as bowline previews -o params prints", f.params)
-		}
-		// Sets without a number, such as Terraform's in a matrix, are no pull request's.
-		return slices.DeleteFunc(parameters, func(p appset.Parameters) bool {
-			number, numbered := p["number"]
-			wanted := fmt.Sprint(number) == strconv.Itoa(f.pr)
-			found = found || wanted
-			return f.pr != 0 && numbered && !wanted
-		}), nil
+		return g.choose(answer.Parameters)
 	}
-	for _, set := range sets {
-		applications, err := set.Applications(plugin)
-		if err != nil {
-			return nil, err
-		}
-		made = append(made, applications...)
-	}
-	switch {
-	case f.pr != 0 && !found && len(reasons) > 0:
-		return nil, fmt.Errorf("pull request %d has no preview: %s; to render it anyway, give its parameters with --params", f.pr, reasons[0])
-	case f.pr != 0 && !found:
-		return nil, fmt.Errorf("there is no open pull request %d in the generator's answer; bowline previews lists them", f.pr)
-	case len(made) == 0:
-		return nil, errors.New("the ApplicationSet makes no Application now; bowline previews says why")
-	}
-	return made, nil
 }
 
-func (f *applicationSetFlags) answer(ctx context.Context, dryRun func() (*generator.DryRun, error), name string, input json.RawMessage) (generator.Answer, error) {
-	if f.params != "" {
-		parameters, err := readParameters(f.params)
-		if err != nil {
-			err = fmt.Errorf("cannot use the file given with --params: %w", err)
+// pullRequests answers for Argo CD's own generator, whose credentials are in the cluster.
+func (g *generators) pullRequests() ([]appset.Parameters, error) {
+	switch {
+	case g.given != nil:
+		return g.choose(g.given)
+	case g.pr == 0:
+		return nil, errors.New("the pullRequest generator asks no forge here; " +
+			"give it a pull request with --pr or --params, or leave the ApplicationSet out with --skip")
+	}
+	g.found.Store(true)
+	g.options.Log.Warn("with --pr alone, the pullRequest generator has only number, and the checkout's branch and " +
+		"head_sha; give other parameters with --params")
+	set := appset.Parameters{"number": strconv.Itoa(g.pr), "head_sha": checkout.Revision(g.ctx, g.root)}
+	if branch := checkout.Branch(g.ctx, g.root); branch != "" {
+		set["branch"] = branch
+	}
+	return []appset.Parameters{set}, nil
+}
+
+// choose decodes parameter sets, and drops those of other pull requests than --pr.
+func (g *generators) choose(encoded json.RawMessage) (sets []appset.Parameters, _ error) {
+	isNull := func(p appset.Parameters) bool { return p == nil }
+	if err := json.Unmarshal(encoded, &sets); err != nil || slices.ContainsFunc(sets, isNull) {
+		return nil, fmt.Errorf("%s must hold a list of parameter sets, as bowline previews -o params prints", g.params)
+	}
+	// Sets without a number, such as Terraform's in a matrix, are no pull request's.
+	return slices.DeleteFunc(sets, func(p appset.Parameters) bool {
+		number, numbered := p["number"]
+		wanted := fmt.Sprint(number) == strconv.Itoa(g.pr)
+		if wanted {
+			g.found.Store(true)
 		}
-		return generator.Answer{Parameters: parameters}, err
-	}
-	d, err := dryRun()
-	if err != nil {
-		return generator.Answer{}, err
-	}
-	return d.Answer(ctx, name, input)
+		return g.pr != 0 && numbered && !wanted
+	}), nil
 }
 
 // readParameters takes a list of parameter sets, one set, or the generator's whole answer.
 func readParameters(path string) (json.RawMessage, error) {
-	data, err := textfile.Read(path, maxInputSize)
+	data, err := textfile.Read(path, fleet.MaxFileSize)
 	if err != nil {
 		return nil, err
 	}
@@ -185,27 +186,4 @@ func asText(value any) any {
 		return fmt.Sprint(value)
 	}
 	return value
-}
-
-func (f *renderFlags) printApplications(cmd *cobra.Command, log *slog.Logger, args []string, format string) error {
-	if f.file == "" {
-		return errors.New("--applications needs an ApplicationSet; give one with -f")
-	}
-	job, err := f.job(cmd.Context(), args)
-	if err != nil {
-		return err
-	}
-	data, err := f.applications(cmd.Context(), log, job)
-	if err != nil {
-		return err
-	}
-	docs, err := manifest.Parse(data)
-	if err != nil {
-		return err
-	}
-	objects, err := manifest.FromDocuments(docs, f.file)
-	if err != nil {
-		return err
-	}
-	return printObjects(cmd.OutOrStdout(), slices.DeleteFunc(objects, func(o manifest.Object) bool { return o.Kind != "Application" }), format)
 }

@@ -28,6 +28,10 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("CHECKOUT", checkout)
 			env.Setenv("BOWLINE_CACHE_DIR", filepath.Join(env.WorkDir, ".cache"))
+			for _, who := range []string{"AUTHOR", "COMMITTER"} {
+				env.Setenv("GIT_"+who+"_NAME", "Test")
+				env.Setenv("GIT_"+who+"_EMAIL", "test@example.com")
+			}
 			env.Setenv("HOME", filepath.Join(env.WorkDir, ".home"))
 			return os.Mkdir(env.Getenv("HOME"), 0o700)
 		},

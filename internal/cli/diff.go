@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,11 +12,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/term"
 
+	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/fleet/diff"
 )
 
@@ -31,23 +34,26 @@ func newDiff(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff [DIR]",
 		Short: "Show what a change of commit or of outputs does to the manifests",
-		Long: `Render a directory or an Application before and after a change, and compare the objects. With no
+		Long: `Render a directory or Applications before and after a change, and compare the objects. With no
 flags, the change is what you have not committed. Secrets are masked, and values that charts draw at
 random are left out. The exit code is 0 for no changes, 1 for changes and 2 for a failure.`,
 		Example: `  bowline diff deploy/shop --from main
-  bowline diff -f application.yaml --from origin/main --to HEAD -o markdown
+  bowline diff -R -f root.yaml --from origin/main --to HEAD -o markdown
   bowline diff deploy/shop --outputs infra=old.json --to-outputs infra=new.json
   terraform show -json tfplan > plan.json && bowline diff deploy/shop --plan infra=plan.json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			changes, err := flags.compare(cmd.Context(), g, args)
+			r, err := flags.compare(cmd.Context(), g, args)
 			if err == nil {
-				_, err = io.WriteString(cmd.OutOrStdout(), flags.print(changes))
+				err = errors.Join(flags.print(cmd.OutOrStdout(), r), flags.failures(r))
 			}
 			switch {
 			case err != nil:
 				return trouble(cmd, err)
-			case len(changes) > 0:
+			case len(r.Applications) > 0:
 				return &exitError{code: 1}
+			}
+			if applications, _ := r.Summary(); applications != "" {
+				g.commandLog().Info(applications)
 			}
 			return nil
 		},
@@ -55,92 +61,148 @@ random are left out. The exit code is 0 for no changes, 1 for changes and 2 for 
 	cmd.SetFlagErrorFunc(trouble)
 	set := cmd.Flags()
 	flags.register(set)
+	flags.dirMayBeAbsent = true
 	set.Lookup("show-sensitive").Usage = "print the values of Secrets instead of masking them"
 	set.StringVar(&flags.from, "from", "", "git `revision` before the change (default: HEAD, or the working tree if only outputs change)")
 	set.StringVar(&flags.to, "to", "", "git `revision` after the change (default: the working tree)")
 	set.StringArrayVar(&flags.toOutputs, "to-outputs", nil, "a source's state or outputs after the change, as `SOURCE=FILE`")
-	set.StringArrayVar(&flags.plans, "plan", nil, "take a source's outputs before and after from terraform show -json of a plan, as `SOURCE=FILE`")
-	set.StringVarP(&flags.format, "output", "o", "text", "`format`: text, or markdown for a pull request")
+	set.StringArrayVar(&flags.plans, "plan", nil, "take a source's outputs before and after from terraform show -json of a plan, as `SOURCE[/WORKSPACE]=FILE`")
+	set.StringVarP(&flags.format, "output", "o", "text", "`format`: text, markdown for a pull request, or json")
 	set.StringVar(&flags.colour, "color", "auto", "`when` to colour text: auto, always or never")
 	return cmd
 }
 
-func (f *diffFlags) print(changes []diff.Change) string {
-	if f.format == "markdown" {
-		return diff.Markdown(changes)
+func (f *diffFlags) print(w io.Writer, r *diff.Report) (err error) {
+	switch {
+	case len(f.files) == 0 && len(r.Failures) > 0:
+	case f.format == "json":
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		err = encoder.Encode(r)
+	case f.format == "markdown":
+		_, err = io.WriteString(w, r.Markdown())
+	default:
+		capable := term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		_, err = io.WriteString(w, r.Text(f.colour == "always" || f.colour == "auto" && capable))
 	}
-	capable := term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	return diff.Text(changes, f.colour == "always" || f.colour == "auto" && capable)
+	return err
 }
 
-func (f *diffFlags) compare(ctx context.Context, g *globals, args []string) ([]diff.Change, error) {
+// revisions are those before and after the change. An empty one is the working tree.
+func (f *diffFlags) revisions() [2]string {
+	if f.from == "" && (f.to != "" || len(f.toOutputs)+len(f.plans) == 0) {
+		return [2]string{"HEAD", f.to}
+	}
+	return [2]string{f.from, f.to}
+}
+
+func (f *diffFlags) failures(r *diff.Report) error {
+	const tree = "the working tree"
+	revisions := f.revisions()
+	when := map[string]string{
+		"before": "before the change, in " + cmp.Or(revisions[0], tree),
+		"after":  "after the change, in " + cmp.Or(revisions[1], tree),
+		"both":   "before and after the change",
+	}
+	var all []error
+	for _, failure := range r.Failures {
+		if failure.Kind != "" {
+			failure.Message += "\n  in the " + failure.String()
+		}
+		all = append(all, fmt.Errorf("%s\n  %s", failure.Message, when[failure.Side]))
+	}
+	return errors.Join(all...)
+}
+
+func (f *diffFlags) compare(ctx context.Context, g *globals, args []string) (*diff.Report, error) {
 	switch {
 	case len(args) > 1:
 		return nil, errors.New("diff takes one directory; give revisions with --from and --to")
-	case f.format != "text" && f.format != "markdown":
-		return nil, errors.New("--output must be text or markdown")
+	case !slices.Contains([]string{"text", "markdown", "json"}, f.format):
+		return nil, errors.New("--output must be text, markdown or json")
 	case !slices.Contains([]string{"auto", "always", "never"}, f.colour):
 		return nil, errors.New("--color must be auto, always or never")
-	case f.file == "-":
-		return nil, errors.New("diff reads the file of -f once for each side, so it cannot be standard input")
 	}
-	scratch, err := os.MkdirTemp("", "bowline-diff-")
+	run, err := f.openFleet(ctx, g, args)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = os.RemoveAll(scratch) }()
-
-	before, after := side{name: "before", revision: f.from, flags: f.renderFlags}, side{name: "after", revision: f.to, flags: f.renderFlags}
-	if f.from == "" && (f.to != "" || len(f.toOutputs)+len(f.plans) == 0) {
-		before.revision = "HEAD"
-	}
-	if _, err := pairs("--to-outputs", "SOURCE=FILE", f.toOutputs); err != nil {
-		return nil, err
-	}
-	after.flags.outputs = slices.Concat(f.outputs, f.toOutputs)
-	unknown, err := f.applyPlans(&before, &after, scratch)
+	defer run.Close()
+	// Secrets are masked once it is known which of their values change.
+	run.Job.Flags.MaskSensitive = false
+	sides, plans, err := f.sides(run)
 	if err != nil {
 		return nil, err
 	}
-	if len(unknown) > 0 {
-		g.commandLog().Warn("known only after apply, and shown as such: " + strings.Join(unknown, ", "))
+	results, err := f.renderSides(ctx, run, sides)
+	if err != nil {
+		return nil, err
 	}
-
-	// An input among the manifests is no manifest on either side.
-	inputs := slices.Concat(after.flags.outputs, f.plans)
-	var renders [2]diff.Render
-	for i, s := range []side{before, after} {
-		if renders[i], err = s.prepare(ctx, g, append(args, ".")[0], inputs, filepath.Join(scratch, s.name)); err != nil {
-			return nil, s.explain(err)
-		}
+	standIns := sides[1].StandIns
+	plans.Blame(results[1], standIns)
+	complete := len(results[0].Failures)+len(results[1].Failures) == 0
+	if err := plans.Check(fleet.UsageOf(standIns, results[:]...), complete); err != nil {
+		return nil, err
 	}
-	if renders[0] == nil && renders[1] == nil {
-		return nil, fmt.Errorf("there is nothing to render on either side; check the path %s", append(args, f.file)[0])
+	if err := run.finish(standIns, results[:]...); err != nil {
+		return nil, err
 	}
-	return diff.Run(ctx, renders[0], renders[1], f.showSensitive)
+	r := (&diff.Comparison{Sides: results, Again: run.Again, ShowSecrets: f.showSensitive}).Report(ctx)
+	r.Warnings = append(r.Warnings, plans.Warnings()...)
+	for _, warning := range r.Warnings {
+		run.Log.Warn(warning)
+	}
+	return r, ctx.Err()
 }
 
-// applyPlans gives each side its outputs from the plans, and returns those that are not yet known.
-func (f *diffFlags) applyPlans(before, after *side, scratch string) (unknown []string, err error) {
-	plans, err := pairs("--plan", "SOURCE=FILE", f.plans)
+// sides gives each side its outputs. Both are still the working tree.
+func (f *diffFlags) sides(run *fleetRun) (sides [2]fleet.Side, _ diff.Plans, _ error) {
+	toOutputs, err := pairs("--to-outputs", "SOURCE=FILE", f.toOutputs)
 	if err != nil {
-		return nil, err
+		return sides, nil, err
 	}
-	for n, source := range slices.Sorted(maps.Keys(plans)) {
-		plan, err := diff.ReadPlan(plans[source])
-		if err != nil {
-			return nil, err
-		}
-		for s, outputs := range map[*side][]byte{before: plan.Before, after: plan.After} {
-			file := filepath.Join(scratch, s.name+strconv.Itoa(n)+".json")
-			if err := os.WriteFile(file, outputs, 0o600); err != nil {
-				return nil, err
+	planFiles, err := pairs("--plan", "SOURCE[/WORKSPACE]=FILE", f.plans)
+	if err != nil {
+		return sides, nil, err
+	}
+	// An input among the manifests is no manifest on either side.
+	for _, file := range slices.AppendSeq(slices.Collect(maps.Values(toOutputs)), maps.Values(planFiles)) {
+		run.side.NotManifests = append(run.side.NotManifests, resolved(file))
+	}
+	for i := range sides {
+		sides[i] = run.side
+		sides[i].StandIns = maps.Clone(run.side.StandIns)
+	}
+	for source, file := range toOutputs {
+		sides[1].StandIns[source] = absolute(file)
+	}
+	if err := run.keepPipes(sides[1].StandIns); err != nil {
+		return sides, nil, err
+	}
+	plans, err := diff.ReadPlans(planFiles, &sides, run.scratch)
+	return sides, plans, err
+}
+
+func (f *diffFlags) renderSides(ctx context.Context, run *fleetRun, sides [2]fleet.Side) (results [2]*fleet.Result, _ error) {
+	var group errgroup.Group
+	var absent [2][]string
+	for i, revision := range f.revisions() {
+		group.Go(func() (err error) {
+			export := filepath.Join(run.scratch, strconv.Itoa(i))
+			if sides[i], absent[i], err = diff.AtRevision(ctx, sides[i], revision, export); err == nil {
+				results[i], err = run.renderSide(ctx, sides[i])
 			}
-			s.flags.outputs = append(slices.Clip(s.flags.outputs), source+"="+file)
-		}
-		for _, name := range plan.Unknown {
-			unknown = append(unknown, source+"."+name)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return results, err
+	}
+	for _, path := range absent[0] {
+		if slices.Contains(absent[1], path) {
+			return results, fmt.Errorf("there is nothing to render on either side; check the path %s", path)
 		}
 	}
-	return unknown, nil
+	return results, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bowline/bowline/internal/argocd"
+	"github.com/bowline/bowline/internal/fleet/checkout"
 	"github.com/bowline/bowline/internal/render/placeholder"
 	"github.com/bowline/bowline/internal/render/settings"
 	"github.com/bowline/bowline/internal/support/textfile"
@@ -29,7 +30,7 @@ The exit code is 0 either way, since Argo CD logs any other as an error.`,
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir, env := append(args, ".")[0], argocd.EnvFrom(os.Environ())
-			names, err := entryNames(dir)
+			names, err := checkout.EntryNames(dir)
 			if err == nil && (plugin.Claims(names, env, mode) || mode == "" && seemsNamed(dir, env)) {
 				_, err = fmt.Fprintln(cmd.OutOrStdout(), "bowline")
 			}
@@ -63,13 +64,4 @@ func seemsNamed(dir string, env argocd.Env) bool {
 		}
 		return nil
 	}), found)
-}
-
-func entryNames(dir string) ([]string, error) {
-	entries, err := os.ReadDir(dir)
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name()
-	}
-	return names, err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -13,13 +12,11 @@ import (
 
 	"github.com/bowline/bowline/generator"
 	"github.com/bowline/bowline/internal/argocd"
-	"github.com/bowline/bowline/internal/argocd/application"
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/engine"
 	"github.com/bowline/bowline/internal/fleet/checkout"
 	"github.com/bowline/bowline/internal/fleet/doctor"
 	"github.com/bowline/bowline/internal/manifest"
-	"github.com/bowline/bowline/plugin"
 )
 
 func newDoctor(g *globals) *cobra.Command {
@@ -32,8 +29,9 @@ Given a directory, name the fields that change on every render and what the side
 refuse. Given an Application, also find placeholders that would be synced as text, and outputs
 without selfHeal. The exit code is 1 if a check fails; warnings leave it 0.`,
 		Example: `  kubectl -n argocd exec deploy/argocd-repo-server -c bowline -- bowline doctor
-  bowline doctor deploy/shop --config config.yaml --project shop
-  bowline doctor -f application.yaml --outputs infra=outputs.json`,
+  bowline doctor deploy/shop --config config.yaml --project shop --trust
+  bowline doctor -f application.yaml --outputs infra=outputs.json
+  bowline doctor -R -f root.yaml`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			e := examination{g: g, flags: &flags, report: &doctor.Report{Out: cmd.OutOrStdout()}}
@@ -64,32 +62,11 @@ func (e *examination) run(ctx context.Context, args []string) (err error) {
 		e.report.Add(doctor.Failed("configuration", err))
 		return nil
 	}
-	if len(args) == 0 && e.flags.file == "" {
+	if len(args) == 0 && len(e.flags.files) == 0 {
 		e.report.Add(doctor.Operator{Config: e.operator, Project: e.flags.project, ListPullRequests: e.listPullRequests}.Check(ctx)...)
 		return nil
 	}
-	job, err := e.flags.job(ctx, args)
-	if err != nil {
-		return err
-	}
-	if e.flags.file == "" {
-		e.directory(ctx, args[0], job)
-		return nil
-	}
-	data, err := e.flags.applications(ctx, e.g.commandLog(), job)
-	if err != nil {
-		return err
-	}
-	applications, err := application.Parse(data)
-	if err != nil {
-		return fmt.Errorf("cannot use %s: %w", e.flags.file, err)
-	}
-	for _, app := range applications {
-		for _, source := range app.Sources() {
-			e.source(ctx, app, source, job)
-		}
-	}
-	return nil
+	return e.fleet(ctx, args)
 }
 
 func (e *examination) listPullRequests(ctx context.Context, forge, repo string) (int, error) {
@@ -105,46 +82,45 @@ func (e *examination) listPullRequests(ctx context.Context, forge, repo string) 
 	return len(answer.PullRequests), err
 }
 
-func (e *examination) source(ctx context.Context, app application.Application, source application.Source, base engine.Job) {
-	checked := doctor.Source{Subject: "Application " + app.Name(), Spec: source.JSON(), SelfHeals: app.SelfHeals()}
-	if len(app.Sources()) > 1 {
-		checked.Subject += ", " + cmp.Or(source.Path(), source.RepoURL())
+func (e *examination) fleet(ctx context.Context, args []string) error {
+	run, err := e.flags.openFleet(ctx, e.g, args)
+	if err != nil {
+		return err
 	}
-	job, err := e.flags.sourceJob(ctx, slog.New(slog.DiscardHandler), base, source)
-	if native, ok := errors.AsType[nativeSource](err); ok {
-		checked.Native = string(native)
-	} else if err != nil {
-		e.report.Add(doctor.Failed(checked.Subject, err))
-		return
+	defer run.Close()
+	run.Job.Person = run.Job.Person || e.flags.trust
+	result, err := run.render(ctx)
+	if err != nil {
+		return err
 	}
-	if checked.Native != "chart" {
-		checked.Root, checked.Dir = job.Root, job.Dir
+	plugin := func(subject string, job engine.Job) doctor.Directory {
+		return e.directory(ctx, run.Engine, subject, job)
 	}
-	if checked.Native == "" {
-		// Both have just been read without fault.
-		names, _ := entryNames(job.Dir)
-		source, _ = source.WithOverrides(job.Dir)
-		name := source.Plugin()
-		checked.Rendered = name == "bowline" || name == "helmfile" || name == "" && plugin.Claims(names, job.Env, job.Compat)
+	if len(e.flags.files) == 0 {
+		e.report.Add(plugin(args[0], result.Applications[0].Sources[0].Job).Check(ctx)...)
+	} else {
+		e.report.Add(doctor.Fleet{Fleet: run.Fleet, Plugin: plugin}.Check(ctx, result)...)
 	}
-	e.report.Add(checked.Check()...)
-	if checked.Rendered {
-		e.report.Add(checked.CheckGeneratePaths(app.GeneratePaths())...)
-		e.directory(ctx, checked.Subject, job)
-	}
+	return nil
 }
 
-func (e *examination) directory(ctx context.Context, subject string, job engine.Job) {
+// directory compares a job as the flags have it with the same job in the sidecar.
+func (e *examination) directory(ctx context.Context, renderer *engine.Engine, subject string, job engine.Job) doctor.Directory {
 	job.Fresh, job.Flags.MaskSensitive, job.Env = true, false, maps.Clone(job.Env)
 	job.Env[argocd.AppProject] = cmp.Or(job.Env[argocd.AppProject], "default")
-	job.Env[argocd.AppRepoURL] = cmp.Or(job.Env[argocd.AppRepoURL], checkout.Origin(ctx, job.Root))
-	as := func(person bool) func(context.Context) ([]manifest.Object, error) {
-		job := job
-		job.Person = person
-		return func(ctx context.Context) ([]manifest.Object, error) { return e.g.render(ctx, []engine.Job{job}) }
+	if job.Env[argocd.AppRepoURL] == "" {
+		job.Env[argocd.AppRepoURL] = checkout.Origin(ctx, job.Root)
 	}
-	e.report.Add(doctor.Directory{
-		Subject: subject, AsPerson: as(true), AsSidecar: as(false),
-		Project: job.Env[argocd.AppProject], HasPolicy: len(e.operator.Files) > 0,
-	}.Check(ctx)...)
+	render := func(job engine.Job) func(context.Context) ([]manifest.Object, error) {
+		return func(ctx context.Context) ([]manifest.Object, error) { return renderer.Render(ctx, job) }
+	}
+	check := doctor.Directory{
+		Subject: subject, AsPerson: render(job), Project: job.Env[argocd.AppProject], HasPolicy: len(e.operator.Files) > 0,
+	}
+	// Under the policy, a grant would give confined content the commands that it was refused.
+	if job.Person {
+		job.Person, job.AllowEnv = false, nil
+		check.AsSidecar = render(job)
+	}
+	return check
 }

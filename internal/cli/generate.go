@@ -2,55 +2,128 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
+	"context"
 	"errors"
+	"fmt"
 	"io"
+	"log/slog"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/bowline/bowline/internal/argocd"
+	"github.com/bowline/bowline/internal/argocd/application"
+	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/placeholder"
 )
 
+type generateFlags struct {
+	renderFlags
+	format, out      string
+	applicationsOnly bool
+}
+
 func newGenerate(g *globals) *cobra.Command {
-	var flags renderFlags
-	var format string
-	var applicationsOnly bool
+	var f generateFlags
 	cmd := &cobra.Command{
 		Use:   "generate [DIR]",
-		Short: "Print the manifests of a directory or an Application",
+		Short: "Print the manifests of a directory, an Application or a fleet",
 		Long: `Print the manifests of a helmfile, a kustomization, a chart or plain YAML, with Terraform outputs
-filled in. This is what Argo CD runs, so a dry-run here shows what it will sync. On any failure
-nothing is printed.`,
+filled in. This is what Argo CD runs, so a dry-run here shows what it will sync. With -f, sources
+that Argo CD renders by itself are rendered as it would. On any failure nothing is printed.`,
 		Example: `  bowline generate deploy/shop
   bowline generate deploy/shop -e prod --outputs infra=outputs.json --var number=7
   bowline generate -f application.yaml
   bowline generate -f applicationset.yaml --pr 42
-  bowline generate -f application.yaml --project shop --config config.yaml`,
+  bowline generate -f application.yaml --project shop --config config.yaml
+  bowline generate -R -f root.yaml --skip 'vendor-*' --out rendered`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if format != "yaml" && format != "json" {
+			switch {
+			case f.format != "yaml" && f.format != "json":
 				return errors.New("--output must be yaml or json")
+			case len(f.files) > 0:
+				return f.generateFleet(cmd.Context(), g, args, cmd.OutOrStdout())
+			case f.applicationsOnly || f.out != "":
+				return errors.New("--applications and --out need Applications or an ApplicationSet; give them with -f")
 			}
-			if applicationsOnly {
-				return flags.printApplications(cmd, g.commandLog(), args, format)
-			}
-			jobs, err := flags.jobs(cmd.Context(), g.commandLog(), args)
+			job, err := f.job(cmd.Context(), args)
 			if err != nil {
 				return err
 			}
-			if flags.file != "" && flags.applicationSet.params == "" {
-				warnOfOtherCommit(g.commandLog(), jobs)
-			}
-			objects, err := g.render(cmd.Context(), jobs)
+			objects, err := g.render(cmd.Context(), job)
 			if err != nil {
 				return err
 			}
-			return printObjects(cmd.OutOrStdout(), objects, format)
+			return printObjects(cmd.OutOrStdout(), objects, f.format)
 		},
 	}
-	flags.register(cmd.Flags())
-	cmd.Flags().StringVarP(&format, "output", "o", "yaml", "`format`: yaml, or json with one object a line")
-	cmd.Flags().BoolVar(&applicationsOnly, "applications", false, "with -f, print an ApplicationSet's Applications in place of their manifests")
+	flags := cmd.Flags()
+	f.register(flags)
+	flags.StringVarP(&f.format, "output", "o", "yaml", "`format`: yaml, or json with one object a line")
+	flags.StringVar(&f.out, "out", "", "with -f, write a file for each Application in this `directory`")
+	flags.BoolVar(&f.applicationsOnly, "applications", false, "with -f, print the Applications in place of their manifests")
 	return cmd
+}
+
+func (f *generateFlags) generateFleet(ctx context.Context, g *globals, args []string, stdout io.Writer) error {
+	run, err := f.openFleet(ctx, g, args)
+	if err != nil {
+		return err
+	}
+	defer run.Close()
+	if run.ListOnly = f.applicationsOnly; f.out != "" {
+		f.out = resolved(f.out)
+		run.side.NotManifests = append(run.side.NotManifests, f.out)
+	}
+	result, err := run.render(ctx)
+	if err != nil {
+		return err
+	}
+	f.warn(run.Log, result)
+	var objects []manifest.Object
+	for _, app := range result.Applications {
+		if f.applicationsOnly {
+			app.Objects = []manifest.Object{app.Manifest}
+		}
+		objects = append(objects, app.Objects...)
+	}
+	if err = result.Err(); f.out != "" {
+		err = errors.Join(err, f.writeFiles(run.Log, result))
+	} else if err == nil {
+		err = printObjects(stdout, objects, f.format)
+	}
+	code := report(err)
+	if run.summarize(result); code != 0 {
+		return &exitError{code: code}
+	}
+	return nil
+}
+
+// warn tells of what is rendered right, but may not be what was meant.
+func (f *generateFlags) warn(log *slog.Logger, result *fleet.Result) {
+	_, clashes := result.Owners()
+	for _, clash := range clashes {
+		log.Warn(clash)
+	}
+	unfilled := func(o manifest.Object) bool { return !fleet.IsApplication(o) && placeholder.InFile(o.JSON) }
+	otherCommit := f.applicationSet.params != ""
+	for _, app := range result.Applications {
+		for _, source := range app.Sources {
+			if source.Tool != application.PluginTool && slices.ContainsFunc(source.Objects(), unfilled) {
+				log.Warn(fmt.Sprintf("Argo CD will not give %s to Bowline, so its placeholders stay: "+
+					"set plugin.name to bowline, or add a bowline.yaml", cmp.Or(source.Chart, source.Path)))
+			}
+			// A preview's Application names a commit.
+			want, have := source.Job.Env[argocd.AppTarget], source.Job.Env[argocd.AppRevision]
+			if len(want) == len(have) && len(want) >= 40 && want != have && !otherCommit {
+				log.Warn(fmt.Sprintf("%s runs the commit %.8s, but this renders the checkout, which is at %.8s", app.Name, want, have))
+				otherCommit = true
+			}
+		}
+	}
 }
 
 func printObjects(w io.Writer, objects []manifest.Object, format string) error {

@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+)
 
 func newInit(g *globals) *cobra.Command {
 	var flags renderFlags
@@ -11,14 +15,15 @@ func newInit(g *globals) *cobra.Command {
 		Example: `  bowline init deploy/platform -e prod`,
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			jobs, err := flags.jobs(cmd.Context(), g.commandLog(), args)
+			job, err := flags.job(cmd.Context(), args)
 			if err != nil {
 				return err
 			}
-			for i := range jobs {
-				jobs[i].Prefetch = true
+			if len(flags.files) > 0 {
+				return prefetchFleet(cmd.Context(), g, &flags, args)
 			}
-			_, err = g.render(cmd.Context(), jobs)
+			job.Prefetch = true
+			_, err = g.render(cmd.Context(), job)
 			// Argo CD stops at a failed init, and only generate tells the watcher what to wait for.
 			if err != nil && underArgoCD() {
 				g.commandLog().Warn("the charts were not fetched ahead: " + err.Error())
@@ -29,4 +34,19 @@ func newInit(g *globals) *cobra.Command {
 	}
 	flags.register(cmd.Flags())
 	return cmd
+}
+
+func prefetchFleet(ctx context.Context, g *globals, flags *renderFlags, args []string) error {
+	run, err := flags.openFleet(ctx, g, args)
+	if err != nil {
+		return err
+	}
+	defer run.Close()
+	// Only a whole render yields the Applications to follow.
+	run.Job.Prefetch = !flags.recursive
+	result, err := run.render(ctx)
+	if err != nil {
+		return err
+	}
+	return result.Err()
 }

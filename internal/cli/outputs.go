@@ -29,6 +29,7 @@ type outputsFlags struct {
 	renderFlags
 	dir, format, workspace, namespace string
 	backendConfig                     []string
+	usedBy                            bool
 }
 
 func newOutputs(g *globals) *cobra.Command {
@@ -43,7 +44,8 @@ file or a root module. Without it, every source is listed.`,
 		Example: `  bowline outputs
   bowline outputs infra --workspace pr-7
   bowline outputs ./terraform
-  bowline outputs infra -o json > outputs.json`,
+  bowline outputs infra -o json > outputs.json
+  bowline outputs --used-by -R -f root.yaml`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
@@ -51,6 +53,8 @@ file or a root module. Without it, every source is listed.`,
 				return errors.New("--output must be text or json")
 			case len(args) == 0 && (f.workspace != "" || f.namespace != "" || f.backendConfig != nil):
 				return errors.New("--workspace, --namespace and --backend-config need a SOURCE")
+			case f.usedBy || len(f.files) > 0:
+				return f.printUsers(cmd, g, append(args, "")[0])
 			}
 			sets, err := f.read(cmd.Context(), g, append(args, "")[0])
 			if err != nil && (f.format == "json" || len(sets) == 0) {
@@ -64,10 +68,8 @@ file or a root module. Without it, every source is listed.`,
 	flags.StringVarP(&f.workspace, "workspace", "w", "", "Terraform `workspace`")
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "`namespace` of a source that is a Secret")
 	flags.StringArrayVar(&f.backendConfig, "backend-config", nil, "for a root module, a `file` or NAME=VALUE as for terraform init")
-	flags.StringArrayVar(&f.vars, "var", nil, "a value for <var:NAME> in bowline.yaml, as `NAME=VALUE`")
-	flags.StringArrayVar(&f.outputs, "outputs", nil, "read a file of state or outputs in place of a source, as `SOURCE=FILE`")
-	flags.StringVar(&f.project, "project", "", "apply the operator's policy as the sidecar would for this `project`")
-	flags.BoolVar(&f.showSensitive, "show-sensitive", false, "print sensitive outputs instead of masking them")
+	flags.BoolVar(&f.usedBy, "used-by", false, "list the Applications and files that use each output, and the outputs that nothing uses")
+	f.register(flags)
 	flags.StringVarP(&f.format, "output", "o", "text", "`format`: text, or json as terraform output -json prints")
 	return cmd
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
@@ -23,19 +22,20 @@ import (
 
 // renderFlags say what to render, and as whom.
 type renderFlags struct {
-	file                         string
-	repos, vars, outputs         []string
+	fleetFlags
+	vars, outputs                []string
 	environment                  string
 	selectors                    []string
 	kubeVersion, project, compat string
 	apiVersions                  []string
 	showSensitive                bool
 	applicationSet               applicationSetFlags
+	// dirMayBeAbsent is set by diff, whose directory may be only in another revision.
+	dirMayBeAbsent bool
 }
 
 func (f *renderFlags) register(flags *pflag.FlagSet) {
-	flags.StringVarP(&f.file, "file", "f", "", "render the Application or ApplicationSet in this `file`, from the checkout that DIR is in")
-	flags.StringArrayVar(&f.repos, "repo", nil, "with -f, where a repository is checked out, as `URL=DIR`")
+	f.fleetFlags.register(flags)
 	flags.StringArrayVar(&f.vars, "var", nil, "a value for <var:NAME>, as `NAME=VALUE`")
 	flags.StringArrayVar(&f.outputs, "outputs", nil, "read a file of state or outputs in place of a source, as `SOURCE=FILE`")
 	flags.StringVarP(&f.environment, "environment", "e", "", "Helmfile `environment`")
@@ -60,27 +60,24 @@ func registerCompat(flags *pflag.FlagSet, mode *string) {
 // underArgoCD reports whether this process is a plugin command.
 func underArgoCD() bool { return os.Getenv(argocd.AppName) != "" }
 
-// jobs is what the flags ask to be rendered: dir, or the sources of the Applications in the file.
-func (f *renderFlags) jobs(ctx context.Context, log *slog.Logger, args []string) ([]engine.Job, error) {
-	job, err := f.job(ctx, args)
-	if err != nil || f.file == "" {
-		return []engine.Job{job}, cmp.Or(err, f.applicationSet.unused())
-	}
-	data, err := f.applications(ctx, log, job)
-	if err != nil {
-		return nil, err
-	}
-	return f.applicationJobs(ctx, log, job, data)
-}
-
 // job renders the directory in args, or the current one.
 func (f *renderFlags) job(ctx context.Context, args []string) (job engine.Job, err error) {
 	job = engine.Job{
 		Env: argocd.EnvFrom(os.Environ()), Compat: f.compat, Person: !underArgoCD() && f.project == "",
-		Flags: render.Flags{Environment: f.environment, Selectors: f.selectors, MaskSensitive: !underArgoCD() && !f.showSensitive},
+		AllowEnv: f.allowEnv,
+		Flags:    render.Flags{Environment: f.environment, Selectors: f.selectors, MaskSensitive: !underArgoCD() && !f.showSensitive},
 	}
-	if job.Dir, err = realPath(append(args, ".")[0]); err != nil {
-		return job, fmt.Errorf("cannot open the directory to render: %w", err)
+	if err := f.check(); err != nil {
+		return job, err
+	}
+	if len(f.files) == 0 && f.applicationSet.unused() != nil {
+		return job, f.applicationSet.unused()
+	}
+	dir := append(args, ".")[0]
+	if job.Dir = resolved(dir); !f.dirMayBeAbsent {
+		if _, err := realPath(dir); err != nil {
+			return job, fmt.Errorf("cannot open the directory to render: %w", err)
+		}
 	}
 	if job.Flags.Vars, err = pairs("--var", "NAME=VALUE", f.vars); err != nil {
 		return job, err
@@ -90,12 +87,14 @@ func (f *renderFlags) job(ctx context.Context, args []string) (job engine.Job, e
 	}
 	job.Flags.StandIns = slices.Sorted(maps.Keys(job.StandIns))
 	for source, file := range job.StandIns {
-		if job.StandIns[source], err = filepath.Abs(file); err != nil {
-			return job, err
-		}
+		job.StandIns[source] = absolute(file)
 	}
-	for _, file := range append(slices.Collect(maps.Values(job.StandIns)), f.file, f.applicationSet.params) {
-		if real, err := realPath(file); err == nil {
+	inputs := slices.AppendSeq([]string{f.applicationSet.params, f.clusters}, maps.Values(job.StandIns))
+	if !f.wide() {
+		inputs = append(inputs, f.files...)
+	}
+	for _, file := range inputs {
+		if real, err := realPath(file); err == nil && file != "" {
 			job.Flags.NotManifests = append(job.Flags.NotManifests, real)
 		}
 	}
@@ -116,12 +115,22 @@ func (f *renderFlags) job(ctx context.Context, args []string) (job engine.Job, e
 	return job, nil
 }
 
-func realPath(path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
+// absolute leaves a path as it is if the working directory is gone, so that opening it tells the cause.
+func absolute(path string) string {
+	full, _ := filepath.Abs(path)
+	return cmp.Or(full, path)
+}
+
+func realPath(path string) (string, error) { return filepath.EvalSymlinks(absolute(path)) }
+
+// resolved is realPath for a path whose end may not exist.
+func resolved(path string) string {
+	path = absolute(path)
+	real, err := realPath(path)
+	if parent := filepath.Dir(path); err != nil && parent != path {
+		return filepath.Join(resolved(parent), filepath.Base(path))
 	}
-	return filepath.EvalSymlinks(path)
+	return real
 }
 
 func pairs(flag, form string, given []string) (map[string]string, error) {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -21,6 +22,8 @@ import (
 	"github.com/bowline/bowline/internal/host/local"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render"
+	"github.com/bowline/bowline/internal/render/inputs"
+	"github.com/bowline/bowline/internal/render/reads"
 )
 
 // Options configure an Engine.
@@ -30,6 +33,8 @@ type Options struct {
 	CacheDir string
 	// Log gets warnings.
 	Log *slog.Logger
+	// NameApplications adds the Application's name to each warning.
+	NameApplications bool
 	// Terminal, if set, is told of long downloads.
 	Terminal io.Writer
 	// Server, if set, is for an engine that will serve many renders.
@@ -51,10 +56,16 @@ type Job struct {
 	Env       argocd.Env
 	Flags     render.Flags
 	Compat    string
-	// StandIns maps a source's name to a file that is read in its place.
+	// StandIns maps a source's name, or NAME/WORKSPACE, to a file that is read in its place.
 	StandIns map[string]string
 	// Person is someone on their own machine: no policy applies, and the render runs in this process.
 	Person bool
+	// Confined is for a person's job whose content is not trusted, in place of Person. It runs in a confined worker
+	// and has no grant but the variables in AllowEnv, while sources and repositories serve it as they would the person.
+	Confined bool
+	AllowEnv []string
+	// Apart runs a Person's job in a worker too, so that several can run at once.
+	Apart bool
 	// Prefetch only fetches what a render would need, and gives no objects.
 	Prefetch bool
 	// Fresh renders every release anew for the sake of a comparison, and keeps none.
@@ -100,42 +111,127 @@ func (e *Engine) Close() {
 
 // Render gives all of a job's objects, or an error written for people.
 func (e *Engine) Render(ctx context.Context, job Job) ([]manifest.Object, error) {
+	answer, err := e.render(ctx, job, nil)
+	return answer.Objects, err
+}
+
+// Answer is a job's objects, and what they were made from.
+type Answer struct {
+	Objects []manifest.Object
+	// Reads has the files, and neither charts nor remote files.
+	Reads reads.Record
+	Uses  []local.Use
+}
+
+// Observe is Render for a caller that wants to know what the render read, which it learns even after an error.
+func (e *Engine) Observe(ctx context.Context, job Job) (Answer, error) {
+	log := &reads.Log{}
+	answer, err := e.render(ctx, job, log)
+	for _, use := range answer.Uses {
+		if use.Ref.File != "" {
+			log.Path(inputs.Join(job.Dir, use.Ref.File))
+		} else if use.Ref.Module != "" {
+			log.Unobserved()
+		}
+	}
+	answer.Reads = log.Record()
+	return answer, err
+}
+
+// WithHost lends use the host that a job would have, for work in this process. Unless the job is a Person's, it
+// gives up on use after the time that a render has.
+func (e *Engine) WithHost(ctx context.Context, job Job, use func(context.Context, host.Host) error) error {
+	operator, progress := e.options.Config(), newProgress(e.logFor(job), e.metrics)
+	if !job.Person {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, operator.Limits.RenderTimeout())
+		defer cancel()
+	}
+	done := make(chan error, 1)
+	go func() {
+		h := e.hosts.Host(operator, job.scope(progress))
+		err := use(ctx, h)
+		h.Close()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+	}
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return &timeoutError{progress.elapsed(), progress.inHand()}
+	}
+	return ctx.Err()
+}
+
+func (job Job) caller() config.Caller {
+	env := job.Env
+	return config.Caller{Person: job.Person, App: env[argocd.AppName], Project: env[argocd.AppProject], Repo: env[argocd.AppRepoURL]}
+}
+
+func (job Job) scope(progress host.Progress) local.Render {
+	return local.Render{
+		Caller: job.caller(), Confined: job.Confined, Root: job.Root, Dir: job.Dir,
+		StandIns: job.StandIns, Fresh: job.Fresh, Progress: progress,
+	}
+}
+
+func (e *Engine) logFor(job Job) *slog.Logger {
+	log, env := e.options.Log, job.Env
+	switch {
+	case e.options.Server != nil:
+		return log.With("app", env[argocd.AppName], "project", env[argocd.AppProject], "revision", env[argocd.AppRevision])
+	case e.options.NameApplications:
+		return log.With("app", env.Name())
+	}
+	return log
+}
+
+func (e *Engine) render(ctx context.Context, job Job, log *reads.Log) (answer Answer, err error) {
 	operator := e.options.Config()
-	caller := config.Caller{Person: job.Person, App: job.Env[argocd.AppName], Project: job.Env[argocd.AppProject], Repo: job.Env[argocd.AppRepoURL]}
-	t := task{Prefetch: job.Prefetch, Request: render.Request{
-		Root: job.Root, Dir: job.Dir, Env: job.Env, Flags: job.Flags, Compat: job.Compat,
-		Policy: render.Policy{Person: job.Person, Grant: operator.Granted(caller), ForceDestination: operator.Helmfile.ForcesDestination()},
+	grant := operator.Granted(job.caller())
+	if job.Confined {
+		grant = config.Grant{}
+	}
+	grant.Env = slices.Concat(grant.Env, job.AllowEnv)
+	t := task{Prefetch: job.Prefetch, Observe: log != nil, Request: render.Request{
+		Root: job.Root, Dir: job.Dir, Env: job.Env, Flags: job.Flags, Compat: job.Compat, Reads: log,
+		Policy: render.Policy{Person: job.Person, Grant: grant, ForceDestination: operator.Helmfile.ForcesDestination()},
 	}}
 
-	log := e.options.Log
-	if e.options.Server != nil {
-		log = log.With("app", caller.App, "project", caller.Project, "revision", job.Env[argocd.AppRevision])
-	}
-	progress := newProgress(log, e.metrics)
+	progress := newProgress(e.logFor(job), e.metrics)
 	if e.options.Terminal != nil {
 		defer progress.announce(e.options.Terminal)()
 	}
-	scope := local.Render{Caller: caller, Root: job.Root, Dir: job.Dir, StandIns: job.StandIns, Fresh: job.Fresh, Progress: progress}
+	scope := job.scope(progress)
 	// The watcher hears only of renders that Argo CD will sync.
-	if !job.Person && !job.Prefetch && !job.Fresh {
+	if !job.Person && !job.Confined && !job.Prefetch && !job.Fresh {
 		scope.Env = job.Env
 	}
 	h := e.hosts.Host(operator, scope)
 	defer h.Close()
 
-	var objects []manifest.Object
-	var err error
-	if job.Person {
+	if job.Person && !job.Apart {
 		heap.ForRender(0)
-		objects, err = t.run(ctx, h)
+		answer.Objects, err = t.run(ctx, h)
 	} else {
-		objects, err = e.inWorker(ctx, operator, job, t, h, progress)
+		answer.Objects, err = e.inWorker(ctx, operator, job, t, observedHost{h, log}, progress)
 	}
 	if e.options.Server != nil {
-		e.report(progress, h.Counts(), len(objects), err)
+		e.report(progress, h.Counts(), len(answer.Objects), err)
 	}
-	return objects, err
+	answer.Uses = h.Uses()
+	return answer, err
 }
+
+// observedHost hears from a worker what it read.
+type observedHost struct {
+	host.Host
+	log *reads.Log
+}
+
+func (h observedHost) Observed(record reads.Record) { h.log.Add(record) }
 
 func (e *Engine) inWorker(ctx context.Context, operator *config.Operator, job Job, t task, h host.Host, progress *progress) ([]manifest.Object, error) {
 	if err := e.checkConfinement(operator); err != nil {

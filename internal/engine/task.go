@@ -8,12 +8,15 @@ import (
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render"
+	"github.com/bowline/bowline/internal/render/reads"
 )
 
 // task is the part of a job that is done in the worker, if there is one.
 type task struct {
 	Request  render.Request
 	Prefetch bool
+	// Observe asks a worker to say what the render read.
+	Observe bool
 }
 
 func (t task) run(ctx context.Context, h host.Host) ([]manifest.Object, error) {
@@ -30,6 +33,10 @@ func ServeWorker() {
 		var t task
 		if err := json.Unmarshal(encoded, &t); err != nil {
 			return nil, err
+		}
+		if parent, ok := h.(worker.Observer); ok && t.Observe {
+			t.Request.Reads = &reads.Log{}
+			defer func() { parent.Observed(t.Request.Reads.Record()) }()
 		}
 		return t.run(ctx, h)
 	})

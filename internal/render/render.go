@@ -55,6 +55,7 @@ func run(ctx context.Context, req Request, h host.Host, fetchOnly bool) (objects
 		return nil, err
 	}
 	defer tree.Close()
+	tree.Observe = req.Reads.Path
 	j := &job{req: req, in: &inputs.Inputs{
 		Tree: tree, Host: h, Grant: req.Policy.Grant, FetchOnly: fetchOnly, Inject: inject.New(ctx, h, inject.Inputs{}),
 		KubeVersion: req.Env[argocd.KubeVersion], APIVersions: req.Env.APIVersions(),
@@ -135,6 +136,8 @@ func (j *job) objects(ctx context.Context) ([]manifest.Object, error) {
 	}
 	switch {
 	case j.isHelmfile():
+		// Helmfile has no hook for the variables that templates read, nor for isFile and isDir.
+		j.req.Reads.Unobserved()
 		defer restoreEnvironment(snapshotEnvironment())
 		options, err := j.helmfileOptions(ctx)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/render/compat"
+	"github.com/bowline/bowline/internal/render/reads"
 )
 
 // Request is everything a render is told. It is plain data, so that it can be sent to a worker.
@@ -15,6 +16,8 @@ type Request struct {
 	// Compat names the plugin to behave as: empty, or CompatHelmfile.
 	Compat string
 	Policy Policy
+	// Reads, if set, is told which files the render depends on. It is not sent to a worker.
+	Reads *reads.Log `json:"-"`
 }
 
 // CompatHelmfile is the Compat of Applications written for argo-cd-helmfile.

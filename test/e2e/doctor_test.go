@@ -71,18 +71,20 @@ func TestDoctorOnApplications(t *testing.T) {
 		return "---\n{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: " + name + `}, spec: {source: {repoURL: "https://git.example.com/a", ` + source + "}, syncPolicy: {" + policy + "}}}\n"
 	}
 	repo := harness.NewRepo(t, harness.Files{
+		"chart/Chart.yaml":           "{apiVersion: v2, name: web, version: 1.0.0}",
 		"outputs.json":               `{"host": {"value": "db"}}`,
 		"base/kustomization.yaml":    "resources: [map.yaml]",
 		"base/map.yaml":              `{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {host: "<tf:infra.host>"}}`,
 		"overlay/kustomization.yaml": "resources: [../base]",
 		"plain/map.yaml":             "# not <tf:infra.host>\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {text: '<<tf:a.b>>'}}",
 		"applications.yaml": application("unselected", "path: overlay", "") +
-			application("native", `chart: web, helm: {values: "host: <tf:infra.host>"}`, "") +
+			application("native", `path: chart, helm: {values: "host: <tf:infra.host>"}`, "") +
 			application("plain", "path: plain", "") +
 			application("manual", "path: overlay, plugin: {name: bowline}", "automated: {}") +
 			application("healthy", "path: overlay, plugin: {name: bowline}", "automated: {selfHeal: true}"),
 	})
 	wantLines(t, bowlineIn(t, repo.Dir, "doctor", "-f", "applications.yaml", "--outputs", "infra=outputs.json"), 1,
 		"^FAIL +Application unselected: .*base/map.yaml would be synced as text; set plugin", "^FAIL +Application native: .*the Application would be synced as text",
-		"^skip +Application plain", "^warn +Application manual: .*selfHeal: true", "^ok +Application healthy: Argo CD gives it", `^Failures: 2\. Warnings: 1\.$`)
+		"^ok +Application plain", "^warn +Application manual: .*selfHeal: true", "^ok +Application healthy: Argo CD gives it",
+		"^warn +ownership: the Applications unselected and plain both own ConfigMap a", `^Failures: 2\. Warnings: 4\.$`)
 }

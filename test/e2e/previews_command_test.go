@@ -59,7 +59,7 @@ func TestPreviewDryRuns(t *testing.T) {
 	wantText(t, run("generate", "-f", live, "--pr", "3"), "no open pull request 3")
 	wantText(t, run("generate", "vote", "--pr", "3"), "need an ApplicationSet")
 	wantText(t, run("generate", "-f", live, "--params", harness.WriteFile(t, "params.yaml", "just text")), "must hold a list of parameter sets")
-	wantText(t, run("previews", "-f", harness.WriteFile(t, "set.yaml", strings.Replace(text, "- plugin:", "- git:", 1))), "the git generator cannot run here")
+	wantText(t, run("previews", "-f", harness.WriteFile(t, "set.yaml", strings.Replace(text, "- plugin:", "- git:", 1))), "the git generator is not implemented here")
 	wantText(t, run("previews", "-f", "vote/service.yaml"), "there is no ApplicationSet in it")
 	if written, _ := os.ReadDir(home); len(written) > 0 {
 		t.Errorf("a dry-run wrote %v", written)

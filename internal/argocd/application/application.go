@@ -1,5 +1,5 @@
-// Package application reads Application manifests with Argo CD's own types, and works out the
-// environment that the repo-server would send a plugin for them.
+// Package application reads Application manifests with Argo CD's own types, and works out what the
+// repo-server would do with each of their sources.
 package application
 
 import (
@@ -7,189 +7,134 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
+	"reflect"
 	"strings"
 
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
-
-	"github.com/bowline/bowline/internal/argocd"
-	"github.com/bowline/bowline/internal/manifest"
-	"github.com/bowline/bowline/internal/support/textfile"
 )
+
+// The cluster that Argo CD runs in, by address and by name.
+const (
+	InClusterServer = v1alpha1.KubernetesInternalAPIServerAddr
+	InClusterName   = "in-cluster"
+)
+
+// Destination is the cluster and namespace that an Application deploys to.
+type Destination struct {
+	Server    string `json:"server,omitempty"`
+	Name      string `json:"name,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+}
 
 // Application is an Argo CD Application.
 type Application struct {
-	app v1alpha1.Application
+	Metadata struct {
+		Name, Namespace string
+		Finalizers      []string
+		Annotations     map[string]string
+	}
+	Spec struct {
+		Project        string
+		Destination    Destination
+		Source         *Spec
+		Sources        []Spec
+		SourceHydrator *struct{}
+		SyncPolicy     struct {
+			Automated *struct {
+				Prune, SelfHeal bool
+				// Enabled came with Argo CD 3.1.
+				Enabled *bool
+			}
+		}
+	}
+	// ControllerNamespace is where Argo CD runs, which a manifest does not say.
+	ControllerNamespace string `json:"-"`
 }
 
-// Parse returns the Applications among YAML or JSON documents, and fails if there is none.
-func Parse(data []byte) ([]Application, error) {
-	docs, err := manifest.Parse(textfile.Clean(data))
-	if err != nil {
-		return nil, err
+// Parse reads one Application from JSON. After an error, the result still has what could be read.
+func Parse(data []byte) (*Application, error) {
+	a := &Application{}
+	err := json.Unmarshal(data, a)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("%s must be of type %s, not %s; put quotes around numbers and bools that are meant as text",
+			fieldPath(mismatch.Field), mismatch.Type, mismatch.Value)
 	}
-	var all []Application
-	for _, doc := range manifest.Unwrap(docs) {
-		if fields, _ := doc.(manifest.Map); fields["kind"] != "Application" {
-			continue
-		}
-		var a Application
-		encoded, err := manifest.EncodeJSON(doc)
-		if err == nil {
-			err = json.Unmarshal(encoded, &a.app)
-		}
-		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			err = fmt.Errorf("%s must be of type %s, not %s; put quotes around numbers and bools that are meant as text", mismatch.Field, mismatch.Type, mismatch.Value)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if len(a.Sources()) == 0 || a.Name() == "" {
-			return nil, errors.New("an Application needs metadata.name, and spec.source or spec.sources")
-		}
-		all = append(all, a)
+	a.Spec.Project = cmp.Or(a.Spec.Project, v1alpha1.DefaultAppProjectName)
+	switch {
+	case err != nil:
+		return a, err
+	case a.Spec.SourceHydrator != nil:
+		return a, errors.New("spec.sourceHydrator is not implemented; skip the Application, " +
+			"or render a copy of it whose source is the drySource")
+	case a.Metadata.Name == "" || a.Spec.Source == nil && len(a.Spec.Sources) == 0:
+		return a, errors.New("an Application needs metadata.name, and spec.source or spec.sources")
+	case len(a.Spec.Sources) == 0:
+		a.Spec.Source.normalize()
 	}
-	if len(all) == 0 {
-		return nil, errors.New("there is no Application in it")
+	return a, nil
+}
+
+// fieldPath spells the decoder's path to a field as a manifest does.
+func fieldPath(path string) string {
+	var names []string
+	for name := range strings.SplitSeq(path, ".") {
+		if name != "" && !strings.HasPrefix(name, "ApplicationSource") {
+			names = append(names, strings.ToLower(name[:1])+name[1:])
+		}
 	}
-	return all, nil
+	return strings.Join(names, ".")
 }
 
 // Name is the Application's name.
-func (a Application) Name() string { return a.app.Name }
+func (a *Application) Name() string { return a.Metadata.Name }
+
+// InstanceName is the name that renders see: outside Argo CD's own namespace, it starts with the Application's.
+func (a *Application) InstanceName() string {
+	if namespace := a.Metadata.Namespace; namespace != "" && namespace != a.ControllerNamespace {
+		return namespace + "_" + a.Name()
+	}
+	return a.Name()
+}
+
+func (a *Application) automated() bool {
+	policy := a.Spec.SyncPolicy.Automated
+	return policy != nil && (policy.Enabled == nil || *policy.Enabled)
+}
 
 // SelfHeals reports whether Argo CD applies a change that comes without a commit.
-func (a Application) SelfHeals() bool {
-	policy := a.app.Spec.SyncPolicy
-	return policy != nil && policy.Automated != nil && policy.Automated.SelfHeal
+func (a *Application) SelfHeals() bool { return a.automated() && a.Spec.SyncPolicy.Automated.SelfHeal }
+
+// Prunes reports whether Argo CD deletes, unasked, an object that is no longer rendered.
+func (a *Application) Prunes() bool { return a.automated() && a.Spec.SyncPolicy.Automated.Prune }
+
+// Cascades reports whether deleting the Application deletes its objects.
+func (a *Application) Cascades() bool {
+	var app v1alpha1.Application
+	app.Finalizers = a.Metadata.Finalizers
+	return app.CascadedDeletion()
 }
 
-// Source is one source of an Application.
-type Source struct {
-	app    *v1alpha1.Application
-	source v1alpha1.ApplicationSource
-}
-
-// Sources lists the sources that render something, which leaves out those that are only a ref.
-func (a Application) Sources() []Source {
-	var sources []Source
-	for _, source := range a.app.Spec.GetSources() {
-		if source.Path != "" || source.Chart != "" || !a.app.Spec.HasMultipleSources() {
-			sources = append(sources, Source{&a.app, source})
+// DeploysTheSame reports whether two Applications take the same sources to the same place.
+func (a *Application) DeploysTheSame(b *Application) bool {
+	sources := func(a *Application) (encoded []string) {
+		for _, source := range a.Sources() {
+			source.TargetRevision = cmp.Or(source.TargetRevision, "HEAD")
+			encoded = append(encoded, string(source.JSON()))
 		}
+		return encoded
+	}
+	return a.Spec.Project == b.Spec.Project && a.Spec.Destination == b.Spec.Destination &&
+		reflect.DeepEqual(sources(a), sources(b))
+}
+
+// Sources lists all of the Application's sources. As in Argo CD, spec.sources hides spec.source.
+func (a *Application) Sources() []Source {
+	if len(a.Spec.Sources) == 0 && a.Spec.Source != nil {
+		return []Source{{*a.Spec.Source, a}}
+	}
+	var sources []Source
+	for _, spec := range a.Spec.Sources {
+		sources = append(sources, Source{spec, a})
 	}
 	return sources
-}
-
-// RepoURL is the source's repository.
-func (s Source) RepoURL() string { return s.source.RepoURL }
-
-// Path is the source's directory in its repository.
-func (s Source) Path() string { return s.source.Path }
-
-// Native names the tool of Argo CD's own that the source asks for, or is empty.
-func (s Source) Native() string {
-	switch {
-	case s.source.Chart != "":
-		return "chart"
-	case s.source.Plugin != nil:
-	case s.source.Helm != nil:
-		return "helm"
-	case s.source.Kustomize != nil:
-		return "kustomize"
-	case s.source.Directory != nil:
-		return "directory"
-	}
-	return ""
-}
-
-// Plugin is the name of the plugin that the source asks for. Empty leaves the choice to discovery.
-func (s Source) Plugin() string {
-	return cmp.Or(s.source.Plugin, &v1alpha1.ApplicationSourcePlugin{}).Name
-}
-
-// WithOverrides applies the .argocd-source files in the source's directory, as the repo-server does.
-func (s Source) WithOverrides(dir string) (Source, error) {
-	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + s.instanceName() + ".yaml"} {
-		data, err := textfile.Read(filepath.Join(dir, name), 1<<20)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err == nil {
-			err = s.override(data)
-		}
-		if err != nil {
-			return s, fmt.Errorf("%w\n  in %s", err, name)
-		}
-	}
-	return s, nil
-}
-
-func (s *Source) override(data []byte) error {
-	docs, err := manifest.Parse(data)
-	if err != nil || len(docs) == 0 {
-		return err
-	}
-	patch, err := manifest.EncodeJSON(docs[0])
-	if err != nil {
-		return err
-	}
-	merged, err := json.Marshal(s.source)
-	if err == nil {
-		merged, err = jsonpatch.MergePatch(merged, patch)
-	}
-	if err != nil {
-		return err
-	}
-	was := s.source
-	s.source = v1alpha1.ApplicationSource{}
-	err = json.Unmarshal(merged, &s.source)
-	s.source.RepoURL, s.source.Path, s.source.Chart, s.source.TargetRevision = was.RepoURL, was.Path, was.Chart, was.TargetRevision
-	return err
-}
-
-// instanceName assumes that Argo CD runs in the namespace argocd, as the file does not say.
-func (s Source) instanceName() string {
-	if s.app.Namespace == "" {
-		return s.app.Name
-	}
-	return s.app.InstanceName("argocd")
-}
-
-// Env is the build environment for the source at a commit. Cluster holds the KUBE_* variables.
-func (s Source) Env(revision string, cluster argocd.Env) (argocd.Env, error) {
-	env := argocd.Env{
-		argocd.AppName: s.instanceName(), argocd.AppNamespace: s.app.Spec.Destination.Namespace,
-		argocd.AppProject: s.app.Spec.GetProject(), argocd.AppRevision: revision,
-		argocd.AppRevision + "_SHORT": revision[:min(7, len(revision))], argocd.AppRevision + "_SHORT_8": revision[:min(8, len(revision))],
-		argocd.AppRepoURL: s.source.RepoURL, argocd.AppPath: s.source.Path, argocd.AppTarget: s.source.TargetRevision,
-		argocd.KubeVersion: cluster[argocd.KubeVersion], argocd.KubeAPIVersions: cluster[argocd.KubeAPIVersions],
-	}
-	plugin := s.source.Plugin
-	if plugin == nil {
-		return env, nil
-	}
-	var build v1alpha1.Env
-	for name, value := range env {
-		build = append(build, &v1alpha1.EnvEntry{Name: name, Value: value})
-	}
-	for _, entry := range plugin.Env {
-		if entry != nil {
-			env[argocd.EnvPrefix+entry.Name] = build.Envsubst(entry.Value)
-		}
-	}
-	parameters, err := plugin.Parameters.Environ()
-	for _, pair := range parameters {
-		name, value, _ := strings.Cut(pair, "=")
-		env[name] = value
-	}
-	return env, err
-}
-
-// JSON is the source as the Application spells it.
-func (s Source) JSON() []byte {
-	encoded, _ := json.Marshal(s.source) // It was decoded from JSON.
-	return encoded
 }

@@ -9,13 +9,13 @@ import (
 
 // GeneratePaths lists the paths and patterns of the annotation manifest-generate-paths, from the top of the
 // repository. If there are any, Argo CD renders a new commit only if it changes one of them.
-func (a Application) GeneratePaths() []string {
+func (a *Application) GeneratePaths() []string {
 	var paths []string
-	for item := range strings.SplitSeq(a.app.Annotations[v1alpha1.AnnotationKeyManifestGeneratePaths], ";") {
+	for item := range strings.SplitSeq(a.Metadata.Annotations[v1alpha1.AnnotationKeyManifestGeneratePaths], ";") {
 		if path.IsAbs(item) {
 			paths = append(paths, path.Clean(item[1:]))
 		} else if item != "" {
-			for _, source := range a.app.Spec.GetSources() {
+			for _, source := range a.Sources() {
 				paths = append(paths, path.Join(source.Path, item))
 			}
 		}

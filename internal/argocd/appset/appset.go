@@ -23,6 +23,18 @@ type Parameters = map[string]any
 // Plugin answers for a plugin generator of the named ApplicationSet, given its input.parameters.
 type Plugin func(applicationSet string, input json.RawMessage) ([]Parameters, error)
 
+// Inputs are what generators would ask a cluster or a server for. A generator whose input is nil is an error.
+type Inputs struct {
+	Plugin Plugin
+	// PullRequests gives the parameter sets of the pull request generator.
+	PullRequests func() ([]Parameters, error)
+	Repository   func(url, revision string) (Repository, error)
+	Clusters     []Cluster
+}
+
+// MaxParameterSets bounds what one generator gives, since matrices multiply.
+const MaxParameterSets = 100_000
+
 // Set is an ApplicationSet.
 type Set struct {
 	Metadata struct{ Name, Namespace string }
@@ -47,16 +59,22 @@ func Split(data []byte) (sets []Set, others []any, err error) {
 			others = append(others, doc)
 			continue
 		}
-		set, err := convert[Set](doc)
+		set, err := Parse(doc)
 		if err != nil {
 			return nil, nil, err
-		}
-		if set.Metadata.Name == "" || len(set.Spec.Generators) == 0 {
-			return nil, nil, errors.New("an ApplicationSet needs metadata.name and spec.generators")
 		}
 		sets = append(sets, set)
 	}
 	return sets, others, nil
+}
+
+// Parse reads an ApplicationSet from a parsed document, or from a json.RawMessage.
+func Parse(doc any) (Set, error) {
+	set, err := convert[Set](doc)
+	if err == nil && (set.Metadata.Name == "" || set.Spec.Generators == nil) {
+		err = errors.New("an ApplicationSet needs metadata.name and spec.generators")
+	}
+	return set, err
 }
 
 // convert reads data as another type, by way of JSON.
@@ -71,30 +89,22 @@ func convert[T any](data any) (result T, err error) {
 	return result, err
 }
 
-// Applications runs the generators and fills in the template.
-func (s Set) Applications(plugin Plugin) ([]manifest.Map, error) {
-	applications, err := s.applications(plugin)
-	if err != nil {
-		return nil, fmt.Errorf("%w\n  in the ApplicationSet %s", err, s.Metadata.Name)
-	}
-	return applications, nil
-}
-
 // Generate runs the generators alone, for a caller that only watches the plugin.
 func (s Set) Generate(plugin Plugin) error {
 	for _, generator := range s.Spec.Generators {
-		if _, _, err := s.generate(generator, plugin); err != nil {
+		if _, _, err := s.generate(generator, Inputs{Plugin: plugin}, nil); err != nil {
 			return fmt.Errorf("%w\n  in the ApplicationSet %s", err, s.Metadata.Name)
 		}
 	}
 	return nil
 }
 
-func (s Set) applications(plugin Plugin) ([]manifest.Map, error) {
+// Applications runs the generators and fills in the template.
+func (s Set) Applications(in Inputs) ([]manifest.Map, error) {
 	var applications []manifest.Map
 	named := map[string]bool{}
 	for _, generator := range s.Spec.Generators {
-		sets, own, err := s.generate(generator, plugin)
+		sets, own, err := s.generate(generator, in, nil)
 		if err != nil {
 			return nil, err
 		}

@@ -13,11 +13,17 @@ func expand(spec string) string {
 	if err != nil {
 		return err.Error()
 	}
-	applications, err := sets[0].Applications(func(_ string, input json.RawMessage) (found []Parameters, err error) {
+	plugin := func(_ string, input json.RawMessage) (found []Parameters, err error) {
 		err = json.Unmarshal(fmt.Appendf(nil, `[{"number": "1", "title": "a: [b] {{.number}} {{number}}", "labels": ["x"], "tf": {"s": {"id": "7"}}, "input": %q},
 			{"number": "2", "title": "Feat/A_b", "labels": [], "tf": {"s": {"id": "8"}}, "input": ""}]`, input), &found)
 		return found, err
-	})
+	}
+	applications, err := sets[0].Applications(Inputs{Plugin: plugin, PullRequests: func() ([]Parameters, error) {
+		return []Parameters{
+			{"number": "1", "branch": "Feat/A_b", "head_sha": "0123456789", "labels": []any{"x"}},
+			{"number": "2", "branch": "fix", "labels": []any{}},
+		}, nil
+	}})
 	if err != nil {
 		return err.Error()
 	}
@@ -44,9 +50,16 @@ func TestApplications(t *testing.T) {
 		goStyle + plugin + `templatePatch: "spec: {project: other, revisionHistoryLimit: {{.number}}}", ` + named("{{.number}}"):            {`"spec":{"project":"p","revisionHistoryLimit":2}`},
 		goStyle + `generators: [{matrix: {generators: [{list: {elements: [{repo: a, title: first}, {repo: b, title: first}]}}, {plugin: {input: {parameters: {repo: "{{.repo}}"}}}}]}}], ` +
 			named("{{.repo}}{{.number}} {{.title}} {{.input}}"): {`4: `, `"b1 first {\"repo\":\"b\"}"`, `"a2 first "`},
+		goStyle + `generators: [{matrix: {generators: [{list: {elements: [{a: x}]}}, {plugin: {values: {v: "{{.a}}-{{.number}}"}}}]}}], ` +
+			named("{{.values.v}}"): {`"x-1"`, `"x-2"`},
+		`generators: [{pullRequest: {github: {labels: [x]}, values: {v: "{{head_short_sha_7}}"}}}], ` +
+			named("{{branch_slug}} {{values.v}}"): {`1: `, `"feat-a-b 0123456"`},
+		`generators: [{pullRequest: {filters: [{branchMatch: ^fix}]}}], ` + named("{{number}}"): {`1: `, `"name":"2"`},
 
+		`generators: [{merge: {mergeKeys: [a], generators: [{list: {elements: [{a: x}, {a: x}]}}, {plugin: {}}]}}], ` +
+			named("x"): {`gives {"a":"x"} twice`},
 		`generators: [{matrix: {generators: [{plugin: {}}, {list: {elements: [{number: "1"}]}}]}}], ` + named("x"): {"both generators of the matrix give number"},
-		`generators: [{matrix: {generators: [{plugin: {}}, {clusters: {}}]}}], ` + named("x"):                      {"the clusters generator cannot run here", "in the ApplicationSet set"},
+		`generators: [{matrix: {generators: [{plugin: {}}, {scmProvider: {}}]}}], ` + named("x"):                   {"the scmProvider generator is not implemented"},
 		`generators: [{matrix: {generators: [{plugin: {}}]}}], ` + named("x"):                                      {"exactly two"},
 		`generators: [{list: {elements: [{a: 1}]}}], ` + named("x"):                                                {"a in a list generator must be a string"},
 		plugin + named("same"): {`"same", which is empty or not unique`},

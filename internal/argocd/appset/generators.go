@@ -2,48 +2,46 @@ package appset
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 
-	"dario.cat/mergo"
 	"sigs.k8s.io/yaml"
 
 	"github.com/bowline/bowline/internal/manifest"
 )
 
-// generatorSpec has the fields of the plugin, list and matrix generators together.
+// generatorSpec has the fields that several generators share, and those of the small ones.
 type generatorSpec struct {
+	Values   map[string]string
+	Template manifest.Map
+
 	Input        struct{ Parameters json.RawMessage }
-	Values       map[string]string
 	Elements     []Parameters
 	ElementsYaml string
 	Generators   []manifest.Map
-	Template     manifest.Map
+	MergeKeys    []string
+
+	gitSpec
+	clustersSpec
+	pullRequestSpec
+
+	// outer is the parameter set of the first generator, where this is the second in a matrix.
+	outer Parameters
 }
 
 // generate returns one generator's parameter sets, and its own template.
-func (s Set) generate(generator manifest.Map, plugin Plugin) (sets []Parameters, template manifest.Map, err error) {
+func (s Set) generate(generator manifest.Map, in Inputs, outer Parameters) ([]Parameters, manifest.Map, error) {
 	kinds := slices.DeleteFunc(slices.Sorted(maps.Keys(generator)), func(key string) bool { return key == "selector" })
 	if len(kinds) != 1 {
 		return nil, nil, fmt.Errorf("each of generators must be one generator, and one has %q", kinds)
 	}
-	kind := kinds[0]
-	if !slices.Contains([]string{"plugin", "list", "matrix"}, kind) {
-		return nil, nil, fmt.Errorf("the %s generator cannot run here, where there are only plugin, list and matrix; put a list generator in its place, in a copy of the file", kind)
+	spec, err := convert[generatorSpec](generator[kinds[0]])
+	if spec.outer = outer; err != nil {
+		return nil, nil, err
 	}
-	spec, err := convert[generatorSpec](generator[kind])
-	switch {
-	case err != nil:
-	case kind == "plugin":
-		sets, err = s.plugin(spec, plugin)
-	case kind == "list":
-		sets, err = s.list(spec)
-	default:
-		sets, err = s.matrix(spec, plugin)
-	}
+	sets, err := s.run(kinds[0], spec, in)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -51,8 +49,65 @@ func (s Set) generate(generator manifest.Map, plugin Plugin) (sets []Parameters,
 	return slices.DeleteFunc(sets, selector.rejects), spec.Template, err
 }
 
+func (s Set) run(kind string, spec generatorSpec, in Inputs) ([]Parameters, error) {
+	switch {
+	case kind == "list":
+		return s.list(spec)
+	case kind == "clusters":
+		return s.clusters(spec, in.Clusters)
+	case kind == "matrix":
+		return s.matrix(spec, in)
+	case kind == "merge":
+		return s.merge(spec, in)
+	case kind == "git" && in.Repository != nil:
+		return s.git(spec, in)
+	case kind == "plugin" && in.Plugin != nil:
+		return s.plugin(spec, in.Plugin)
+	case kind == "pullRequest" && in.PullRequests != nil:
+		return s.pullRequests(spec, in)
+	}
+	return nil, fmt.Errorf("the %s generator is not implemented here; skip the ApplicationSet, "+
+		"or put a list generator in its place in a copy of the file", kind)
+}
+
+// addValues fills a generator's values from each of its sets, and adds them to it.
+func (s Set) addValues(spec generatorSpec, sets []Parameters) (_ []Parameters, err error) {
+	if len(spec.Values) == 0 {
+		return sets, nil
+	}
+	for _, set := range sets {
+		values, known := map[string]string{}, manifest.Merge(set, spec.outer)
+		for key, text := range spec.Values {
+			if values[key], err = s.fill(text, known); err != nil {
+				return nil, err
+			}
+		}
+		s.put(set, "values", values)
+	}
+	return sets, nil
+}
+
+// put adds a map to a set: whole for Go templates, and otherwise as NAME.KEY for each key.
+func (s Set) put(set Parameters, name string, texts map[string]string) {
+	if s.Spec.GoTemplate {
+		set[name] = maps.Clone(texts)
+		return
+	}
+	for key, text := range texts {
+		set[name+"."+key] = text
+	}
+}
+
+// styled returns a copy of a set as the ApplicationSet's style of template sees it.
+func (s Set) styled(set Parameters) Parameters {
+	if s.Spec.GoTemplate {
+		return manifest.Merge(set, nil)
+	}
+	return flatten(set)
+}
+
 func (s Set) plugin(spec generatorSpec, plugin Plugin) ([]Parameters, error) {
-	found, err := plugin(s.Metadata.Name, spec.Input.Parameters)
+	sets, err := plugin(s.Metadata.Name, spec.Input.Parameters)
 	if err != nil {
 		return nil, err
 	}
@@ -60,26 +115,11 @@ func (s Set) plugin(spec generatorSpec, plugin Plugin) ([]Parameters, error) {
 	if err != nil {
 		return nil, err
 	}
-	var sets []Parameters
-	for _, set := range found {
-		if set = maps.Clone(set); !s.Spec.GoTemplate {
-			set = flatten(set)
-		}
-		set["generator"] = Parameters{"input": Parameters{"parameters": input}}
-		values := Parameters{}
-		for key, text := range spec.Values {
-			if values[key], err = s.fill(text, set); err != nil {
-				return nil, err
-			}
-		}
-		if !s.Spec.GoTemplate {
-			maps.Copy(set, flatten(Parameters{"values": values}))
-		} else if len(values) > 0 {
-			set["values"] = values
-		}
-		sets = append(sets, set)
+	for i := range sets {
+		sets[i] = s.styled(sets[i])
+		sets[i]["generator"] = Parameters{"input": Parameters{"parameters": input}}
 	}
-	return sets, nil
+	return s.addValues(spec, sets)
 }
 
 func (s Set) list(spec generatorSpec) ([]Parameters, error) {
@@ -97,53 +137,6 @@ func (s Set) list(spec generatorSpec) ([]Parameters, error) {
 		return nil, fmt.Errorf("elementsYaml: %w", err)
 	}
 	return append(sets, more...), nil
-}
-
-func (s Set) matrix(spec generatorSpec, plugin Plugin) ([]Parameters, error) {
-	if len(spec.Generators) != 2 {
-		return nil, errors.New("a matrix generator takes exactly two generators")
-	}
-	firsts, _, err := s.generate(spec.Generators[0], plugin)
-	if err != nil {
-		return nil, err
-	}
-	var sets []Parameters
-	for _, first := range firsts {
-		generator, err := s.fillMap(spec.Generators[1], first)
-		if err != nil {
-			return nil, err
-		}
-		seconds, _, err := s.generate(generator, plugin)
-		if err != nil {
-			return nil, err
-		}
-		for _, second := range seconds {
-			set, err := s.combine(first, second)
-			if err != nil {
-				return nil, err
-			}
-			sets = append(sets, set)
-		}
-	}
-	return sets, nil
-}
-
-func (s Set) combine(first, second Parameters) (Parameters, error) {
-	// A copy, since merging writes into nested maps.
-	set, err := convert[Parameters](second)
-	if err != nil {
-		return nil, err
-	}
-	if s.Spec.GoTemplate {
-		return set, mergo.Merge(&set, first, mergo.WithOverride)
-	}
-	for key, value := range first {
-		if other, clash := set[key]; clash && fmt.Sprint(other) != fmt.Sprint(value) {
-			return nil, fmt.Errorf("both generators of the matrix give %s, with different values; rename one, or set goTemplate: true", key)
-		}
-		set[key] = value
-	}
-	return set, nil
 }
 
 // flatten joins nested keys with dots and makes every value text.
@@ -168,40 +161,4 @@ func flatten(set Parameters) Parameters {
 		walk(key, value)
 	}
 	return flat
-}
-
-// selector is a label selector over parameters, whose values need not be valid as labels.
-type selector struct {
-	MatchLabels      map[string]string
-	MatchExpressions []struct {
-		Key      string
-		Operator operator
-		Values   []string
-	}
-}
-
-type operator string
-
-func (o *operator) UnmarshalText(text []byte) error {
-	if *o = operator(text); !slices.Contains([]operator{"In", "NotIn", "Exists", "DoesNotExist"}, *o) {
-		return fmt.Errorf("a selector's operator must be In, NotIn, Exists or DoesNotExist, not %q", text)
-	}
-	return nil
-}
-
-func (s selector) rejects(set Parameters) bool {
-	flat := flatten(set)
-	for key, want := range s.MatchLabels {
-		if flat[key] != want {
-			return true
-		}
-	}
-	for _, e := range s.MatchExpressions {
-		value, exists := flat[e.Key].(string)
-		in := exists && slices.Contains(e.Values, value)
-		if !map[operator]bool{"In": in, "NotIn": !in, "Exists": exists, "DoesNotExist": !exists}[e.Operator] {
-			return true
-		}
-	}
-	return false
 }

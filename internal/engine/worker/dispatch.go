@@ -32,6 +32,10 @@ func dispatch(ctx context.Context, w *wire, h host.Host) (message, error) {
 			return m, nil
 		case opUsed:
 			h.Used(m.Source, m.Names)
+		case opObserved:
+			if observer, ok := h.(Observer); ok {
+				observer.Observed(m.Reads)
+			}
 		case opWarn:
 			h.Warn(m.Text)
 		case opStep:

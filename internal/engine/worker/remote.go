@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/render/reads"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
@@ -62,6 +63,14 @@ func (r *remote) Outputs(ctx context.Context, ref outputs.Ref) (*outputs.Set, er
 func (r *remote) Used(ref outputs.Ref, names []string) {
 	r.tell(message{Op: opUsed, Source: ref, Names: names})
 }
+
+// Observer is a host that can be told what a render read. A worker's host is one, and passes it on to the
+// pool's if that is one too.
+type Observer interface {
+	Observed(reads.Record)
+}
+
+func (r *remote) Observed(record reads.Record) { r.tell(message{Op: opObserved, Reads: record}) }
 
 func (r *remote) ResolveChart(ctx context.Context, ref host.ChartRef) (host.Chart, error) {
 	reply, err := r.call(ctx, message{Op: opResolveChart, ChartRef: ref})

@@ -13,6 +13,7 @@ import (
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/reads"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
@@ -35,6 +36,7 @@ const (
 
 	// From the worker, unanswered.
 	opUsed
+	opObserved
 	opKeep
 	opStep
 	opStepDone
@@ -63,6 +65,7 @@ type message struct {
 	ChartRef host.ChartRef  `json:",omitzero"`
 	Chart    host.Chart     `json:",omitzero"`
 	Remote   host.RemoteRef `json:",omitzero"`
+	Reads    reads.Record   `json:",omitzero"`
 
 	// Objects have no JSON here: it is in data, in pieces of these Sizes.
 	Objects []manifest.Object `json:",omitzero"`

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,12 +30,12 @@ func Export(ctx context.Context, root, revision, to string) error {
 		return fmt.Errorf("there is no revision %q in %s; check the name, or fetch it if the clone is shallow", revision, root)
 	}
 	// Enough of a repository for Revision and Origin, and for templates that run git.
-	gitDir := filepath.Join(to, ".git")
+	gitDir, origin := filepath.Join(to, ".git"), withoutLogin(Origin(ctx, root))
 	err := errors.Join(
 		os.MkdirAll(filepath.Join(gitDir, "objects", "info"), 0o700), os.Mkdir(filepath.Join(gitDir, "refs"), 0o700),
 		os.WriteFile(filepath.Join(gitDir, "objects", "info", "alternates"), []byte(objects+"\n"), 0o600),
 		os.WriteFile(filepath.Join(gitDir, "HEAD"), []byte(commit+"\n"), 0o600),
-		os.WriteFile(filepath.Join(gitDir, "config"), []byte("[remote \"origin\"]\nurl = "+strconv.Quote(Origin(ctx, root))+"\n"), 0o600))
+		os.WriteFile(filepath.Join(gitDir, "config"), []byte("[remote \"origin\"]\nurl = "+strconv.Quote(origin)+"\n"), 0o600))
 	if err != nil {
 		return err
 	}
@@ -53,6 +54,16 @@ func Export(ctx context.Context, root, revision, to string) error {
 		}
 	}
 	return exportSubmodules(ctx, root, string(listing), to)
+}
+
+// withoutLogin keeps the token that CI puts in a clone's URL from the templates that can read the export.
+func withoutLogin(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || !strings.HasPrefix(u.Scheme, "http") {
+		return address
+	}
+	u.User = nil
+	return u.String()
 }
 
 func exportSubmodules(ctx context.Context, root, listing, to string) error {

@@ -1,4 +1,4 @@
-// Package diff says what a change does to rendered manifests, object by object.
+// Package diff says what a change does to rendered manifests, Application by Application and object by object.
 package diff
 
 import (
@@ -6,20 +6,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
 	linediff "github.com/rogpeppe/go-internal/diff"
 
+	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/manifest"
 )
 
-// Render renders one side. With fresh, nothing may come from the cache of rendered releases.
-// A nil Render is a side with no objects.
-type Render func(ctx context.Context, fresh bool) ([]manifest.Object, error)
-
-// Action is what happens to an object.
+// Action is what happens to an object or an Application.
 type Action string
 
 // The values of Action.
@@ -29,37 +25,30 @@ const (
 	Removed Action = "removed"
 )
 
-// Change is what happens to one object. Hunks is a unified diff of its YAML, without file names.
+// Change is what happens to one object.
 type Change struct {
-	Action Action
-	Object string
-	Hunks  string
-}
+	Action     Action `json:"action"`
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	// Namespace is the one that the object is in, even if only the Application's destination names it.
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	// Object names it for people, as it is rendered.
+	Object string `json:"-"`
+	// Hunks is a unified diff of its YAML, without file names.
+	Hunks string `json:"diff"`
 
-// Run renders both sides and compares them. If they differ, each is rendered again, to leave out
-// what differs every time.
-func Run(ctx context.Context, before, after Render, showSecrets bool) ([]Change, error) {
-	both := func(fresh bool) (objects [2][]manifest.Object, err error) {
-		for i, render := range [2]Render{before, after} {
-			if render != nil && err == nil {
-				objects[i], err = render(ctx, fresh)
-			}
-		}
-		return objects, err
-	}
-	first, err := both(false)
-	if err != nil {
-		return nil, err
-	}
-	if changes, err := Compare(first[0], first[1], showSecrets); err != nil || len(changes) == 0 {
-		return nil, err
-	}
-	NextSecond(ctx)
-	second, err := both(true)
-	if err != nil {
-		return nil, err
-	}
-	return CompareSteady(first, second, showSecrets)
+	// Immutable lists the changed fields that Kubernetes does not let change.
+	Immutable []string `json:"immutable,omitempty"`
+	Restarts  bool     `json:"restartsPods,omitempty"`
+	// Pruned is set if Argo CD deletes a removed object. Note says when, or else why not.
+	Pruned bool   `json:"pruned,omitempty"`
+	Note   string `json:"note,omitempty"`
+
+	place fleet.Place
+	// fields are the paths of those that differ, and annotations are the object's own.
+	fields      []string
+	annotations manifest.Map
 }
 
 // CompareSteady compares two sides, apart from what differs between each one's first and second render.
@@ -69,7 +58,7 @@ func CompareSteady(first, second [2][]manifest.Object, showSecrets bool) (_ []Ch
 			return nil, err
 		}
 	}
-	return Compare(first[0], first[1], showSecrets)
+	return compare(first, [2][]fleet.Place{placesOf(first[0]), placesOf(first[1])}, showSecrets)
 }
 
 // NextSecond waits until the clock's second has turned, so that a timestamp shows as unstable.
@@ -85,25 +74,36 @@ func identity(o manifest.Object) string {
 	return o.Namespace + "\x00" + o.GroupKind() + "\x00" + o.Name
 }
 
-// Compare lists the objects that differ, by namespace, kind and name.
-func Compare(before, after []manifest.Object, showSecrets bool) ([]Change, error) {
-	type place struct {
-		identity string
-		nth      int
+// placesOf is for objects that have no Application.
+func placesOf(objects []manifest.Object) []fleet.Place {
+	places := make([]fleet.Place, len(objects))
+	for i, o := range objects {
+		places[i] = fleet.Place{GroupKind: o.GroupKind(), Namespace: o.Namespace, Name: o.Name}
 	}
-	pairs := map[place]*[2]*manifest.Object{}
-	var order []place
-	for side, objects := range [2][]manifest.Object{before, after} {
-		seen := map[string]int{}
-		for i, o := range objects {
-			at := place{identity(o), seen[identity(o)]}
-			if seen[at.identity]++; pairs[at] == nil {
+	return places
+}
+
+// compare pairs the objects before and after by their places, and lists those that differ.
+func compare(objects [2][]manifest.Object, places [2][]fleet.Place, showSecrets bool) ([]Change, error) {
+	type key struct {
+		fleet.Place
+		nth int
+	}
+	pairs := map[key]*[2]*manifest.Object{}
+	var order []key
+	for side := range objects {
+		seen := map[fleet.Place]int{}
+		for i, place := range places[side] {
+			at := key{place, seen[place]}
+			if seen[place]++; pairs[at] == nil {
 				pairs[at], order = &[2]*manifest.Object{}, append(order, at)
 			}
-			pairs[at][side] = &objects[i]
+			pairs[at][side] = &objects[side][i]
 		}
 	}
-	slices.SortFunc(order, func(a, b place) int { return cmp.Or(cmp.Compare(a.identity, b.identity), a.nth-b.nth) })
+	slices.SortStableFunc(order, func(a, b key) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.GroupKind, b.GroupKind), cmp.Compare(a.Name, b.Name))
+	})
 	var changes []Change
 	for _, at := range order {
 		old, now := pairs[at][0], pairs[at][1]
@@ -114,6 +114,7 @@ func Compare(before, after []manifest.Object, showSecrets bool) ([]Change, error
 		if err != nil {
 			return nil, err
 		}
+		change.place, change.Namespace = at.Place, at.Namespace
 		changes = append(changes, change)
 	}
 	return changes, nil
@@ -121,7 +122,9 @@ func Compare(before, after []manifest.Object, showSecrets bool) ([]Change, error
 
 func describe(old, now *manifest.Object, showSecrets bool) (Change, error) {
 	subject := *cmp.Or(now, old)
-	change := Change{Action: Changed, Object: subject.String()}
+	change := Change{
+		Action: Changed, APIVersion: subject.APIVersion, Kind: subject.Kind, Name: subject.Name, Object: subject.String(),
+	}
 	if old == nil {
 		change.Action = Added
 	} else if now == nil {
@@ -135,7 +138,11 @@ func describe(old, now *manifest.Object, showSecrets bool) (Change, error) {
 			if docs[side], err = o.Document(); err != nil {
 				return change, err
 			}
+			change.annotations = manifest.Child(docs[side], "metadata", "annotations")
 		}
+	}
+	if change.Action == Changed {
+		change.mark(subject.GroupKind(), docs[0], docs[1])
 	}
 	if isSecret(subject) && !showSecrets {
 		mask(docs[0], docs[1])
@@ -152,34 +159,4 @@ func describe(old, now *manifest.Object, showSecrets bool) (Change, error) {
 	unified := linediff.Diff("", texts[0], "", texts[1])
 	change.Hunks = string(unified[max(0, bytes.Index(unified, []byte("@@"))):])
 	return change, nil
-}
-
-// mask hides a Secret's values, and keeps only whether each one changes.
-func mask(old, now manifest.Map) {
-	hide := func(old, now manifest.Map, key string) {
-		before, wasThere := old[key]
-		after, isThere := now[key]
-		changed := wasThere && isThere && !reflect.DeepEqual(before, after)
-		for label, side := range map[string]manifest.Map{" before": old, " after": now} {
-			if value, ok := side[key]; !ok || value == random {
-				continue
-			} else if changed {
-				side[key] = "hidden" + label
-			} else {
-				side[key] = "hidden"
-			}
-		}
-	}
-	for _, field := range []string{"data", "stringData"} {
-		before, after := manifest.Child(old, field), manifest.Child(now, field)
-		if old[field] != nil && before == nil || now[field] != nil && after == nil {
-			hide(old, now, field)
-			continue
-		}
-		for key := range manifest.Merge(before, after) {
-			hide(before, after, key)
-		}
-	}
-	// kubectl keeps a copy of the values there.
-	hide(manifest.Child(old, "metadata", "annotations"), manifest.Child(now, "metadata", "annotations"), "kubectl.kubernetes.io/last-applied-configuration")
 }

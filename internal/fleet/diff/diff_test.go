@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"context"
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
@@ -9,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bowline/bowline/internal/argocd/application"
+	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/manifest"
 )
 
@@ -29,21 +30,26 @@ func object(kind, name, rest string) string {
 	return fmt.Sprintf("---\napiVersion: v1\nkind: %s\nmetadata: {name: %q}\n%s\n", kind, name, rest)
 }
 
-func compare(t *testing.T, before, after string, showSecrets bool) []Change {
+// directory is a side that is one directory.
+func directory(objects []manifest.Object) *fleet.Result {
+	return &fleet.Result{Applications: []*fleet.Application{{Application: &application.Application{}, Objects: objects}}}
+}
+
+func report(t *testing.T, before, after string, showSecrets bool) *Report {
 	t.Helper()
-	changes, err := Compare(objectsOf(t, before), objectsOf(t, after), showSecrets)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return changes
+	sides := [2]*fleet.Result{directory(objectsOf(t, before)), directory(objectsOf(t, after))}
+	return (&Comparison{Sides: sides, ShowSecrets: showSecrets}).Report(t.Context())
 }
 
 func TestTextGoesObjectByObject(t *testing.T) {
 	same := object("Service", "same", "")
-	changes := compare(t,
+	changes := report(t,
 		same+object("ConfigMap", "edited", "data: {a: x}")+object("ConfigMap", "gone", ""),
 		object("ConfigMap", "new", "")+object("ConfigMap", "edited", "data: {a: z}")+same, false)
-	want := `ConfigMap edited (changed)
+	want := `Would be pruned:
+  ConfigMap gone
+
+ConfigMap edited (changed)
 @@ -1,6 +1,6 @@
  apiVersion: v1
  data:
@@ -69,13 +75,13 @@ ConfigMap new (added)
 
 1 added, 1 changed, 1 removed.
 `
-	if got := Text(changes, false); got != want {
+	if got := changes.Text(false); got != want {
 		t.Errorf("got\n%s", got)
 	}
-	if got := Text(changes, true); !strings.Contains(got, "\x1b[31m-  a: x\x1b[0m\n\x1b[32m+  a: z\x1b[0m\n") {
+	if got := changes.Text(true); !strings.Contains(got, "\x1b[31m-  a: x\x1b[0m\n\x1b[32m+  a: z\x1b[0m\n") {
 		t.Errorf("got %q", got)
 	}
-	if got := Text(compare(t, same, same, false), true); got != "" {
+	if got := report(t, same, same, false).Text(true); got != "" {
 		t.Errorf("no change gave %q", got)
 	}
 }
@@ -84,43 +90,49 @@ func TestSecretsShowOnlyWhichKeysChange(t *testing.T) {
 	before := object("Secret", "db", "data: {kept: hunter1, edited: hunter2}\nstringData: {gone: hunter3}") + object("Secret", "odd", "data: hunter4")
 	after := object("Secret", "db", "data: {kept: hunter1, edited: hunter5, new: [hunter6]}") + object("Secret", "odd", "data: {a: hunter7}") +
 		"---\n{apiVersion: v1, kind: Secret, metadata: {name: added, annotations: {kubectl.kubernetes.io/last-applied-configuration: hunter8}}, data: {a: hunter8}}"
-	changes := compare(t, before, after, false)
-	got := Text(changes, false) + Markdown(changes)
+	changes := report(t, before, after, false)
+	got := changes.Text(false) + changes.Markdown()
 	for _, want := range []string{"-  edited: hidden before\n", "+  edited: hidden after\n", "   kept: hidden\n", "+  new: hidden\n", "-  gone: hidden\n"} {
 		if !strings.Contains(got, want) || strings.Contains(got, "hunter") {
 			t.Fatalf("want %q and no value in\n%s", want, got)
 		}
 	}
-	if got := Text(compare(t, before, after, true), false); !strings.Contains(got, "+  edited: hunter5") {
+	if got := report(t, before, after, true).Text(false); !strings.Contains(got, "+  edited: hunter5") {
 		t.Errorf("asked to show them:\n%s", got)
 	}
 }
 
 // chart draws a password, a certificate and a name, beside a setting that is its own.
-func chart(t *testing.T, setting string) Render {
-	return func(context.Context, bool) ([]manifest.Object, error) {
-		file := fmt.Sprintf("password=%s\nsetting=%s\n-----BEGIN KEY-----\nsame\n%s-----END KEY-----\n", rand.Text(), setting, strings.Repeat(rand.Text()+"\n", 1+int(rand.Text()[0])%4))
-		return objectsOf(t, object("Secret", "db", fmt.Sprintf("data: {password: %s, file: %s}", rand.Text()[:24], base64.StdEncoding.EncodeToString([]byte(file))))+
-			object("ConfigMap", "app", fmt.Sprintf("data: {app.conf: %q}", file))+
-			object("Pod", "migrate-"+rand.Text(), "")), nil
-	}
+func chart(t *testing.T, setting string) []manifest.Object {
+	key := strings.Repeat(rand.Text()+"\n", 1+int(rand.Text()[0])%4)
+	file := fmt.Sprintf("password=%s\nsetting=%s\n-----BEGIN KEY-----\nsame\n%s-----END KEY-----\n", rand.Text(), setting, key)
+	data := fmt.Sprintf("data: {password: %s, file: %s}", rand.Text()[:24], base64.StdEncoding.EncodeToString([]byte(file)))
+	return objectsOf(t, object("Secret", "db", data)+object("ConfigMap", "app", fmt.Sprintf("data: {app.conf: %q}", file))+
+		object("Pod", "migrate-"+rand.Text(), ""))
 }
 
 func TestRandomValuesAreLeftOutAndRealChangesBesideThemAreNot(t *testing.T) {
-	if changes, err := Run(t.Context(), chart(t, "a"), chart(t, "a"), false); err != nil || len(changes) > 0 {
-		t.Errorf("the same chart differs: %v\n%s", err, Text(changes, false))
+	between := func(before, after string) []Change {
+		both := func() [2][]manifest.Object { return [2][]manifest.Object{chart(t, before), chart(t, after)} }
+		changes, err := CompareSteady(both(), both(), false)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return changes
 	}
-	changes, err := Run(t.Context(), chart(t, "a"), chart(t, "b"), false)
-	got := Text(changes, false)
-	if err != nil || len(changes) != 2 || strings.Count(got, "\n+") != 2 || !strings.Contains(got, "+    setting=b\n") || !strings.Contains(got, "+  file: hidden after\n") {
-		t.Errorf("%v\n%s", err, got)
+	if changes := between("a", "a"); len(changes) > 0 {
+		t.Errorf("the same chart differs: %v", changes)
+	}
+	changes := between("a", "b")
+	got := (&Report{Applications: []Application{{Changes: changes}}}).Text(false)
+	if len(changes) != 2 || strings.Count(got, "\n+") != 2 || !strings.Contains(got, "+    setting=b\n") ||
+		!strings.Contains(got, "+  file: hidden after\n") {
+		t.Error(got)
 	}
 }
 
 func TestUnstableFieldsAreNamed(t *testing.T) {
-	first, _ := chart(t, "a")(t.Context(), true)
-	second, _ := chart(t, "a")(t.Context(), true)
-	unstable, err := FindUnstable(first, second)
+	unstable, err := FindUnstable(chart(t, "a"), chart(t, "a"))
 	var fields []string
 	for _, u := range unstable {
 		fields = append(fields, u.Fields...)
@@ -131,16 +143,63 @@ func TestUnstableFieldsAreNamed(t *testing.T) {
 }
 
 func TestMarkdownKeepsTextAsTextAndFitsAComment(t *testing.T) {
-	got := Markdown(compare(t, "", object("ConfigMap", "</summary>\n\n@all", `data: {a: "x\n`+"```"+`\nx"}`), false))
-	if !strings.Contains(got, `&lt;/summary&gt;\n\n@all`) || !strings.Contains(got, "\n``````diff\n") {
+	got := report(t, "", object("ConfigMap", "</summary>\n\n@all", `data: {a: "x\n`+"```"+`\nx"}`), false).Markdown()
+	if !strings.Contains(got, `&lt;/summary&gt;\n\n@all`) || !strings.Contains(got, "\n````diff\n") {
 		t.Errorf("got\n%s", got)
 	}
 	var many string
 	for i := range 20 {
 		many += object("ConfigMap", fmt.Sprint("a", i), fmt.Sprintf("data: {a: %q}", strings.Repeat("a line\n", 3000)))
 	}
-	got = Markdown(compare(t, object("Service", "last", ""), many, false))
+	got = report(t, object("Service", "last", ""), many, false).Markdown()
 	if len(got) > 65_536 || !strings.Contains(got, "Service last</code> removed") || !strings.Contains(got, "more lines\n") || !strings.Contains(got, "Left out for length: 15 of") {
 		t.Errorf("got %d bytes, ending %q", len(got), got[len(got)-100:])
+	}
+}
+
+func TestALongReportKeepsItsSummaryFailuresAndPrunes(t *testing.T) {
+	r := &Report{}
+	for i := range 400 {
+		name := fmt.Sprint("app-", i)
+		r.Applications = append(r.Applications, Application{Name: name, Action: Changed, Changes: []Change{
+			{Action: Changed, Object: "ConfigMap a", Hunks: strings.Repeat("+"+name+"\n", 500)},
+			{Action: Removed, Kind: "Service", Name: name, Hunks: "-x\n", Pruned: true},
+		}})
+		r.Failures = append(r.Failures, Failure{fleet.Subject{Kind: "Application", Name: "bad-" + name}, "after", strings.Repeat("`", 4000)})
+	}
+	got := r.Markdown()
+	for _, want := range []string{
+		"**0 added, 400 changed, 400 removed.**", "Failures: 400.", "bad-app-0,", "bad-app-399,",
+		"app-0: Service app-0\n", "app-399: Service app-399\n", "Left out for length",
+	} {
+		if !strings.Contains(got, want) || len(got) > 65_536 {
+			t.Errorf("want %q in %d bytes", want, len(got))
+		}
+	}
+}
+
+func TestMarks(t *testing.T) {
+	const refused = ", Kubernetes would refuse it: immutable "
+	for _, c := range []struct{ kind, before, after, want string }{
+		{"apps/v1 Deployment", "spec: {template: {a: 1}}", "spec: {template: {a: 2}}", ", restarts pods"},
+		{"apps/v1 Deployment", "spec: {template: {a: 1}}", "spec: {replicas: 2, template: {a: 1, b: null}}", ""},
+		{"apps/v1 Deployment", "spec: {selector: {a: 1}}", "spec: {selector: {a: 2}, template: {a: 2}}", refused + "spec.selector"},
+		{"apps/v1 StatefulSet", "spec: {}", "spec: {podManagementPolicy: OrderedReady}", ""},
+		{"apps/v1 DaemonSet", "spec: {}", "spec: {template: {a: 1}, updateStrategy: {type: OnDelete}}", ""},
+		{"batch/v1 Job", "spec: {template: {a: 1}}", "spec: {template: {a: 2}}", refused + "spec.template"},
+		{"batch/v1 Job", "spec: {}", "spec: {template: {a: 2}}, metadata: {annotations: {helm.sh/hook: pre-install}}", ""},
+		{"example.com/v1 Job", "spec: {template: {a: 1}}", "spec: {template: {a: 2}}", ""},
+		{"v1 Service", "spec: {}", "spec: {clusterIP: None}", refused + "spec.clusterIP"},
+		{"v1 ConfigMap", "immutable: true, data: {a: x}", "immutable: true, data: {a: z}", refused + "data"},
+		{"v1 ConfigMap", "data: {a: x}", "immutable: true, data: {a: z}", ""},
+		{"v1 PersistentVolumeClaim", "spec: {resources: {requests: {storage: 1Gi}}}", "spec: {resources: {requests: {storage: 2Gi}}}", ""},
+		{"v1 PersistentVolumeClaim", "spec: {resources: {requests: {storage: 1Gi}}}", "spec: {resources: {requests: {storage: 1G}}}",
+			refused + "spec.resources.requests.storage"},
+	} {
+		apiVersion, kind, _ := strings.Cut(c.kind, " ")
+		start := "{apiVersion: " + apiVersion + ", kind: " + kind + ", "
+		if got := report(t, start+c.before+"}", start+c.after+"}", false).Applications[0].Changes[0].marks(); got != "changed"+c.want {
+			t.Errorf("%v: got %q", c, got)
+		}
 	}
 }

@@ -1,41 +1,120 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
-	"html"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/bowline/bowline/internal/argocd/application"
 )
 
-const (
-	// GitHub takes 65,536 characters in a comment.
-	maxMarkdown = 60_000
-	// One object may not crowd out the rest.
-	maxMarkdownObject = 10_000
-)
-
-// Summary counts the changes in one line.
-func Summary(changes []Change) string {
-	if len(changes) == 0 {
-		return "No changes."
+// Summary counts the Applications in one line, which is empty for a directory, and the objects in another.
+func (r *Report) Summary() (applications, objects string) {
+	apps, changes, named := map[Action]int{}, map[Action]int{}, r.Unchanged > 1 || len(r.Failures) > 0
+	for _, app := range r.Applications {
+		apps[app.Action]++
+		named = named || app.Name != ""
+		for _, change := range app.Changes {
+			changes[change.Action]++
+		}
 	}
-	counts := map[Action]int{}
-	for _, change := range changes {
-		counts[change.Action]++
+	count := func(n map[Action]int) string {
+		return fmt.Sprintf("%d added, %d changed, %d removed", n[Added], n[Changed], n[Removed])
 	}
-	return fmt.Sprintf("%d added, %d changed, %d removed.", counts[Added], counts[Changed], counts[Removed])
+	if named {
+		applications = fmt.Sprintf("Applications: %s, %d unchanged.", count(apps), r.Unchanged)
+	}
+	if len(r.Failures) > 0 {
+		applications += fmt.Sprintf(" Failures: %d.", len(r.Failures))
+	} else if len(r.Applications) == 0 {
+		return applications, "No changes."
+	}
+	return applications, count(changes) + "."
 }
 
-func (c Change) title() string {
-	if strings.ContainsFunc(c.Object, unicode.IsControl) {
-		return strconv.Quote(c.Object)
+// oneLine keeps a name from breaking a line or steering a terminal.
+func oneLine(text string) string {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return strconv.Quote(text)
 	}
-	return c.Object
+	return text
 }
 
-// Text is for a terminal or a log. Like diff, it is empty when nothing changes.
-func Text(changes []Change, colour bool) string {
+// marks is what follows the name of an object.
+func (c *Change) marks() string {
+	marks := string(c.Action)
+	if c.Restarts {
+		marks += ", restarts pods"
+	}
+	if len(c.Immutable) > 0 {
+		marks += ", Kubernetes would refuse it: immutable " + strings.Join(c.Immutable, ", ")
+	}
+	return marks
+}
+
+// destination describes a change of destination, or is empty.
+func (a Application) destination() string {
+	if !a.Moved {
+		return ""
+	}
+	show := func(d *application.Destination) string {
+		return oneLine(strings.TrimSpace(cmp.Or(d.Server, d.Name) + " namespace " + strconv.Quote(d.Namespace)))
+	}
+	return "destination: " + show(a.From) + " -> " + show(a.To)
+}
+
+func namesOf(group []Application) string {
+	var names []string
+	for _, app := range group {
+		names = append(names, oneLine(app.Name))
+	}
+	return strings.Join(names, ", ")
+}
+
+// list is a part of the report's head: a heading, and a line for each item.
+type list struct {
+	heading string
+	lines   []string
+}
+
+// removals lists the objects that Argo CD would delete, and those that it would leave behind.
+func (r *Report) removals() (pruned, left list) {
+	pruned.heading, left.heading = "Would be pruned", "No longer rendered, but not pruned"
+	for _, app := range r.Applications {
+		for _, c := range app.Changes {
+			if c.Action != Removed {
+				continue
+			}
+			line := oneLine(c.placed())
+			if app.Name != "" {
+				line = oneLine(app.Name) + ": " + line
+			}
+			if c.Note != "" {
+				line += " (" + oneLine(c.Note) + ")"
+			}
+			if c.Pruned {
+				pruned.lines = append(pruned.lines, line)
+			} else {
+				left.lines = append(left.lines, line)
+			}
+		}
+	}
+	return pruned, left
+}
+
+func (f Failure) title() string {
+	when := map[string]string{"before": "before", "after": "after", "both": "before and after"}[f.Side]
+	return oneLine(f.String()) + ", " + when + " the change"
+}
+
+// Text is for a terminal or a log. Like diff, it is empty when nothing changes. It names the failures, and
+// leaves their causes and the warnings for standard error.
+func (r *Report) Text(colour bool) string {
+	if len(r.Applications)+len(r.Failures) == 0 {
+		return ""
+	}
 	var out strings.Builder
 	write := func(style, line string) {
 		if colour && style != "" {
@@ -43,52 +122,41 @@ func Text(changes []Change, colour bool) string {
 		}
 		out.WriteString(line + "\n")
 	}
-	for _, change := range changes {
-		write("1", fmt.Sprintf("%s (%s)", change.title(), change.Action))
-		for line := range strings.Lines(change.Hunks) {
-			write(map[byte]string{'+': "32", '-': "31", '@': "36"}[line[0]], strings.TrimSuffix(line, "\n"))
-		}
-		write("", "")
+	pruned, left := r.removals()
+	failed := list{heading: "Failed, and so not compared"}
+	for _, failure := range r.Failures {
+		failed.lines = append(failed.lines, failure.title())
 	}
-	if len(changes) > 0 {
-		write("1", Summary(changes))
-	}
-	return out.String()
-}
-
-// Markdown fits a pull request comment, and says what it had to leave out. Removals come first,
-// since they are what a reviewer must not miss.
-func Markdown(changes []Change) string {
-	var out strings.Builder
-	out.WriteString("**" + Summary(changes) + "**\n")
-	omitted := 0
-	for _, action := range []Action{Removed, Changed, Added} {
-		for _, change := range changes {
-			if change.Action != action {
-				continue
-			}
-			if section := change.markdown(); out.Len()+len(section) <= maxMarkdown {
-				out.WriteString(section)
-			} else {
-				omitted++
-			}
+	for _, l := range []list{pruned, left, failed} {
+		if len(l.lines) > 0 {
+			write("1;31", l.heading+":")
+			write("", "  "+strings.Join(l.lines, "\n  ")+"\n")
 		}
 	}
-	if omitted > 0 {
-		fmt.Fprintf(&out, "\nLeft out for length: %d of the objects. `bowline diff` prints them all.\n", omitted)
+	for _, group := range r.groups() {
+		app := group[0]
+		if app.Name != "" {
+			write("1;4", fmt.Sprintf("Application %s (%s)", oneLine(app.Name), app.Action))
+			if len(group) > 1 {
+				write("", "the same change in: "+namesOf(group[1:]))
+			}
+			if app.Moved {
+				write("33", app.destination())
+			}
+			write("", "")
+		}
+		for _, change := range app.Changes {
+			write("1", fmt.Sprintf("%s (%s)", oneLine(change.Object), change.marks()))
+			for line := range strings.Lines(change.Hunks) {
+				write(map[byte]string{'+': "32", '-': "31", '@': "36"}[line[0]], strings.TrimSuffix(line, "\n"))
+			}
+			write("", "")
+		}
 	}
+	applications, objects := r.Summary()
+	if applications != "" {
+		write("1", applications)
+	}
+	write("1", objects)
 	return out.String()
-}
-
-func (c Change) markdown() string {
-	hunks := c.Hunks
-	if len(hunks) > maxMarkdownObject {
-		end := strings.LastIndexByte(hunks[:maxMarkdownObject], '\n') + 1
-		hunks = hunks[:end] + fmt.Sprintf("... and %d more lines\n", strings.Count(hunks[end:], "\n"))
-	}
-	fence := "```"
-	for strings.Contains(hunks, fence) {
-		fence += fence
-	}
-	return fmt.Sprintf("\n<details><summary><code>%s</code> %s</summary>\n\n%sdiff\n%s%s\n\n</details>\n", html.EscapeString(c.title()), c.Action, fence, hunks, fence)
 }

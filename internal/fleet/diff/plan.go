@@ -22,8 +22,8 @@ const (
 // Plan is a root module's outputs before and after an apply, each as `terraform output -json` prints them.
 type Plan struct {
 	Before, After []byte
-	// Unknown names the outputs that the plan cannot yet tell, in whole or in part.
-	Unknown []string
+	// Unknown names the outputs that the plan cannot yet tell, in whole or in part, and Removed those that go.
+	Unknown, Removed []string
 }
 
 type outputChange struct {
@@ -55,6 +55,11 @@ func parsePlan(data []byte) (Plan, error) {
 		PlannedValues *struct{}               `json:"planned_values"`
 		OutputChanges map[string]outputChange `json:"output_changes"`
 		Errored       bool                    `json:"errored"`
+		PriorState    struct {
+			Values struct {
+				Outputs map[string]outputs.Output `json:"outputs"`
+			} `json:"values"`
+		} `json:"prior_state"`
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
@@ -66,6 +71,12 @@ func parsePlan(data []byte) (Plan, error) {
 	}
 	var plan Plan
 	before, after := map[string]outputs.Output{}, map[string]outputs.Output{}
+	// A plan made with -target has no change for the outputs that it leaves as they are.
+	for name, output := range file.PriorState.Values.Outputs {
+		if _, changes := file.OutputChanges[name]; !changes && output.Value != nil {
+			before[name], after[name] = output, output
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(file.OutputChanges)) {
 		change := file.OutputChanges[name]
 		if anyTrue(change.AfterUnknown) {
@@ -76,6 +87,9 @@ func parsePlan(data []byte) (Plan, error) {
 			put(after, name, withUnknowns(change.After, change.AfterUnknown, change.Before), change.AfterSensitive))
 		if err != nil {
 			return Plan{}, err
+		}
+		if before[name].Value != nil && after[name].Value == nil {
+			plan.Removed = append(plan.Removed, name)
 		}
 	}
 	var beforeErr, afterErr error

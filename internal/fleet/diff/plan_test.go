@@ -12,7 +12,9 @@ import (
 )
 
 func TestPlanGivesOutputsBeforeAndAfter(t *testing.T) {
-	plan, err := parsePlan([]byte(`{"planned_values": {}, "output_changes": {
+	plan, err := parsePlan([]byte(`{"planned_values": {},
+		"prior_state": {"values": {"outputs": {"secret": {"value": "b"}, "untargeted": {"value": 1, "type": "number"}}}},
+		"output_changes": {
 		"big":     {"before": 9007199254740993, "after": 9007199254740995, "after_unknown": false},
 		"created": {"before": null, "after_unknown": true},
 		"deleted": {"before": "x", "after": null, "after_unknown": false},
@@ -32,14 +34,14 @@ func TestPlanGivesOutputsBeforeAndAfter(t *testing.T) {
 		}
 		return strings.ReplaceAll(text, unknown, "?")
 	}
-	if got := summary(plan.Before); got != `big=9007199254740993 db={"host":"a","ids":["b"]} deleted="x" list=[] secret="a" ` {
+	if got := summary(plan.Before); got != `big=9007199254740993 db={"host":"a","ids":["b"]} deleted="x" list=[] secret="a" untargeted=1 ` {
 		t.Errorf("before: %s", got)
 	}
-	if got := summary(plan.After); got != `big=9007199254740995 created="?" db={"host":"?","ids":["?"],"port":1} list=["a","?"] secret="b"! ` {
+	if got := summary(plan.After); got != `big=9007199254740995 created="?" db={"host":"?","ids":["?"],"port":1} list=["a","?"] secret="b"! untargeted=1 ` {
 		t.Errorf("after: %s", got)
 	}
-	if !slices.Equal(plan.Unknown, []string{"created", "db", "list"}) {
-		t.Errorf("unknown: %v", plan.Unknown)
+	if !slices.Equal(plan.Unknown, []string{"created", "db", "list"}) || !slices.Equal(plan.Removed, []string{"deleted"}) {
+		t.Errorf("unknown: %v, removed: %v", plan.Unknown, plan.Removed)
 	}
 }
 

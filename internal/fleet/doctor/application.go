@@ -2,102 +2,150 @@ package doctor
 
 import (
 	"bytes"
-	"io/fs"
+	"cmp"
+	"context"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
-	"strings"
 
-	"github.com/bowline/bowline/internal/support/textfile"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bowline/bowline/internal/argocd/application"
+	"github.com/bowline/bowline/internal/engine"
+	"github.com/bowline/bowline/internal/fleet"
+	"github.com/bowline/bowline/internal/host/local"
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/native"
 )
 
-const maxScannedSize = 4 << 20
+// Fleet checks rendered Applications.
+type Fleet struct {
+	*fleet.Fleet
+	// Plugin makes the check of what the engine renders for a job.
+	Plugin func(subject string, job engine.Job) Directory
+}
 
-// ownText is what scan calls the source as the Application has it.
-const ownText = "the Application"
+// Check gives the findings in the order of the Applications.
+func (f Fleet) Check(ctx context.Context, result *fleet.Result) []Finding {
+	each := make([][]Finding, len(result.Applications))
+	var group errgroup.Group
+	// Much of a check is a wait for the clock.
+	group.SetLimit(4 * runtime.GOMAXPROCS(0))
+	// The failure of a source is among its findings.
+	told := map[[2]string]bool{}
+	for i, app := range result.Applications {
+		if app.Err != nil && len(app.Sources) > 0 {
+			told[[2]string{app.Manifest.Name, app.Err.Error()}] = true
+		}
+		group.Go(func() error {
+			for _, source := range app.Sources {
+				each[i] = append(each[i], f.source(ctx, app, source)...)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // Every error is a finding.
+	findings := slices.Concat(each...)
+	for _, failure := range result.Failures {
+		if !told[[2]string{failure.Name, failure.Err.Error()}] {
+			findings = append(findings, Failed(failure.String(), failure.Err))
+		}
+	}
+	_, clashes := result.Owners()
+	for _, clash := range clashes {
+		findings = append(findings, Finding{Warning, "ownership", clash})
+	}
+	return findings
+}
+
+func (f Fleet) source(ctx context.Context, app *fleet.Application, s *fleet.Source) (findings []Finding) {
+	subject := "Application " + app.Name
+	if len(app.Sources) > 1 {
+		subject += ", " + cmp.Or(s.Chart, s.Path)
+	}
+	if s.Tool != application.PluginTool {
+		findings = f.nativeSource(ctx, subject, s)
+	} else {
+		findings = f.pluginSource(ctx, subject, app, s)
+	}
+	if paths := app.GeneratePaths(); len(paths) > 0 && s.Chart == "" {
+		findings = append(findings, checkGeneratePaths(subject, paths, inputsOf(s))...)
+	}
+	return findings
+}
+
+func (f Fleet) pluginSource(ctx context.Context, subject string, app *fleet.Application, s *fleet.Source) []Finding {
+	if s.Unclaimed {
+		return []Finding{found(Failure, subject, "its plugin block names no plugin, and nothing selects Bowline; "+
+			"set plugin: {name: bowline} on the source")}
+	}
+	usesOutputs := slices.ContainsFunc(s.Uses(), func(use local.Use) bool { return !use.Idle() })
+	finding := found(OK, subject, "Argo CD gives it to Bowline")
+	if usesOutputs && !app.SelfHeals() {
+		finding = found(Warning, subject, "it uses outputs without selfHeal, so a changed output shows as OutOfSync "+
+			"and waits for the next sync; set syncPolicy.automated.selfHeal: true")
+	}
+	if s.Err != nil {
+		return []Finding{finding, Failed(subject, s.Err)}
+	}
+	return append([]Finding{finding}, f.Plugin(subject, s.Job).Check(ctx)...)
+}
+
+func (f Fleet) nativeSource(ctx context.Context, subject string, s *fleet.Source) (findings []Finding) {
+	if holders := placeholderFiles(s); len(holders) > 0 && s.Plugin == nil {
+		fix := "set plugin: {name: bowline} on the source"
+		if tool, _ := s.Source.Tool(); tool != "" {
+			fix = "replace the source's " + string(tool) + " with plugin: {name: bowline}"
+		}
+		findings = append(findings, found(Failure, subject,
+			"nothing selects Bowline, so the placeholders in %s would be synced as text; %s", some(holders), fix))
+	}
+	switch {
+	case s.Err != nil:
+		return append(findings, Failed(subject, s.Err))
+	case len(findings) > 0:
+		return findings
+	}
+	findings = []Finding{found(OK, subject, "Argo CD renders it without Bowline, and it has no placeholders")}
+	alone := &fleet.Application{Sources: []*fleet.Source{s}}
+	if alone.Varies() == native.Never {
+		return findings
+	}
+	again := func(ctx context.Context) ([]manifest.Object, error) { return f.Again(ctx, alone) }
+	return append(findings, Directory{Subject: subject, AsPerson: again}.Check(ctx)...)
+}
 
 var (
 	// The character before is matched to tell <tf: from its escape, <<tf:.
 	anyPlaceholder = regexp.MustCompile(`(?:^|[^<])<(tf|var):`)
 	commentLine    = regexp.MustCompile(`(?m)^\s*#.*$`)
-	upwardPath     = regexp.MustCompile(`\.\./[\w./-]*[\w-]`)
-	outputsInGo    = regexp.MustCompile(`\.(?:State)?Values\.tf\b`)
 )
 
-// Source is one source of an Application, in a checkout.
-type Source struct {
-	Subject string
-	// Root is the top of the checkout, and Dir the source's directory. Dir is empty for a chart
-	// that Argo CD fetches itself.
-	Root, Dir string
-	// Spec is the source as the Application has it, whose values and patches may hold placeholders too.
-	Spec []byte
-	// Rendered is set if Argo CD gives it to Bowline, and Native names the tool that it asks for instead.
-	Rendered  bool
-	Native    string
-	SelfHeals bool
+func hasPlaceholder(text []byte) bool {
+	text = bytes.ReplaceAll(text, []byte(`\u003c`), []byte("<"))
+	return anyPlaceholder.Match(text) && anyPlaceholder.Match(commentLine.ReplaceAll(text, nil))
 }
 
-// Check looks for placeholders that nothing fills in, and outputs that nothing applies.
-func (s Source) Check() []Finding {
-	var holders []string
-	usesOutputs := false
-	s.scan(func(name string, text []byte) {
-		text = bytes.ReplaceAll(commentLine.ReplaceAll(text, nil), []byte(`\u003c`), []byte("<"))
-		matches := anyPlaceholder.FindAllSubmatch(text, -1)
-		if len(matches) > 0 {
-			holders = append(holders, name)
+// placeholderFiles names what a native render read that has a placeholder. An app-of-apps may hand
+// placeholders on to Applications that Bowline renders, so it has none if they show only there.
+func placeholderFiles(s *fleet.Source) (holders []string) {
+	handedOn, synced := false, false
+	for _, object := range s.Objects() {
+		if hasPlaceholder(object.JSON) {
+			handedOn, synced = handedOn || fleet.IsApplication(object), synced || !fleet.IsApplication(object)
 		}
-		usesOutputs = usesOutputs || outputsInGo.Match(text) || slices.ContainsFunc(matches, func(m [][]byte) bool { return string(m[1]) == "tf" })
-	})
-	fix := "set plugin: {name: bowline} on the source"
-	if s.Native != "" {
-		fix = "replace the source's " + s.Native + " with plugin: {name: bowline}, and a path if it has none"
 	}
-	switch {
-	case !s.Rendered && len(holders) > 0:
-		return []Finding{found(Failure, s.Subject, "nothing selects Bowline, so the placeholders in %s would be synced as text; %s", some(holders), fix)}
-	case !s.Rendered:
-		return []Finding{found(Skipped, s.Subject, "Argo CD renders it without Bowline, and it has no placeholders")}
-	case usesOutputs && !s.SelfHeals:
-		return []Finding{found(Warning, s.Subject, "it uses outputs without selfHeal, so a changed output shows as OutOfSync and waits for someone to sync; set syncPolicy.automated.selfHeal: true")}
-	}
-	return []Finding{found(OK, s.Subject, "Argo CD gives it to Bowline")}
-}
-
-// scan visits the source's own text, the files under its directory, and those of the checkout that
-// they refer to by a relative path, such as a kustomization's base.
-func (s Source) scan(visit func(name string, text []byte)) {
-	visit(ownText, s.Spec)
-	seen := map[string]bool{}
-	for queue := []string{s.Dir}; len(queue) > 0 && s.Dir != ""; queue = queue[1:] {
-		_ = filepath.WalkDir(queue[0], func(path string, entry fs.DirEntry, err error) error {
-			name, _ := filepath.Rel(s.Root, path)
-			skip := err != nil || seen[path] || !filepath.IsLocal(name) || path != queue[0] && strings.HasPrefix(entry.Name(), ".") && entry.IsDir()
-			if seen[path] = true; skip && entry != nil && entry.IsDir() {
-				return fs.SkipDir
-			} else if skip || !entry.Type().IsRegular() || filepath.Ext(path) == ".md" {
-				return nil
-			}
-			if text, err := textfile.Read(path, maxScannedSize); err == nil {
-				visit(name, text)
-				for _, target := range upwardPaths(name, text) {
-					queue = append(queue, filepath.Join(filepath.Dir(path), target))
-				}
-			}
-			return nil
-		})
-	}
-}
-
-func upwardPaths(file string, text []byte) (paths []string) {
-	name := strings.ToLower(filepath.Base(file))
-	if !strings.HasPrefix(name, "kustomization") && !strings.Contains(file, "helmfile") &&
-		name != "bowline.yaml" && name != "chart.yaml" {
+	if handedOn && !synced {
 		return nil
 	}
-	for _, match := range upwardPath.FindAll(text, -1) {
-		paths = append(paths, string(match))
+	if hasPlaceholder(s.JSON()) {
+		holders = append(holders, "the Application")
 	}
-	return paths
+	s.EachFile(func(name string, text []byte) {
+		if filepath.Ext(name) != ".md" && hasPlaceholder(text) && !slices.Contains(holders, name) {
+			holders = append(holders, name)
+		}
+	})
+	return holders
 }

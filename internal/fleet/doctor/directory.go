@@ -12,6 +12,7 @@ import (
 type Directory struct {
 	Subject string
 	// AsPerson renders with no policy, and AsSidecar under the operator's. Neither may use cached releases.
+	// AsSidecar is nil where there is nothing to compare: for a native source, and if AsPerson is under the policy.
 	AsPerson, AsSidecar func(context.Context) ([]manifest.Object, error)
 	Project             string
 	// HasPolicy is unset when there is no operator's file, so that a refusal here may not be one there.
@@ -33,6 +34,9 @@ func (d Directory) Check(ctx context.Context) []Finding {
 		findings = append(findings, found(Warning, d.Subject,
 			"%s (%s) differs on every render, so Argo CD will keep replacing it: %s; set the value yourself, use an existing Secret, or list it in ignoreDifferences as a jqPathExpression, with RespectIgnoreDifferences=true",
 			u.Object, u.Object.Origin, some(u.Fields)))
+	}
+	if d.AsSidecar == nil {
+		return findings
 	}
 	return append(findings, d.policy(ctx, own, ownAgain))
 }

@@ -2,29 +2,40 @@ package doctor
 
 import (
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/bowline/bowline/internal/fleet"
 )
 
-// CheckGeneratePaths looks for files that the source refers to and that manifest-generate-paths, given as paths from
-// the top of the repository, leaves out. Argo CD does not render a commit that changes only those.
-func (s Source) CheckGeneratePaths(paths []string) []Finding {
-	if len(paths) == 0 {
-		return nil
+// inputsOf names the files that a source's render read, and those of the root modules that the host read for it.
+func inputsOf(s *fleet.Source) (names []string) {
+	s.EachFile(func(name string, _ []byte) { names = append(names, name) })
+	for _, use := range s.Uses() {
+		if use.Ref.Module == "" || !filepath.IsLocal(use.Source) {
+			continue
+		}
+		files, _ := filepath.Glob(filepath.Join(s.Job.Root, use.Source, "*.tf"))
+		for _, file := range files {
+			names = append(names, path.Join(use.Source, filepath.Base(file)))
+		}
 	}
-	var unlisted []string
-	s.scan(func(name string, _ []byte) {
-		isListed := slices.ContainsFunc(paths, func(listed string) bool {
+	return names
+}
+
+// checkGeneratePaths looks for inputs that manifest-generate-paths, given as paths from the top of the repository,
+// leaves out. Argo CD does not render a commit that changes only those.
+func checkGeneratePaths(subject string, paths, inputs []string) []Finding {
+	unlisted := slices.DeleteFunc(inputs, func(name string) bool {
+		return slices.ContainsFunc(paths, func(listed string) bool {
 			matches, _ := path.Match(listed, name)
 			return matches || listed == "." || strings.HasPrefix(name+"/", listed+"/")
 		})
-		if !isListed && name != ownText {
-			unlisted = append(unlisted, name)
-		}
 	})
 	if len(unlisted) == 0 {
 		return nil
 	}
-	return []Finding{found(Warning, s.Subject, "a change to %s would not be rendered; "+
+	return []Finding{found(Warning, subject, "a change to %s would not be rendered; "+
 		"add it to the annotation argocd.argoproj.io/manifest-generate-paths", some(unlisted))}
 }

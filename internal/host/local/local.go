@@ -6,7 +6,9 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync/atomic"
 
@@ -61,7 +63,10 @@ type Render struct {
 	Caller config.Caller
 	// Root is the top of the checkout and Dir the Application's directory inside it.
 	Root, Dir string
-	// StandIns maps a source's name to a file that is read in its place.
+	// Confined is for a person who renders content that they do not trust. Their Caller is not a Person, but the
+	// operator's sources and repositories serve it whatever they allow, and charts come with the person's logins.
+	Confined bool
+	// StandIns maps a source's name, or NAME/WORKSPACE, to a file that is read in its place.
 	StandIns map[string]string
 	// Env names the Application to the watcher, which hears nothing of a render without it.
 	Env argocd.Env
@@ -73,7 +78,7 @@ type Render struct {
 
 // Host implements host.Host for one render.
 type Host struct {
-	*sources.Session
+	*states
 	host.Charts
 	host.Files
 	host.Secrets
@@ -96,11 +101,18 @@ func (s *Shared) Host(op *config.Operator, r Render) *Host {
 	if progress == nil {
 		progress = logged{s.log}
 	}
+	if r.Confined {
+		op = openToAll(op)
+	}
 	network := s.broker.For(op, r.Caller)
+	chartNetwork := network
+	if r.Confined {
+		chartNetwork = s.broker.For(op, config.Caller{Person: true})
+	}
 	downloads := diskcache.New(filepath.Join(s.cacheDir, "charts"), op.Limits.ChartCacheBytes())
-	session := s.charts.Session(downloads, network, progress)
+	session := s.charts.Session(downloads, chartNetwork, progress)
 	return &Host{
-		Session:  s.sources.Session(op, sources.Scope{Caller: r.Caller, Root: r.Root, Dir: r.Dir, StandIns: r.StandIns, Env: r.Env}),
+		states:   newStates(s.sources, op, r),
 		Charts:   session,
 		Files:    &remote.Fetcher{Cache: downloads, Network: network, Progress: progress, Person: r.Caller.Person},
 		Secrets:  secrets.New(op, r.Caller, progress.Warn),
@@ -110,9 +122,23 @@ func (s *Shared) Host(op *config.Operator, r Render) *Host {
 	}
 }
 
+// openToAll returns a copy of the operator's file whose sources and repositories serve every Application.
+func openToAll(op *config.Operator) *config.Operator {
+	open, all := *op, []string{"*"}
+	open.Sources, open.Repositories = maps.Clone(op.Sources), slices.Clone(op.Repositories)
+	for name, source := range open.Sources {
+		source.Allow = &config.Allow{Projects: all, Workspaces: all, Namespaces: all}
+		open.Sources[name] = source
+	}
+	for i := range open.Repositories {
+		open.Repositories[i].Allow = &config.Allow{Projects: all}
+	}
+	return &open
+}
+
 // Close ends the render, failed or not, and tells the watcher which outputs it used.
 func (h *Host) Close() {
-	h.Session.Close()
+	h.states.close()
 	h.charts.Close()
 }
 

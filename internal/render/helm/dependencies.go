@@ -40,6 +40,8 @@ type builder struct {
 	repositories Repositories
 	// above are the directories of the chart and of those that depend on it.
 	above []string
+	// shallow leaves the dependencies of dependencies alone, as Helm does.
+	shallow bool
 }
 
 func (b builder) build(c *Chart, dir string, trustVendored bool) error {
@@ -170,7 +172,7 @@ func (b builder) addSubchart(c *Chart, location, constraint string) (*chart.Meta
 	if c.file(dir+"Chart.yaml") != nil {
 		return metadata, nil
 	}
-	if in.IsDir(location) {
+	if in.IsDir(location) && !b.shallow {
 		b.above = append(slices.Clip(b.above), location)
 		if err := b.build(sub, location, true); err != nil {
 			return nil, err

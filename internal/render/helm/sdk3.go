@@ -13,6 +13,14 @@ import (
 // load3 follows the steps of Helm 3's install action up to the templates. The action itself would
 // parse every document once more, and shares its list of API versions between goroutines.
 func load3(files []file, r *Release) (*loaded, error) {
+	c, err := parse3(files)
+	if err != nil {
+		return nil, err
+	}
+	return prepare3(c, r)
+}
+
+func parse3(files []file) (*chart.Chart, error) {
 	buffered := make([]*loader.BufferedFile, len(files))
 	for i, f := range files {
 		buffered[i] = &loader.BufferedFile{Name: f.name, Data: f.data}
@@ -21,9 +29,10 @@ func load3(files []file, r *Release) (*loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := describe3(c).check(); err != nil {
-		return nil, err
-	}
+	return c, describe3(c).check()
+}
+
+func prepare3(c *chart.Chart, r *Release) (*loaded, error) {
 	if err := chartutil.ProcessDependenciesWithMerge(c, r.Values); err != nil {
 		return nil, err
 	}

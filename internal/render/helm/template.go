@@ -74,6 +74,18 @@ func (r *Release) template(ctx context.Context, in *inputs.Inputs) ([]manifest.O
 	if err != nil {
 		return nil, err
 	}
+	docs, err := r.execute(l, in.HelmMajor == 3)
+	if err != nil {
+		return nil, err
+	}
+	if len(r.PostRenderer) > 0 {
+		return r.postRender(ctx, in, docs)
+	}
+	return objectsOf(docs), nil
+}
+
+// execute runs the templates, and returns their documents in order.
+func (r *Release) execute(l *loaded, trim bool) ([]document, error) {
 	rendered, err := l.execute()
 	if err != nil {
 		return nil, err
@@ -84,16 +96,10 @@ func (r *Release) template(ctx context.Context, in *inputs.Inputs) ([]manifest.O
 	}
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
 		if !strings.HasSuffix(name, "NOTES.txt") {
-			docs = append(docs, split(name, rendered[name], in.HelmMajor == 3, false)...)
+			docs = append(docs, split(name, rendered[name], trim, false)...)
 		}
 	}
-	if docs, err = r.arrange(docs); err != nil {
-		return nil, err
-	}
-	if len(r.PostRenderer) > 0 {
-		return r.postRender(ctx, in, docs)
-	}
-	return objectsOf(docs), nil
+	return r.arrange(docs)
 }
 
 func (r *Release) load(ctx context.Context, in *inputs.Inputs, files []file) (l *loaded, err error) {
@@ -108,11 +114,16 @@ func (r *Release) load(ctx context.Context, in *inputs.Inputs, files []file) (l 
 	if err := r.Chart.checkComplete(l.outline); err != nil {
 		return nil, err
 	}
+	return l, r.check(ctx, in, l)
+}
+
+// check holds the release to the chart's kubeVersion and schemas.
+func (r *Release) check(ctx context.Context, in *inputs.Inputs, l *loaded) error {
 	if l.kubeVersion != "" && !chartutil.IsCompatibleRange(l.kubeVersion, l.cluster) {
-		return nil, fmt.Errorf("the chart %s needs Kubernetes %s, and the cluster is %s; for a dry-run, pass --kube-version", l.name, l.kubeVersion, l.cluster)
+		return fmt.Errorf("the chart %s needs Kubernetes %s, and the cluster is %s; for a dry-run, pass --kube-version", l.name, l.kubeVersion, l.cluster)
 	}
 	if r.SkipSchemaValidation {
-		return l, nil
+		return nil
 	}
-	return l, l.validate(schemaLoader{ctx, in}, l.values)
+	return l.validate(schemaLoader{ctx, in}, l.values)
 }

@@ -23,6 +23,8 @@ type Inputs struct {
 	Vars, Defaults map[string]string
 	// Sources are bowline.yaml's entries, with their vars not yet filled in.
 	Sources map[string]outputs.Ref
+	// Verbatim leaves placeholders as the text that they are, for a source that Argo CD renders by itself.
+	Verbatim bool
 }
 
 // Injector serves one render, and is safe for concurrent use.

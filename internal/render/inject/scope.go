@@ -31,6 +31,9 @@ type walker struct {
 }
 
 func (s *Scope) walk(origin string, data any, at shape, skip func(string) bool) any {
+	if s.in.inputs.Verbatim {
+		return data
+	}
 	s.in.mu.Lock()
 	defer s.in.mu.Unlock()
 	return walker{s, origin, skip}.walk(data, at, "")

@@ -21,7 +21,11 @@ const MaxFileSize = 64 << 20
 type Tree struct {
 	// Root is the checkout, and Dir the Application's directory. All three are free of symbolic links.
 	Root, Dir, Scratch string
-	anywhere           bool
+	// Observe, if set, is told each path that is read, listed or looked for. It may be called concurrently.
+	Observe func(path string)
+	// Edited holds, by path, what is read in place of a file.
+	Edited   map[string][]byte
+	anywhere bool
 }
 
 // NewTree makes the scratch directory. With anywhere, nothing is out of reach.
@@ -58,6 +62,9 @@ const onlyInside = "and a render reads only what is inside it; " +
 
 // Check refuses a path that is, or leads by a symbolic link, outside the tree.
 func (t *Tree) Check(path string) error {
+	if t.Observe != nil {
+		t.Observe(path)
+	}
 	if t.anywhere {
 		return nil
 	}
@@ -87,6 +94,9 @@ func (t *Tree) ReadBytes(path string) ([]byte, error) {
 	info, err := t.Stat(path)
 	if err != nil {
 		return nil, err
+	}
+	if data, ok := t.Edited[path]; ok {
+		return data, nil
 	}
 	if info.IsDir() {
 		return nil, fmt.Errorf("%s is a directory, where a file is expected", t.Rel(path))
@@ -149,8 +159,12 @@ func (t *Tree) Glob(pattern string) ([]string, error) {
 // Has reports whether dir holds an entry of that name, even a broken link: reading it then fails,
 // where overlooking it would render something else.
 func (t *Tree) Has(dir, name string) bool {
-	_, err := os.Lstat(filepath.Join(dir, name))
-	return err == nil && t.Check(dir) == nil
+	path := filepath.Join(dir, name)
+	if t.Observe != nil {
+		t.Observe(path)
+	}
+	_, err := os.Lstat(path)
+	return t.Check(dir) == nil && err == nil
 }
 
 // IsDir reports whether path is a directory in the tree.

@@ -1,0 +1,88 @@
+package appset
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/argoproj/argo-cd/v2/common"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bowline/bowline/internal/argocd/application"
+	"github.com/bowline/bowline/internal/manifest"
+)
+
+// Cluster is what the cluster generator knows of one of Argo CD's cluster Secrets.
+type Cluster struct {
+	Name, Server, Project string
+	Labels, Annotations   map[string]string
+}
+
+// ParseClusters reads Argo CD's cluster Secrets from YAML or JSON, and passes over other documents.
+func ParseClusters(data []byte) ([]Cluster, error) {
+	docs, err := manifest.Parse(data)
+	if err != nil {
+		return nil, err
+	}
+	var clusters []Cluster
+	for _, doc := range manifest.Unwrap(docs) {
+		fields, _ := doc.(manifest.Map)
+		if manifest.String(fields, "metadata", "labels", common.LabelKeySecretType) != common.LabelValueSecretTypeCluster {
+			continue
+		}
+		// The credentials are of no use here, and may have been blanked or encrypted.
+		delete(manifest.Child(fields, "data"), "config")
+		secret, err := convert[corev1.Secret](fields)
+		text := func(key string) string { return cmp.Or(secret.StringData[key], string(secret.Data[key])) }
+		if err == nil && text("server") == "" {
+			err = errors.New("it needs a server")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%w\n  in the Secret %s", err, manifest.String(fields, "metadata", "name"))
+		}
+		clusters = append(clusters, Cluster{text("name"), text("server"), text("project"), secret.Labels, secret.Annotations})
+	}
+	if len(clusters) == 0 && len(manifest.Unwrap(docs)) > 0 {
+		return nil, fmt.Errorf("no Secret in it has the label %s: %s", common.LabelKeySecretType, common.LabelValueSecretTypeCluster)
+	}
+	return clusters, nil
+}
+
+type clustersSpec struct {
+	Selector selector
+	FlatList bool
+}
+
+func (s Set) clusters(spec generatorSpec, clusters []Cluster) ([]Parameters, error) {
+	var sets []Parameters
+	// Argo CD's own cluster needs no Secret, and without one it has no labels to select.
+	isLocal := func(c Cluster) bool { return c.Server == application.InClusterServer }
+	if spec.Selector.empty() && !slices.ContainsFunc(clusters, isLocal) {
+		sets = append(sets, Cluster{Name: application.InClusterName, Server: application.InClusterServer}.parameters())
+	}
+	for _, cluster := range clusters {
+		labels := Parameters{}
+		for key, value := range cluster.Labels {
+			labels[key] = value
+		}
+		if spec.Selector.rejects(labels) {
+			continue
+		}
+		set, metadata := cluster.parameters(), Parameters{}
+		if s.put(metadata, "labels", cluster.Labels); len(cluster.Annotations) > 0 {
+			s.put(metadata, "annotations", cluster.Annotations)
+		}
+		set["metadata"] = metadata
+		sets = append(sets, s.styled(set))
+	}
+	sets, err := s.addValues(spec, sets)
+	if spec.FlatList {
+		sets = []Parameters{{"clusters": sets}}
+	}
+	return sets, err
+}
+
+func (c Cluster) parameters() Parameters {
+	return Parameters{"name": c.Name, "nameNormalized": normalize(c.Name), "server": c.Server, "project": c.Project}
+}

@@ -1,0 +1,272 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	stdlog "log"
+	"log/slog"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spf13/pflag"
+
+	"github.com/bowline/bowline/internal/argocd/appset"
+	"github.com/bowline/bowline/internal/engine"
+	"github.com/bowline/bowline/internal/fleet"
+	"github.com/bowline/bowline/internal/fleet/checkout"
+	"github.com/bowline/bowline/internal/support/suggest"
+	"github.com/bowline/bowline/internal/support/textfile"
+)
+
+// fleetFlags say which Applications to render, and how far to trust them.
+type fleetFlags struct {
+	files, apps, skip, repos, allowEnv []string
+	recursive, fetch, trust            bool
+	clusters, argoCDNamespace          string
+}
+
+func (f *fleetFlags) register(flags *pflag.FlagSet) {
+	flags.StringArrayVarP(&f.files, "file", "f", nil,
+		"render the Applications and ApplicationSets in this `path`, a file or a directory, from the checkout that DIR is in")
+	flags.BoolVarP(&f.recursive, "recursive", "R", false, "with -f, also render the Applications that a render yields")
+	flags.StringArrayVar(&f.apps, "app", nil, "with -f, only the Applications whose names match this `glob`")
+	flags.StringArrayVar(&f.skip, "skip", nil, "with -f, neither render nor follow the Applications that match this `glob`")
+	flags.StringArrayVar(&f.repos, "repo", nil, "with -f, where a repository is checked out, as `URL=DIR`")
+	flags.BoolVar(&f.fetch, "fetch", false, "with -f, fetch the repositories that are no remote of the checkout, as -R does")
+	flags.StringVar(&f.clusters, "clusters", "", "with -f, a `file` of Argo CD's cluster Secrets, for the cluster generator")
+	flags.StringVar(&f.argoCDNamespace, "argocd-namespace", "argocd", "with -f, the `namespace` that Argo CD runs in")
+	flags.BoolVar(&f.trust, "trust", false, "with -R or a directory for -f, let content run commands and read what you can")
+	flags.StringArrayVar(&f.allowEnv, "allow-env", nil, "let confined content read your variables that match this `name`")
+}
+
+// wide reports whether the content is more than a person has named file by file, and so is not trusted unasked.
+func (f *fleetFlags) wide() bool {
+	return f.recursive || slices.ContainsFunc(f.files, func(path string) bool {
+		info, err := os.Stat(path)
+		// A diff may find, in another revision, a directory that the working tree lacks.
+		return err == nil && info.IsDir() || err != nil && path != "-" && filepath.Ext(path) == ""
+	})
+}
+
+func (f *fleetFlags) check() error {
+	if len(f.files) == 0 && (f.recursive || f.fetch || f.clusters != "" || len(f.apps)+len(f.skip) > 0) {
+		return errors.New("-R, --app, --skip, --fetch and --clusters need Applications; give them with -f")
+	}
+	for _, pattern := range slices.Concat(f.apps, f.skip) {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("%q is not a glob for --app or --skip; use *, ? and [...]", pattern)
+		}
+	}
+	return nil
+}
+
+// fleetRun is a command's fleet, with the side that the flags describe. It must be closed.
+type fleetRun struct {
+	*fleet.Fleet
+	flags      *renderFlags
+	side       fleet.Side
+	generators *generators
+	bar        *progressBar
+	// scratch holds a diff's revisions, and copies of stand-ins.
+	scratch string
+}
+
+func (f *renderFlags) openFleet(ctx context.Context, g *globals, args []string) (_ *fleetRun, err error) {
+	job, err := f.job(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	run := &fleetRun{flags: f, bar: newProgressBar(len(f.files) > 0 && f.wide())}
+	if run.side, err = f.side(job); err != nil {
+		return nil, err
+	}
+	if job.Person && f.wide() {
+		job.Person, job.Confined, job.Apart = f.trust, !f.trust, f.trust
+	}
+	// The fleet as a whole tells of a stand-in that nothing uses.
+	job.Flags.StandIns = nil
+	// Helm logs warnings with values in them, which the repo-server does not show either.
+	stdlog.SetOutput(io.Discard)
+
+	log := g.commandLog()
+	if !underArgoCD() {
+		log = slog.New(plainLines{out: &distinctLines{out: run.bar}, level: g.logLevel})
+	}
+	e, err := g.engine(engine.Options{Log: log, NameApplications: f.wide()}, !f.wide())
+	if err != nil {
+		return nil, err
+	}
+	run.Fleet = fleet.New(fleet.Options{
+		Engine: e, Job: job, Project: f.project, ControllerNamespace: f.argoCDNamespace,
+		Recursive: f.recursive, Apps: f.apps, Skip: f.skip, Fetch: f.recursive || f.fetch,
+		Remotes: sync.OnceValue(func() []string { return checkout.Remotes(ctx, job.Root) }),
+		Log:     log, Progress: run.bar.add,
+	})
+	if run.scratch, err = os.MkdirTemp("", "bowline-run-"); err == nil {
+		run.scratch = resolved(run.scratch)
+		err = run.keepPipes(run.side.StandIns)
+	}
+	if err == nil {
+		run.generators, err = f.applicationSet.open(ctx, g.config, job.Root, log)
+	}
+	if err != nil {
+		run.Close()
+		return nil, err
+	}
+	return run, nil
+}
+
+func (f *renderFlags) side(job engine.Job) (side fleet.Side, err error) {
+	side = fleet.Side{Root: job.Root, StandIns: job.StandIns, NotManifests: job.Flags.NotManifests}
+	if len(f.files) == 0 {
+		side.Dir = job.Dir
+	}
+	for _, file := range f.files {
+		if file == "-" {
+			side.Stdin, err = readInput(file)
+		} else {
+			// The last element stays, so that a link in the checkout is judged as one.
+			file = filepath.Join(resolved(filepath.Dir(absolute(file))), filepath.Base(absolute(file)))
+		}
+		if side.Paths = append(side.Paths, file); err != nil {
+			return side, err
+		}
+	}
+	if side.Repos, err = pairs("--repo", "URL=DIR", f.repos); err != nil {
+		return side, err
+	}
+	for url, dir := range side.Repos {
+		if side.Repos[url], err = realPath(dir); err != nil {
+			return side, fmt.Errorf("cannot open the directory given with --repo: %w", err)
+		}
+	}
+	if f.clusters != "" {
+		data, err := textfile.Read(f.clusters, fleet.MaxFileSize)
+		if err == nil {
+			side.Generators.Clusters, err = appset.ParseClusters(data)
+		}
+		if err != nil {
+			return side, fmt.Errorf("cannot use the file given with --clusters: %w", err)
+		}
+	}
+	return side, nil
+}
+
+// keepPipes replaces each stand-in that can be read only once, such as <(terraform output -json), by a copy.
+func (r *fleetRun) keepPipes(standIns map[string]string) error {
+	for source, file := range standIns {
+		if info, err := os.Stat(file); err != nil || info.Mode()&os.ModeNamedPipe == 0 {
+			continue
+		}
+		pipe, err := os.Open(file)
+		if err != nil {
+			return err
+		}
+		kept, err := os.CreateTemp(r.scratch, "outputs-")
+		if err == nil {
+			_, err = io.Copy(kept, pipe)
+			standIns[source], err = kept.Name(), errors.Join(err, kept.Close())
+		}
+		if err := errors.Join(err, pipe.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *fleetRun) Close() {
+	r.bar.clear()
+	r.Engine.Close()
+	r.Fleet.Close()
+	_ = os.RemoveAll(r.scratch)
+}
+
+// renderSide gives the side its generators, which depend on its stand-ins, and renders it.
+func (r *fleetRun) renderSide(ctx context.Context, side fleet.Side) (*fleet.Result, error) {
+	side.Generators.Plugin, side.Generators.PullRequests = r.generators.plugin(side.StandIns), r.generators.pullRequests
+	return r.Render(ctx, side)
+}
+
+// render is for the commands that have one side. The result may hold failures.
+func (r *fleetRun) render(ctx context.Context) (*fleet.Result, error) {
+	result, err := r.renderSide(ctx, r.side)
+	if err != nil {
+		return nil, err
+	}
+	return result, r.finish(r.side.StandIns, result)
+}
+
+// finish tells of what was skipped, and of flags that came to nothing.
+func (r *fleetRun) finish(standIns map[string]string, results ...*fleet.Result) error {
+	r.bar.clear()
+	var skipped, names []string
+	sets, failures := 0, 0
+	for _, result := range results {
+		skipped, sets, failures = append(skipped, result.Skipped...), sets+result.Sets, failures+len(result.Failures)
+		for _, app := range result.Applications {
+			names = append(names, app.Manifest.Name)
+		}
+	}
+	if slices.Sort(skipped); len(skipped) > 0 {
+		r.Log.Info("skipped: " + strings.Join(slices.Compact(skipped), ", "))
+	}
+	if failures > 0 {
+		return nil
+	}
+	usage := fleet.UsageOf(standIns, results...)
+	for _, key := range slices.Sorted(maps.Keys(standIns)) {
+		if known := usage.Known(); len(known) > 0 && len(usage.States(key)) == 0 {
+			r.Log.Warn("--outputs names the source " + key + ", which nothing uses" + suggest.Hint(key, known))
+		}
+	}
+	for _, pattern := range r.flags.apps {
+		matches := func(name string) bool {
+			matched, _ := path.Match(pattern, name)
+			return matched
+		}
+		if !slices.ContainsFunc(names, matches) && !slices.ContainsFunc(skipped, matches) {
+			return fmt.Errorf("no Application matches --app %s; generate --applications lists them", pattern)
+		}
+	}
+	if err := r.generators.check(sets); err != nil || len(names)+len(skipped) > 0 {
+		return err
+	} else if sets > 0 {
+		return errors.New("the ApplicationSet makes no Application now; for Bowline's generator, bowline previews says why")
+	}
+	return fmt.Errorf("there is no Application in %s", strings.Join(r.flags.files, ", "))
+}
+
+// summarize ends a run over several Applications with one line.
+func (r *fleetRun) summarize(result *fleet.Result) {
+	objects := 0
+	for _, app := range result.Applications {
+		objects += len(app.Objects)
+	}
+	if len(result.Applications) > 1 || r.flags.wide() {
+		r.Log.Info(fmt.Sprintf("Applications: %d. Objects: %d. Failures: %d. Skipped: %d.",
+			len(result.Applications), objects, len(result.Failures), len(result.Skipped)))
+	}
+}
+
+// readInput reads a file of -f, which may be - for standard input.
+func readInput(name string) ([]byte, error) {
+	if name == "-" {
+		data, err := io.ReadAll(io.LimitReader(os.Stdin, fleet.MaxFileSize+1))
+		if len(data) > fleet.MaxFileSize {
+			return nil, fmt.Errorf("standard input is larger than the limit of %d MiB", fleet.MaxFileSize>>20)
+		}
+		return textfile.Clean(data), err
+	}
+	data, err := textfile.Read(name, fleet.MaxFileSize)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the file given with -f: %w", err)
+	}
+	return data, nil
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bowline/bowline/internal/fleet"
+	"github.com/bowline/bowline/internal/fleet/checkout"
+)
+
+// writeFiles leaves the file of a failed Application as it was, and deletes nothing.
+func (f *generateFlags) writeFiles(log *slog.Logger, result *fleet.Result) error {
+	if err := os.MkdirAll(f.out, 0o755); err != nil {
+		return fmt.Errorf("cannot make the directory given with --out: %w", err)
+	}
+	var problems []error
+	known, failed := map[string]bool{}, map[string]bool{}
+	for _, name := range result.Skipped {
+		known[name] = true
+	}
+	for _, failure := range result.Failures {
+		failed[failure.Name] = failed[failure.Name] || failure.Kind == fleet.ApplicationKind
+	}
+	for _, app := range result.Applications {
+		if known[app.Name] = true; failed[app.Manifest.Name] {
+			continue
+		}
+		if err := f.writeFile(app); err != nil {
+			problems = append(problems, fmt.Errorf("cannot write the Application %q: %w", app.Name, err))
+		}
+	}
+	names, err := checkout.EntryNames(f.out)
+	stale := slices.DeleteFunc(names, func(file string) bool {
+		name, ours := strings.CutSuffix(file, "."+f.format)
+		return !ours || known[name]
+	})
+	if len(stale) > 0 && len(f.apps)+len(result.Failures) == 0 {
+		log.Warn("these files in the directory of --out are of no Application that was rendered: " + strings.Join(stale, ", "))
+	}
+	return errors.Join(append(problems, err)...)
+}
+
+// writeFile replaces the file in one step, so that an interrupted run leaves no short one.
+func (f *generateFlags) writeFile(app *fleet.Application) error {
+	if strings.Contains(app.Name, "/") {
+		return errors.New("its name cannot be that of a file")
+	}
+	temp, err := os.CreateTemp(f.out, ".bowline-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(temp.Name()) }()
+	if err := errors.Join(printObjects(temp, app.Objects, f.format), temp.Chmod(0o644), temp.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temp.Name(), filepath.Join(f.out, app.Name+"."+f.format))
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/fleet"
+	"github.com/bowline/bowline/internal/support/suggest"
+	"github.com/bowline/bowline/internal/terraform/sources"
+)
+
+// printUsers prints nothing after a failure, since an output would then pass for unused.
+func (f *outputsFlags) printUsers(cmd *cobra.Command, g *globals, only string) error {
+	run, err := f.openFleet(cmd.Context(), g, []string{f.dir})
+	if err != nil {
+		return err
+	}
+	defer run.Close()
+	result, err := run.render(cmd.Context())
+	if err != nil {
+		return err
+	}
+	if err := result.Err(); err != nil {
+		return err
+	}
+	usage := fleet.UsageOf(run.side.StandIns, result)
+	others, err := f.otherSources(cmd, g, run, usage)
+	if err != nil {
+		return err
+	}
+	all := usage.Outputs(others)
+	if only != "" {
+		var known []string
+		all = slices.DeleteFunc(all, func(o fleet.Output) bool {
+			known = append(known, o.Source)
+			return o.Source != only && !strings.HasPrefix(o.Source, only+"/")
+		})
+		if len(all) == 0 {
+			return fmt.Errorf("there is no source %s with outputs here%s", only, suggest.Hint(only, known))
+		}
+	}
+	defer run.summarize(result)
+	if f.format == "text" {
+		return printUserTable(cmd.OutOrStdout(), all)
+	}
+	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(all)
+}
+
+// otherSources names the outputs of the operator's sources and the stand-ins that no render has read.
+func (f *outputsFlags) otherSources(cmd *cobra.Command, g *globals, run *fleetRun, usage fleet.Usage) (map[string][]string, error) {
+	operator, err := config.Load(g.config)
+	if err != nil {
+		return nil, err
+	}
+	others := map[string][]string{}
+	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(operator.Sources)), maps.Keys(run.side.StandIns)) {
+		if usage.ByRender(name) || strings.Contains(name, "/") {
+			continue
+		}
+		sets, err := f.read(cmd.Context(), g, name)
+		if err != nil && !errors.Is(err, sources.ErrNoProject) {
+			run.Log.Warn("no render reads it, and its outputs are not listed: " + err.Error())
+		} else if err == nil {
+			others[name] = slices.Collect(maps.Keys(sets[name].Outputs))
+		}
+	}
+	return others, nil
+}
+
+func printUserTable(w io.Writer, all []fleet.Output) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "SOURCE\tOUTPUT\tUSED BY\tIN")
+	var unused []string
+	for _, output := range all {
+		if output.Missing {
+			output.Name += " (missing)"
+		}
+		if len(output.UsedBy) == 0 {
+			unused = append(unused, "  "+output.Source+"."+output.Name+"\n")
+		}
+		for _, user := range output.UsedBy {
+			files := cmp.Or(strings.Join(user.Files, ", "), "the "+user.Kind)
+			_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", output.Source, output.Name, cmp.Or(user.Name, "."), files)
+		}
+	}
+	if len(unused) > 0 {
+		_, _ = fmt.Fprint(table, "\nUnused:\n", strings.Join(unused, ""))
+	}
+	return table.Flush()
+}

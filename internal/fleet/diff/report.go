@@ -1,0 +1,254 @@
+package diff
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bowline/bowline/internal/argocd/application"
+	"github.com/bowline/bowline/internal/fleet"
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/native"
+)
+
+// Report is what a change does to a fleet. Its JSON is for programs.
+type Report struct {
+	// Applications are those that differ, by name.
+	Applications []Application `json:"applications"`
+	Unchanged    int           `json:"unchanged"`
+	Failures     []Failure     `json:"failures"`
+	Warnings     []string      `json:"warnings"`
+	Skipped      []string      `json:"skipped"`
+}
+
+// Application is what happens to one. A directory that is compared by itself has no name.
+type Application struct {
+	Name   string `json:"name"`
+	Action Action `json:"action"`
+	// From and To are its destinations before and after.
+	From    *application.Destination `json:"from,omitempty"`
+	To      *application.Destination `json:"to,omitempty"`
+	Moved   bool                     `json:"destinationChanged,omitempty"`
+	Changes []Change                 `json:"objects"`
+}
+
+// Failure is what could not be rendered on one side, or on both for the same reason.
+type Failure struct {
+	fleet.Subject
+	// Side is "before", "after" or "both".
+	Side    string `json:"side"`
+	Message string `json:"message"`
+}
+
+var sideNames = [2]string{"before", "after"}
+
+// Comparison compares two rendered sides.
+type Comparison struct {
+	Sides [2]*fleet.Result
+	// Again renders an Application once more, to find what differs at every render.
+	Again       func(context.Context, *fleet.Application) ([]manifest.Object, error)
+	ShowSecrets bool
+
+	clusterKinds manifest.ClusterKinds
+	// owners are those after the change.
+	owners     map[fleet.Place]*fleet.Application
+	nextSecond sync.Once
+}
+
+// Report leaves out an Application that failed on either side, and one that a failure may be hiding.
+func (c *Comparison) Report(ctx context.Context) *Report {
+	fleet.Disambiguate(c.Sides[:]...)
+	r := &Report{Applications: []Application{}, Failures: []Failure{}}
+	var clashes []string
+	c.owners, clashes = c.Sides[1].Owners()
+	c.clusterKinds, r.Warnings = fleet.ClusterKinds(c.Sides[:]...), append([]string{}, clashes...)
+	r.Skipped = slices.Concat(c.Sides[0].Skipped, c.Sides[1].Skipped)
+	r.Skipped = append([]string{}, slices.Compact(slices.Sorted(slices.Values(r.Skipped)))...)
+	for side, result := range c.Sides {
+		for _, failure := range result.Failures {
+			r.fail(Failure{failure.Subject, sideNames[side], failure.Err.Error()})
+		}
+	}
+
+	pairs := c.pairs()
+	names := slices.Sorted(maps.Keys(pairs))
+	apps, errs := make([]Application, len(names)), make([]error, len(names))
+	var group errgroup.Group
+	group.SetLimit(2 * runtime.GOMAXPROCS(0))
+	for i, name := range names {
+		group.Go(func() error {
+			apps[i], errs[i] = c.application(ctx, pairs[name])
+			return nil
+		})
+	}
+	_ = group.Wait() // Each error is a failure in the report.
+	for i, app := range apps {
+		switch {
+		case errs[i] != nil:
+			subject := fleet.Subject{Kind: fleet.ApplicationKind, Name: app.Name}
+			r.fail(Failure{subject, "both", "a second render failed: " + errs[i].Error()})
+		case app.Action == Changed && !app.Moved && len(app.Changes) == 0:
+			r.Unchanged++
+		default:
+			r.Applications = append(r.Applications, app)
+		}
+	}
+	return r
+}
+
+func (r *Report) fail(failure Failure) {
+	earlier := failure
+	earlier.Side = sideNames[0]
+	if i := slices.Index(r.Failures, earlier); i >= 0 && failure.Side == sideNames[1] {
+		r.Failures[i].Side = "both"
+	} else {
+		r.Failures = append(r.Failures, failure)
+	}
+}
+
+// pairs gives, by name, each Application that can be compared.
+func (c *Comparison) pairs() map[string][2]*fleet.Application {
+	pairs, failed := map[string][2]*fleet.Application{}, [2]map[fleet.Subject]bool{{}, {}}
+	for side, result := range c.Sides {
+		for _, app := range result.Applications {
+			pair := pairs[app.Name]
+			pair[side] = app
+			pairs[app.Name] = pair
+		}
+		for _, failure := range result.Failures {
+			failed[side][failure.Subject] = true
+		}
+	}
+	maps.DeleteFunc(pairs, func(_ string, pair [2]*fleet.Application) bool {
+		for side, app := range pair {
+			hasFailed := func(ancestor fleet.Subject) bool { return failed[side][ancestor] }
+			if app == nil && slices.ContainsFunc(pair[1-side].Ancestors, hasFailed) || app != nil && app.Err != nil {
+				return true
+			}
+		}
+		return false
+	})
+	return pairs
+}
+
+func (c *Comparison) application(ctx context.Context, pair [2]*fleet.Application) (app Application, err error) {
+	old, now := pair[0], pair[1]
+	app = Application{Name: cmp.Or(now, old).Name, Action: Changed}
+	var objects [2][]manifest.Object
+	varies := native.Never
+	for side, destination := range []**application.Destination{&app.From, &app.To} {
+		if pair[side] == nil {
+			app.Action = [2]Action{Added, Removed}[side]
+			continue
+		}
+		*destination, objects[side], varies = &pair[side].Spec.Destination, pair[side].Objects, max(varies, pair[side].Varies())
+	}
+	app.Moved = app.Action == Changed && (old.Cluster != now.Cluster || app.From.Namespace != app.To.Namespace)
+	if app.Changes, err = c.changes(pair, objects); err != nil || len(app.Changes) == 0 {
+		return app, err
+	}
+	if varies == native.WithTime {
+		c.nextSecond.Do(func() { NextSecond(ctx) })
+	}
+	if varies != native.Never {
+		for side := 0; side < len(pair) && err == nil; side++ {
+			objects[side], err = c.steady(ctx, pair[side])
+		}
+		if err == nil {
+			app.Changes, err = c.changes(pair, objects)
+		}
+	}
+	for i := range app.Changes {
+		change := &app.Changes[i]
+		if change.Action == Removed {
+			change.Pruned, change.Note = c.fate(change, old, now)
+		}
+		if app.Moved {
+			change.Object = change.placed()
+		}
+	}
+	return app, err
+}
+
+func (c *Comparison) steady(ctx context.Context, app *fleet.Application) ([]manifest.Object, error) {
+	if app == nil {
+		return nil, nil
+	}
+	second, err := c.Again(ctx, app)
+	if err != nil {
+		return nil, err
+	}
+	objects, _, err := steady(app.Objects, second)
+	return objects, err
+}
+
+func (c *Comparison) changes(pair [2]*fleet.Application, objects [2][]manifest.Object) ([]Change, error) {
+	var places [2][]fleet.Place
+	for side, app := range pair {
+		if app != nil {
+			places[side] = app.Places(objects[side], c.clusterKinds)
+		}
+	}
+	changes, err := compare(objects, places, c.ShowSecrets)
+	return append([]Change{}, changes...), err
+}
+
+// fate says whether Argo CD deletes an object that is no longer rendered, and when or why not.
+func (c *Comparison) fate(change *Change, old, now *fleet.Application) (pruned bool, note string) {
+	keptOnDeletion := change.hasSyncOption("Delete=false") || change.annotations["helm.sh/resource-policy"] == "keep"
+	switch heir := c.owners[change.place]; {
+	case heir != nil && heir != now:
+		return true, "unless the Application " + heir.Name + " takes it over first"
+	case now == nil && old.Name != "" && !old.Cascades():
+		return false, "its Application has no finalizer"
+	case now == nil && keptOnDeletion, now != nil && change.hasSyncOption("Prune=false"):
+		return false, "it is annotated to be kept"
+	case now == nil:
+	case old.Cluster != now.Cluster:
+		return false, "it stays in the old cluster"
+	case change.isHook():
+		return false, "it is a hook"
+	case now.Name != "" && !now.Prunes():
+		return true, "at a sync that prunes"
+	}
+	return true, ""
+}
+
+// placed names the object with the namespace that it is in.
+func (c *Change) placed() string {
+	return manifest.Object{Kind: c.Kind, Namespace: c.Namespace, Name: c.Name}.String()
+}
+
+// groups puts together the Applications that have the same change, apart from their own names and namespaces.
+func (r *Report) groups() (groups [][]Application) {
+	index := map[string]int{}
+	for _, app := range r.Applications {
+		key := app.signature()
+		if _, known := index[key]; !known {
+			index[key], groups = len(groups), append(groups, nil)
+		}
+		groups[index[key]] = append(groups[index[key]], app)
+	}
+	return groups
+}
+
+func (a Application) signature() string {
+	var out strings.Builder
+	fmt.Fprintln(&out, a.Action, a.destination())
+	for _, c := range a.Changes {
+		fmt.Fprintln(&out, c.Action, c.Kind, strings.ReplaceAll(c.Name, a.Name, "\x00"), c.fields, c.marks())
+		for line := range strings.Lines(c.Hunks) {
+			if line[0] == '+' || line[0] == '-' {
+				out.WriteString(line)
+			}
+		}
+	}
+	return out.String()
+}

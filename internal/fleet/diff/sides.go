@@ -1,0 +1,67 @@
+package diff
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/bowline/bowline/internal/fleet"
+	"github.com/bowline/bowline/internal/fleet/checkout"
+)
+
+// AtRevision checks a revision of the side's checkout out into the new directory export, and returns the side as
+// it is there. An empty revision is the working tree. It drops, and returns, those of the side's Paths and Dir
+// that the revision lacks.
+func AtRevision(ctx context.Context, side fleet.Side, revision, export string) (_ fleet.Side, dropped []string, _ error) {
+	root := side.Root
+	moved := func(path string) string {
+		relative, err := filepath.Rel(root, path)
+		if revision == "" || err != nil || !filepath.IsLocal(relative) {
+			return path
+		}
+		return filepath.Join(export, relative)
+	}
+	if revision != "" {
+		if err := checkout.Export(ctx, root, revision, export); err != nil {
+			return side, nil, err
+		}
+	}
+	paths := side.Paths
+	side.Root, side.Paths, side.MayBeEmpty = moved(root), nil, true
+	for _, path := range paths {
+		switch {
+		case !absent(moved(path)):
+			side.Paths = append(side.Paths, moved(path))
+		// What git has never had, such as a root Application kept beside the checkout's files, serves both sides.
+		case path == "-" || !absent(path) && !checkout.Tracks(ctx, root, path):
+			side.Paths = append(side.Paths, path)
+		default:
+			dropped = append(dropped, path)
+		}
+	}
+	if dir := side.Dir; dir != "" {
+		if side.Dir = moved(dir); absent(side.Dir) {
+			side.Dir, dropped = "", append(dropped, dir)
+		}
+	}
+	side.Repos, side.NotManifests = maps.Clone(side.Repos), slices.Clone(side.NotManifests)
+	for url, dir := range side.Repos {
+		// A clone inside the checkout is no part of its revisions, unless it is a submodule.
+		if !absent(moved(dir)) {
+			side.Repos[url] = moved(dir)
+		}
+	}
+	for i, path := range side.NotManifests {
+		side.NotManifests[i] = moved(path)
+	}
+	return side, dropped, nil
+}
+
+func absent(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}

@@ -1,0 +1,160 @@
+// Package fleet renders all the Applications of one Argo CD, with no cluster. It runs in the process that holds
+// the caller's credentials, and leaves plugin sources to the engine and the others to the package native.
+package fleet
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"sync"
+
+	"github.com/bowline/bowline/internal/argocd/application"
+	"github.com/bowline/bowline/internal/argocd/appset"
+	"github.com/bowline/bowline/internal/engine"
+	"github.com/bowline/bowline/internal/engine/heap"
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/native"
+)
+
+// The limits that end a runaway.
+const (
+	MaxApplications = 20_000
+	MaxDepth        = 100
+)
+
+// Options hold for every side that a Fleet renders.
+type Options struct {
+	Engine *engine.Engine
+	// Job has what all renders share: the caller's rights and flags, and the cluster's capabilities.
+	Job engine.Job
+	// Project, if set, replaces each Application's.
+	Project string
+	// ControllerNamespace is where Argo CD runs.
+	ControllerNamespace string
+
+	// Recursive follows the Applications and ApplicationSets that renders yield.
+	Recursive bool
+	// ListOnly renders nothing that Recursive does not need.
+	ListOnly bool
+	// Apps and Skip are patterns of names. Without Apps, every Application is selected.
+	Apps, Skip []string
+	// Fetch downloads a git repository that is none of Remotes, which are the checkout's, if it has any.
+	Fetch   bool
+	Remotes func() []string
+
+	Log *slog.Logger
+	// Progress, if set, is told how many more Applications were found, and how many more are done.
+	Progress func(found, done int)
+}
+
+// Side is one state of everything that a fleet is made from. All its paths are absolute.
+type Side struct {
+	// Root is the checkout that sources are read from, unless Repos has a directory for their URL.
+	Root  string
+	Repos map[string]string
+	// Paths are files, and directories to search, for Applications and ApplicationSets. Stdin is for the path "-".
+	Paths []string
+	Stdin []byte
+	// MayBeEmpty allows a file with no Application, as on one side of a diff.
+	MayBeEmpty bool
+	// Dir, if set, is rendered in their place, as one Application without a name.
+	Dir string
+	// StandIns maps a source's name, or NAME/WORKSPACE, to a file that is read in its place.
+	StandIns map[string]string
+	// NotManifests are files and directories that were named for another purpose.
+	NotManifests []string
+	// Generators has all but the Repository, which the fleet gives.
+	Generators appset.Inputs
+}
+
+// Result is a rendered side.
+type Result struct {
+	// Applications are the selected ones, failed or not, parents first.
+	Applications []*Application
+	// Failures are of Applications, ApplicationSets and files.
+	Failures []Failure
+	Skipped  []string
+	// Sets counts the ApplicationSets that were met.
+	Sets int
+
+	generatorUses []use
+}
+
+// Subject names an Application, an ApplicationSet or a file.
+type Subject struct {
+	Kind string `json:"kind,omitempty"`
+	Name string `json:"name,omitempty"`
+}
+
+func (s Subject) String() string { return s.Kind + " " + s.Name }
+
+// Failure is why something could not be rendered.
+type Failure struct {
+	Subject
+	Err error
+}
+
+// Application is a rendered Application.
+type Application struct {
+	*application.Application
+	// Name is unique in a Result. It starts with the namespace only where two namespaces share the rest.
+	Name     string
+	Manifest manifest.Object
+	// Ancestors led to it, starting with the file.
+	Ancestors []Subject
+	// Cluster is the destination's address, or its name where no address is known.
+	Cluster string
+
+	Sources []*Source
+	// Objects is nil if Err is set.
+	Objects []manifest.Object
+	Err     error
+}
+
+// Fleet renders sides, even at the same time. A source that two sides give the same inputs is rendered once.
+type Fleet struct {
+	Options
+	native native.Renderer
+	// answers holds a *slot by key, trees a *checkout.Tree by directory, downloads what was fetched, and
+	// standIns the outputs in each file.
+	answers, trees, downloads, standIns sync.Map
+	scratch                             func() (string, error)
+	cleanUp                             func()
+}
+
+// New returns a Fleet, which must be closed.
+func New(options Options) *Fleet {
+	heap.ForRender(0)
+	f := &Fleet{Options: options, cleanUp: func() {}}
+	if f.Progress == nil {
+		f.Progress = func(int, int) {}
+	}
+	f.scratch = sync.OnceValues(func() (string, error) {
+		dir, err := os.MkdirTemp("", "bowline-fleet-")
+		f.cleanUp = func() { _ = os.RemoveAll(dir) }
+		return dir, err
+	})
+	return f
+}
+
+// Close removes what was downloaded.
+func (f *Fleet) Close() { f.cleanUp() }
+
+// Render tries every Application of a side. Its error is for what ends the whole run, such as a limit.
+func (f *Fleet) Render(ctx context.Context, side Side) (*Result, error) {
+	w := &walk{Fleet: f, side: side, known: map[Subject][]*found{}}
+	if side.Dir != "" {
+		return w.directory(ctx), ctx.Err()
+	}
+	if err := w.run(ctx); err != nil {
+		return nil, err
+	}
+	Disambiguate(&w.result)
+	return &w.result, nil
+}
+
+// once returns what make gave when it was first called for the key.
+func once[T any](results *sync.Map, key any, make func() (T, error)) (T, error) {
+	result, _ := results.LoadOrStore(key, sync.OnceValues(make))
+	return result.(func() (T, error))()
+}

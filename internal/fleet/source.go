@@ -1,0 +1,246 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bowline/bowline/internal/argocd"
+	"github.com/bowline/bowline/internal/argocd/application"
+	"github.com/bowline/bowline/internal/engine"
+	"github.com/bowline/bowline/internal/fleet/checkout"
+	"github.com/bowline/bowline/internal/host/local"
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/compat"
+	"github.com/bowline/bowline/internal/render/native"
+	"github.com/bowline/bowline/internal/render/settings"
+	"github.com/bowline/bowline/plugin"
+)
+
+// Source is one source of an Application, with its overrides applied.
+type Source struct {
+	application.Source
+	// Tool is empty if the source failed before that was known.
+	Tool application.Tool
+	// Job is what the engine is given for a plugin's source.
+	Job engine.Job
+	// Unclaimed is set if the source leaves the choice of plugin to discovery, which would not choose Bowline.
+	Unclaimed bool
+	Err       error
+
+	// trees are the source's own, and then those that it names with $NAME.
+	trees   []*checkout.Tree
+	request native.Request
+	answer  answer
+}
+
+// Objects are what the source renders.
+func (s *Source) Objects() []manifest.Object { return s.answer.objects }
+
+// Uses lists the Terraform sources that the render asked for.
+func (s *Source) Uses() []local.Use { return s.answer.uses }
+
+// EachFile calls visit with the text of each file that the render read, and its name in its repository.
+func (s *Source) EachFile(visit func(name string, text []byte)) {
+	for i, names := range s.answer.Paths {
+		for _, name := range names {
+			if text, err := s.trees[i].Read(name); err == nil {
+				visit(name, text)
+			}
+		}
+	}
+}
+
+// directory renders the side's Dir as a plugin's source, whatever it holds.
+func (w *walk) directory(ctx context.Context) *Result {
+	source := &Source{Tool: application.PluginTool, Job: w.jobFor("", "", "")}
+	source.Job.Root, source.Job.Dir, source.Job.Env = w.side.Root, w.side.Dir, w.Job.Env
+	source.trees = []*checkout.Tree{w.tree(ctx, w.side.Root)}
+	source.answer, source.Err = w.answer(ctx, source)
+	app := &Application{Application: &application.Application{}, Sources: []*Source{source}}
+	result := &Result{Applications: []*Application{app}}
+	if app.Objects, app.Err = source.Objects(), source.Err; app.Err != nil {
+		result.Failures = []Failure{{Err: app.Err}}
+	}
+	return result
+}
+
+func (w *walk) application(ctx context.Context, f *found) *Application {
+	app := &Application{Name: f.Name, Manifest: f.Object, Ancestors: f.ancestors}
+	app.Application, app.Err = application.Parse(f.JSON)
+	app.ControllerNamespace, app.Cluster = w.ControllerNamespace, w.cluster(app.Spec.Destination)
+	if w.ListOnly && !w.Recursive {
+		app.Err = nil
+		return app
+	} else if app.Err != nil {
+		return app
+	}
+	var rendered [][]manifest.Object
+	for _, written := range app.Application.Sources() {
+		if !written.Renders() {
+			continue
+		}
+		source := &Source{Source: written}
+		if source.Err = w.prepare(ctx, app, source); source.Err == nil {
+			source.answer, source.Err = w.answer(ctx, source)
+		}
+		if source.Err != nil && len(app.Spec.Sources) > 1 {
+			app.Err = errors.Join(app.Err, fmt.Errorf("%w\n  in the source %s", source.Err, cmp.Or(source.Chart, source.Path)))
+		} else if source.Err != nil {
+			app.Err = source.Err
+		}
+		app.Sources, rendered = append(app.Sources, source), append(rendered, source.Objects())
+	}
+	if app.Err == nil {
+		app.Objects = app.join(rendered)
+	}
+	return app
+}
+
+// join puts the objects of the sources together. As in Argo CD, a later source's object replaces an earlier one's.
+func (a *Application) join(rendered [][]manifest.Object) []manifest.Object {
+	if len(rendered) == 1 {
+		return rendered[0]
+	}
+	objects, _ := manifest.Unique(slices.Concat(rendered...), a.Spec.Destination.Namespace, true)
+	return objects
+}
+
+func (w *walk) cluster(destination application.Destination) string {
+	for _, cluster := range w.side.Generators.Clusters {
+		if destination.Server == "" && cluster.Name == destination.Name {
+			destination.Server = cluster.Server
+		}
+	}
+	if destination.Server == "" && destination.Name == application.InClusterName {
+		return application.InClusterServer
+	}
+	return cmp.Or(strings.TrimRight(destination.Server, "/"), destination.Name)
+}
+
+// prepare does what the repo-server does before it renders: it finds the files, applies overrides and picks the tool.
+func (w *walk) prepare(ctx context.Context, app *Application, s *Source) error {
+	s.Job = w.jobFor(app.InstanceName(), app.Spec.Project, s.RepoURL)
+	tree, dir, err := w.locate(ctx, s.Job, s.Source)
+	if err != nil {
+		return err
+	}
+	s.trees, s.Job.Root, s.Job.Dir = []*checkout.Tree{tree}, tree.Root, filepath.Join(tree.Root, dir)
+	names, err := entriesOf(tree, dir)
+	if err != nil {
+		return err
+	}
+	if err := s.applyOverrides(dir, names); err != nil {
+		return err
+	}
+	tool, err := s.Source.Tool()
+	if err != nil {
+		return err
+	}
+	build := s.BuildEnv(tree.Revision())
+	build[argocd.AppProject] = s.Job.Env[argocd.AppProject]
+	if s.Job.Env, err = s.PluginEnv(build, w.Job.Env); err != nil {
+		return err
+	}
+	claimed := plugin.Claims(names, s.Job.Env, s.Job.Compat)
+	if tool == application.PluginTool || tool == "" && claimed {
+		return w.preparePlugin(s, names, claimed)
+	}
+	s.Tool = cmp.Or(tool, application.Discover(names))
+	s.request = native.Request{
+		Root: tree.Root, Refs: map[string]string{}, Tool: s.Tool, Source: s.Expanded(build), Dir: dir,
+		Name: app.Application.Name(), Namespace: app.Spec.Destination.Namespace,
+		KubeVersion: w.Job.Env[argocd.KubeVersion], APIVersions: w.Job.Env.APIVersions(),
+	}
+	return w.locateRefs(ctx, s)
+}
+
+func entriesOf(tree *checkout.Tree, dir string) ([]string, error) {
+	path, err := tree.Resolve(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	names, err := checkout.EntryNames(path)
+	if err != nil || filepath.IsAbs(dir) {
+		return nil, fmt.Errorf("the path %s is not a directory of the checkout; run this in a checkout of the "+
+			"Application's repository, or name one with --repo URL=DIR", dir)
+	}
+	return names, nil
+}
+
+func (s *Source) applyOverrides(dir string, names []string) error {
+	for _, name := range s.OverrideFiles() {
+		if !slices.Contains(names, name) {
+			continue
+		}
+		data, err := s.trees[0].Read(filepath.Join(dir, name))
+		if err == nil {
+			s.Source, err = s.Override(data)
+		}
+		if err != nil {
+			return fmt.Errorf("%w\n  in %s", err, name)
+		}
+	}
+	return nil
+}
+
+func (w *walk) preparePlugin(s *Source, names []string, claimed bool) error {
+	// Argo CD puts a plugin's version after its name.
+	switch name, _, _ := strings.Cut(s.PluginName(), "-"); {
+	case name == "helmfile":
+		s.Job.Compat = compat.Name
+	case name == "" && !claimed:
+		s.Unclaimed = true
+		w.Log.Warn("Argo CD will not give " + s.Path + " to Bowline: set plugin.name to bowline, or add a bowline.yaml")
+	case name != "" && name != "bowline" && s.Job.Compat == "":
+		return fmt.Errorf("the source is for the plugin %s, which Bowline cannot run; leave it out with --skip", s.PluginName())
+	}
+	// Helmfile sets the process's variables, so only workers can run several at once.
+	isHelmfile := slices.ContainsFunc(names, func(name string) bool { return slices.Contains(settings.HelmfileNames, name) })
+	s.Tool, s.Job.Apart = application.PluginTool, s.Job.Apart && isHelmfile
+	return nil
+}
+
+func (w *walk) locateRefs(ctx context.Context, s *Source) error {
+	refs, err := s.Refs()
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(refs)) {
+		tree, _, err := w.locate(ctx, s.Job, refs[name])
+		if err != nil {
+			return err
+		}
+		s.trees, s.request.Refs[name] = append(s.trees, tree), tree.Root
+	}
+	return nil
+}
+
+// Varies says how two renders of the Application may differ.
+func (a *Application) Varies() (most native.Variation) {
+	for _, source := range a.Sources {
+		most = max(most, source.answer.Varies)
+	}
+	return most
+}
+
+// Again renders an Application once more, with nothing from a cache of renders.
+func (f *Fleet) Again(ctx context.Context, app *Application) ([]manifest.Object, error) {
+	var rendered [][]manifest.Object
+	for _, source := range app.Sources {
+		fresh := *source
+		fresh.Job.Fresh = true
+		answer, err := f.render(ctx, &fresh)
+		if err != nil {
+			return nil, err
+		}
+		rendered = append(rendered, answer.objects)
+	}
+	return app.join(rendered), nil
+}

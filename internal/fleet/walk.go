@@ -1,0 +1,277 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bowline/bowline/internal/argocd/application"
+	"github.com/bowline/bowline/internal/argocd/appset"
+	"github.com/bowline/bowline/internal/manifest"
+)
+
+// The kinds of Subject.
+const (
+	ApplicationKind = "Application"
+	SetKind         = "ApplicationSet"
+	FileKind        = "file"
+)
+
+// found is an Application or ApplicationSet, and how the walk came to it.
+type found struct {
+	manifest.Object
+	ancestors []Subject
+}
+
+func (f *found) subject() Subject { return Subject{f.Kind, f.Name} }
+
+// lineage is the ancestors of what f yields.
+func (f *found) lineage() []Subject { return append(slices.Clip(f.ancestors), f.subject()) }
+
+// IsApplication reports whether an object is an Application or an ApplicationSet.
+func IsApplication(o manifest.Object) bool {
+	return o.Group() == "argoproj.io" && (o.Kind == ApplicationKind || o.Kind == SetKind)
+}
+
+// walk renders one side, a generation at a time, so that its order and its errors are the same at every run.
+type walk struct {
+	*Fleet
+	side   Side
+	result Result
+	known  map[Subject][]*found
+	count  int
+	// doubts are the failures of what --app leaves out. They matter only if they may hide what it selects.
+	doubts []Failure
+}
+
+var errTooMany = fmt.Errorf("there are more than the limit of %d Applications; "+
+	"look for one that yields new names without end, and leave it out with --skip", MaxApplications)
+
+func (w *walk) run(ctx context.Context) error {
+	generation, err := w.search(ctx)
+	for depth := 0; err == nil && len(generation) > 0 && (depth == 0 || !w.foundAllNamed()); depth++ {
+		if depth == MaxDepth {
+			return fmt.Errorf("%s is nested deeper than the limit of %d Applications; "+
+				"look for one that yields itself under a new name", generation[0].subject(), MaxDepth)
+		}
+		var admitted []*found
+		if admitted, err = w.expand(ctx, generation); err == nil {
+			generation, err = w.renderAll(ctx, admitted)
+		}
+	}
+	if !w.foundAllNamed() {
+		w.result.Failures = append(w.result.Failures, w.doubts...)
+	}
+	return cmp.Or(ctx.Err(), err)
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name)
+		return matched
+	})
+}
+
+func (w *walk) selects(name string) bool { return len(w.Apps) == 0 || matchesAny(w.Apps, name) }
+
+// foundAllNamed reports whether --app gives whole names, and each has been met, so that nothing else matters.
+func (w *walk) foundAllNamed() bool {
+	return len(w.Apps) > 0 && !slices.ContainsFunc(w.Apps, func(name string) bool {
+		return w.known[Subject{ApplicationKind, name}] == nil
+	})
+}
+
+func (w *walk) fail(subject Subject, err error) {
+	if len(w.Apps) == 0 || subject.Kind == ApplicationKind && w.selects(subject.Name) {
+		w.result.Failures = append(w.result.Failures, Failure{subject, err})
+	} else {
+		w.doubts = append(w.doubts, Failure{subject, err})
+	}
+}
+
+// expand replaces ApplicationSets by their Applications, and drops what is skipped or has been met before.
+func (w *walk) expand(ctx context.Context, queue []*found) (admitted []*found, _ error) {
+	for ; len(queue) > 0 && ctx.Err() == nil; queue = queue[1:] {
+		switch next := queue[0]; {
+		case !w.admit(next):
+		case next.Kind == ApplicationKind:
+			if admitted, w.count = append(admitted, next), w.count+1; w.count > MaxApplications {
+				return nil, errTooMany
+			}
+		default:
+			w.result.Sets++
+			made, err := w.generate(ctx, next)
+			if err != nil {
+				w.fail(next.subject(), err)
+			}
+			if queue = append(queue, made...); len(queue) > appset.MaxParameterSets {
+				return nil, errTooMany
+			}
+		}
+	}
+	return admitted, ctx.Err()
+}
+
+func (w *walk) admit(next *found) bool {
+	subject := next.subject()
+	for _, earlier := range w.known[subject] {
+		if earlier.Namespace != next.Namespace && earlier.Namespace != "" && next.Namespace != "" {
+			continue
+		}
+		if !matchesAny(w.Skip, next.Name) && !isRepeat(earlier, next) {
+			w.fail(subject, fmt.Errorf("two different %ss have this name, from the %s and from the %s; rename one",
+				next.Kind, earlier.ancestors[len(earlier.ancestors)-1], next.ancestors[len(next.ancestors)-1]))
+		}
+		return false
+	}
+	w.known[subject] = append(w.known[subject], next)
+	if matchesAny(w.Skip, next.Name) {
+		w.result.Skipped = append(w.result.Skipped, next.Name)
+		return false
+	}
+	return true
+}
+
+// isRepeat tells a second copy from a clash of names. An Application that manages itself is often started from a
+// shorter manifest than the one that it renders, so in a cycle only what decides the render counts.
+func isRepeat(earlier, next *found) bool {
+	if next.Kind == ApplicationKind && slices.Contains(next.ancestors, next.subject()) {
+		a, _ := application.Parse(earlier.JSON)
+		b, _ := application.Parse(next.JSON)
+		return a.DeploysTheSame(b)
+	}
+	a, _ := earlier.Document()
+	b, _ := next.Document()
+	return reflect.DeepEqual(a["spec"], b["spec"])
+}
+
+func (w *walk) generate(ctx context.Context, from *found) ([]*found, error) {
+	set, err := appset.Parse(json.RawMessage(from.JSON))
+	if err != nil {
+		return nil, err
+	}
+	inputs := w.side.Generators
+	inputs.Repository = func(url, revision string) (appset.Repository, error) {
+		return w.repository(ctx, w.jobFor(set.Metadata.Name, "", url), url, revision)
+	}
+	if plugin := inputs.Plugin; plugin != nil {
+		inputs.Plugin = func(name string, input json.RawMessage) ([]appset.Parameters, error) {
+			w.result.generatorUses = append(w.result.generatorUses, generatorUses(from.subject(), input)...)
+			return plugin(name, input)
+		}
+	}
+	docs, err := set.Applications(inputs)
+	made, lineage := make([]*found, len(docs)), from.lineage()
+	for i := 0; i < len(docs) && err == nil; i++ {
+		made[i] = &found{ancestors: lineage}
+		made[i].Object, err = manifest.New(docs[i], from.subject().String())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return made, nil
+}
+
+// renderAll renders a generation on all cores, and returns the next.
+func (w *walk) renderAll(ctx context.Context, generation []*found) (next []*found, _ error) {
+	if !w.Recursive || w.foundAllNamed() {
+		generation = slices.DeleteFunc(generation, func(f *found) bool { return !w.selects(f.Name) })
+	}
+	w.Progress(len(generation), 0)
+	applications := make([]*Application, len(generation))
+	yielded := nameCount{names: map[string]bool{}}
+	group, running := errgroup.WithContext(ctx)
+	// Renders also wait for downloads, and for the other side of a diff.
+	group.SetLimit(2 * runtime.GOMAXPROCS(0))
+	for i, f := range generation {
+		group.Go(func() error {
+			if running.Err() != nil {
+				return running.Err()
+			}
+			defer w.Progress(0, 1)
+			applications[i] = w.application(ctx, f)
+			if w.Recursive && yielded.add(applications[i].Objects) > MaxApplications {
+				return errTooMany
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for i, app := range applications {
+		if app.Err != nil {
+			w.fail(generation[i].subject(), app.Err)
+		}
+		if w.selects(app.Name) {
+			w.result.Applications = append(w.result.Applications, app)
+		}
+		lineage := generation[i].lineage()
+		for _, object := range app.Objects {
+			if w.Recursive && IsApplication(object) {
+				next = append(next, &found{object, lineage})
+			}
+		}
+	}
+	return next, nil
+}
+
+// nameCount counts the Applications that a generation yields while it is still running.
+type nameCount struct {
+	mu    sync.Mutex
+	names map[string]bool
+}
+
+func (c *nameCount) add(objects []manifest.Object) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, object := range objects {
+		if IsApplication(object) {
+			c.names[object.String()] = true
+		}
+	}
+	return len(c.names)
+}
+
+// Disambiguate puts the namespace before each name that the results have in more than one namespace.
+func Disambiguate(results ...*Result) {
+	first, shared := map[string]string{}, map[string]bool{}
+	var all []*Application
+	for _, result := range results {
+		all = append(all, result.Applications...)
+	}
+	all = slices.DeleteFunc(all, func(app *Application) bool { return app.Manifest.Namespace == "" })
+	for _, app := range all {
+		name, namespace := app.Manifest.Name, app.Manifest.Namespace
+		first[name] = cmp.Or(first[name], namespace)
+		shared[name] = shared[name] || first[name] != namespace
+	}
+	for _, app := range all {
+		if shared[app.Manifest.Name] {
+			app.Name = app.Manifest.Namespace + "_" + app.Manifest.Name
+		}
+	}
+}
+
+// Err joins the failures, each with its subject, or is nil.
+func (r *Result) Err() error {
+	var all []error
+	for _, failure := range r.Failures {
+		if failure.Kind == "" {
+			all = append(all, failure.Err)
+		} else {
+			all = append(all, fmt.Errorf("%w\n  in the %s", failure.Err, strings.TrimSpace(failure.String())))
+		}
+	}
+	return errors.Join(all...)
+}

@@ -1,0 +1,59 @@
+package helm
+
+import (
+	"context"
+	"slices"
+
+	"helm.sh/helm/v3/pkg/chart"
+
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/inputs"
+)
+
+// Parse reads the chart in dir as Argo CD's repo-server has Helm 3 read it, for any number of calls of
+// RenderParsed. Dependencies are fetched only where none of that name is vendored, and only the chart's own.
+func Parse(ctx context.Context, in *inputs.Inputs, dir string) (*chart.Chart, error) {
+	c, err := Local(in, dir)
+	if err == nil {
+		err = builder{in: in, repositories: Anonymous, above: []string{dir}, shallow: true}.build(c, dir, true)
+	}
+	if err == nil {
+		err = c.resolve(ctx, in)
+	}
+	if err != nil {
+		return nil, err
+	}
+	files, err := c.assemble(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	return parse3(files)
+}
+
+// RenderParsed renders the release from a chart that Parse gave, and leaves that unchanged. It uses only the
+// release's Name, Origin, Options and Values, and fills no placeholder.
+func (r *Release) RenderParsed(ctx context.Context, in *inputs.Inputs, c *chart.Chart) ([]manifest.Object, error) {
+	l, err := prepare3(copyChart(c), r)
+	if err == nil {
+		err = r.check(ctx, in, l)
+	}
+	if err != nil {
+		return nil, err
+	}
+	docs, err := r.execute(l, true)
+	return objectsOf(docs), err
+}
+
+// copyChart copies what Helm changes when it applies aliases, conditions and import-values.
+func copyChart(original *chart.Chart) *chart.Chart {
+	c, metadata := *original, *original.Metadata
+	c.Metadata, metadata.Dependencies = &metadata, slices.Clone(metadata.Dependencies)
+	for i, dependency := range metadata.Dependencies {
+		metadata.Dependencies[i] = new(*dependency)
+	}
+	c.SetDependencies()
+	for _, sub := range original.Dependencies() {
+		c.AddDependency(copyChart(sub))
+	}
+	return &c
+}

@@ -1,0 +1,68 @@
+package native
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chartutil"
+
+	"github.com/bowline/bowline/internal/argocd/application"
+	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/helm"
+	"github.com/bowline/bowline/internal/render/reads"
+)
+
+// sharedChart is a chart as it was loaded for the first Application that needed it. Nothing changes it.
+type sharedChart struct {
+	chart *chart.Chart
+	calls calls
+	reads reads.Record
+	err   error
+}
+
+func (j *job) helm(ctx context.Context, r *Renderer, h host.Host) ([]manifest.Object, error) {
+	options := cmp.Or(j.Source.Helm, &application.Helm{})
+	if options.Version != "" && options.Version != "v3" {
+		return nil, fmt.Errorf("helm.version is %q, and only v3 is implemented; remove the field", options.Version)
+	}
+	name := cmp.Or(options.ReleaseName, j.Name)
+	if err := chartutil.ValidateReleaseName(name); err != nil {
+		return nil, fmt.Errorf("%q cannot name a release; set helm.releaseName: %w", name, err)
+	}
+	if err := j.describeCluster(options.KubeVersion, options.APIVersions); err != nil {
+		return nil, err
+	}
+	once, _ := r.charts.LoadOrStore(j.in.Dir, sync.OnceValue(func() sharedChart { return j.loadChart(ctx, h) }))
+	shared := once.(func() sharedChart)()
+	if j.log.Add(shared.reads); shared.err != nil {
+		return nil, shared.err
+	}
+	values, err := j.values(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	j.varies = shared.calls.variation(values)
+	release := helm.Release{Name: name, Origin: "release " + name, Values: values, Options: helm.Options{
+		Namespace: cmp.Or(options.Namespace, j.Namespace), KubeVersion: j.in.KubeVersion, APIVersions: j.in.APIVersions,
+		IncludeCRDs: !options.SkipCrds, SkipTests: options.SkipTests, SkipSchemaValidation: options.SkipSchemaValidation,
+	}}
+	return release.RenderParsed(ctx, j.in, shared.chart)
+}
+
+func (j *job) loadChart(ctx context.Context, h host.Host) (shared sharedChart) {
+	log := &reads.Log{}
+	defer func() { shared.reads = log.Record() }()
+	in, err := newInputs(ctx, j.in.Root, j.in.Dir, h, log)
+	if err != nil {
+		return sharedChart{err: err}
+	}
+	defer in.Close()
+	if shared.chart, shared.err = helm.Parse(ctx, in, in.Dir); shared.err == nil {
+		shared.calls.inChart(shared.chart)
+	}
+	return shared
+}

@@ -1,0 +1,125 @@
+// Package native renders the sources that Argo CD's repo-server renders by itself: Helm, Kustomize and
+// directories. It fills no placeholder and adds no default. It reads only its checkouts, sees no variable,
+// starts no command, and reaches the network only through its host, so it may run in any process.
+package native
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/bowline/bowline/internal/argocd/application"
+	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/inject"
+	"github.com/bowline/bowline/internal/render/inputs"
+	"github.com/bowline/bowline/internal/render/reads"
+)
+
+// Request is one source. Its JSON holds all that decides the answer, apart from what the render reads.
+type Request struct {
+	// Root is the top of the source's checkout, and Refs those of the sources that it names with $NAME.
+	Root string            `json:"-"`
+	Refs map[string]string `json:"-"`
+
+	Tool application.Tool
+	// Source has the build environment filled in, and Dir is its directory, from Root.
+	Source application.Spec
+	Dir    string
+	// Name is the Application's, and Namespace its destination.
+	Name, Namespace string
+	KubeVersion     string
+	APIVersions     []string
+}
+
+// Answer is a source's objects, and what they depend on.
+type Answer struct {
+	Objects []manifest.Object
+	Reads   reads.Record
+	Varies  Variation
+}
+
+// Variation says how two renders of the same input may differ.
+type Variation int
+
+// The values of Variation. Each includes the one before.
+const (
+	Never Variation = iota
+	AtRandom
+	WithTime
+)
+
+// Renderer loads each chart once, so its checkouts must not change while it is in use. The zero value is
+// ready, and it is safe for concurrent use.
+type Renderer struct {
+	charts sync.Map
+}
+
+// job is one render.
+type job struct {
+	Request
+	in     *inputs.Inputs
+	log    *reads.Log
+	varies Variation
+}
+
+// Render renders a source completely or not at all. The answer's Reads are set even after an error.
+func (r *Renderer) Render(ctx context.Context, req Request, h host.Host) (answer Answer, err error) {
+	j := &job{Request: req, log: &reads.Log{}}
+	if j.in, err = newInputs(ctx, req.Root, filepath.Join(req.Root, req.Dir), h, j.log); err != nil {
+		return answer, err
+	}
+	defer j.in.Close()
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("rendering crashed: %v", cause)
+		}
+		answer.Reads, answer.Varies = j.log.Record(), j.varies
+		if err != nil {
+			answer.Objects, err = nil, errors.New(j.in.Shorten(err.Error()))
+		}
+	}()
+	switch req.Tool {
+	case application.HelmTool:
+		answer.Objects, err = j.helm(ctx, r, h)
+	case application.KustomizeTool:
+		answer.Objects, err = j.kustomize(ctx)
+	default:
+		answer.Objects, err = j.directory()
+	}
+	return answer, err
+}
+
+func newInputs(ctx context.Context, root, dir string, h host.Host, log *reads.Log) (*inputs.Inputs, error) {
+	tree, err := inputs.NewTree(root, dir, false)
+	if err != nil {
+		return nil, err
+	}
+	tree.Observe = log.Path
+	// The tree has followed the links in the path, and the answer depends on where they lead.
+	log.Path(dir)
+	injector := inject.New(ctx, h, inject.Inputs{Verbatim: true})
+	return &inputs.Inputs{Tree: tree, Host: log.Host(h), Inject: injector, HelmMajor: 3}, nil
+}
+
+// defaultKubeVersion stands in where no cluster is known.
+const defaultKubeVersion = "1.34.0"
+
+// describeCluster lets a source's own kubeVersion and apiVersions replace the cluster's.
+func (j *job) describeCluster(kubeVersion string, apiVersions []string) error {
+	// Argo CD drops a suffix such as -eks-4096722, which would make the version a pre-release.
+	parsed, err := version.ParseGeneric(cmp.Or(kubeVersion, j.KubeVersion, defaultKubeVersion))
+	if err != nil {
+		return fmt.Errorf("%w; write a Kubernetes version such as %s", err, defaultKubeVersion)
+	}
+	if len(apiVersions) == 0 {
+		apiVersions = j.APIVersions
+	}
+	j.in.KubeVersion, j.in.APIVersions = parsed.String(), apiVersions
+	return nil
+}

@@ -1,0 +1,118 @@
+// Package reads records what a render read, and tells whether another checkout would give it the same.
+package reads
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/bowline/bowline/internal/host"
+)
+
+// Record is what one render read. It is plain data, so a worker can send it and a cache can keep it.
+type Record struct {
+	// Paths were read, listed or looked for, whether or not they exist.
+	Paths   []string `json:",omitzero"`
+	Charts  []Chart  `json:",omitzero"`
+	Remotes []Remote `json:",omitzero"`
+	// Incomplete is set if the render may also have read what could not be observed.
+	Incomplete bool `json:",omitzero"`
+}
+
+// Chart is a chart that was resolved, with the digest of its archive.
+type Chart struct {
+	Ref    host.ChartRef
+	Digest string
+}
+
+// Remote is a file or git tree that was fetched, with the digest of its bytes.
+type Remote struct {
+	Ref    host.RemoteRef
+	Digest string
+}
+
+// Log collects a Record. It is safe for concurrent use, and a nil Log collects nothing.
+type Log struct {
+	mu     sync.Mutex
+	paths  map[string]bool
+	record Record
+}
+
+// Path notes a path.
+func (l *Log) Path(path string) { l.Add(Record{Paths: []string{path}}) }
+
+// Unobserved notes that the record is incomplete.
+func (l *Log) Unobserved() { l.Add(Record{Incomplete: true}) }
+
+// Add notes everything in another record.
+func (l *Log) Add(r Record) {
+	if l == nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.paths == nil {
+		l.paths = map[string]bool{}
+	}
+	for _, path := range r.Paths {
+		l.paths[path] = true
+	}
+	l.record.Charts = append(l.record.Charts, r.Charts...)
+	l.record.Remotes = append(l.record.Remotes, r.Remotes...)
+	l.record.Incomplete = l.record.Incomplete || r.Incomplete
+}
+
+// Record returns what has been noted so far.
+func (l *Log) Record() Record {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	r := l.record
+	r.Paths, r.Charts, r.Remotes = slices.Sorted(maps.Keys(l.paths)), slices.Clone(r.Charts), slices.Clone(r.Remotes)
+	return r
+}
+
+// Host returns a host that is h, and that also notes the charts and remote files that it gives.
+func (l *Log) Host(h host.Host) host.Host { return loggedHost{h, l} }
+
+type loggedHost struct {
+	host.Host
+	log *Log
+}
+
+func (h loggedHost) ResolveChart(ctx context.Context, ref host.ChartRef) (host.Chart, error) {
+	chart, err := h.Host.ResolveChart(ctx, ref)
+	h.log.Add(Record{Charts: []Chart{{ref, chart.Digest}}})
+	return chart, err
+}
+
+func (h loggedHost) Fetch(ctx context.Context, ref host.RemoteRef) (host.Remote, error) {
+	remote, err := h.Host.Fetch(ctx, ref)
+	h.log.Add(Record{Remotes: []Remote{{ref, digestOf(remote, err)}}})
+	return remote, err
+}
+
+// digestOf is empty for a failed fetch, which a render may get over: Kustomize tries a URL as a file, then as git.
+func digestOf(remote host.Remote, err error) string {
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(remote.Data))
+}
+
+// RemoteUnchanged asks h again for the record's charts and remote files, and reports whether all are as they were.
+func (r Record) RemoteUnchanged(ctx context.Context, h host.Host) bool {
+	for _, was := range r.Charts {
+		if chart, err := h.ResolveChart(ctx, was.Ref); err != nil || chart.Digest != was.Digest {
+			return false
+		}
+	}
+	for _, was := range r.Remotes {
+		if digestOf(h.Fetch(ctx, was.Ref)) != was.Digest {
+			return false
+		}
+	}
+	return true
+}
