@@ -19,6 +19,8 @@ spec:
             ports: 30001-30100
             url: "http://nodes.example.com:{port}"
             comment: true
+            status: true
+            sleepAfter: 2d
   template:
     metadata:
       name: "{{ .name }}"
@@ -41,6 +43,7 @@ spec:
             - {name: createNamespace, string: "true"}
             # For a replicator that copies the pull secret into namespaces with this label.
             - {name: namespaceLabels, map: {pull-secret: registry}}
+            - {name: sleep, string: "{{ .asleep }}"}
             - {name: images, array: ["vote={{ .image }}"]}
             # What a pull request's author wrote goes through vars, where it stays text.
             - name: vars

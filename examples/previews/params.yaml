@@ -6,3 +6,4 @@
   head_short_sha: "1234e567"
   image: registry.example.com/vote:1234e567c0ffee0123456789abcdef0123456789
   port: "30001"
+  asleep: "false"

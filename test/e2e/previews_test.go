@@ -139,6 +139,7 @@ func TestPreviewsOnGitea(t *testing.T) {
 	t.Run("EqualTheBuiltInGenerator", r.equalBuiltIn)
 	t.Run("PathsChecksCompanionAndForks", r.filters)
 	t.Run("TwoReplicas", r.twoReplicas)
+	t.Run("SleepAndStatus", r.sleepAndStatus)
 }
 
 func (r *previewRig) equalBuiltIn(t *testing.T) {

@@ -195,7 +195,8 @@ func TestContractWrongTokenIsExplainedAndNotRepeated(t *testing.T) {
 func TestContractUnchangedListCostsOnly304s(t *testing.T) {
 	everyForge(t, func(t *testing.T, f *forgetest.Forge, repo forges.Repository) {
 		for number := 1; number <= 130; number++ {
-			f.Open(number)
+			// The titles make a page larger than a block of the cache.
+			f.Open(number, func(p *forgetest.Pull) { p.Title = strings.Repeat(p.SHA, 120) })
 		}
 		first := must(repo.Open(t.Context()))(t)
 		f.Requests()

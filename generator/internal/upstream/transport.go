@@ -14,9 +14,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/klauspost/compress/s2"
-
-	"github.com/bowline/bowline/generator/internal/lru"
 	"github.com/bowline/bowline/internal/support/version"
 )
 
@@ -25,31 +22,11 @@ const (
 	Concurrency = 16
 
 	maxBody        = 32 << 20
-	cacheSize      = 48 << 20
 	requestTimeout = time.Minute
 )
 
 // ErrNull is an answer of null, which SDKs would take for an empty list.
 var ErrNull = errors.New("the forge's answer is null")
-
-// Cache holds answers with their ETags. Every use is validated by the forge, which checks the
-// caller's credentials as it does so; that makes it safe to share between connections.
-type Cache struct{ answers *lru.Cache[answer] }
-
-type answer struct {
-	header http.Header
-	packed []byte
-}
-
-// NewCache returns an empty cache.
-func NewCache() *Cache { return &Cache{lru.New[answer](cacheSize)} }
-
-type uncached struct{}
-
-// WithoutCache marks requests that no poll repeats, so that their answers take no memory.
-func WithoutCache(ctx context.Context) context.Context {
-	return context.WithValue(ctx, uncached{}, true)
-}
 
 // Transport makes conditional requests to one forge and obeys its rate limit.
 type Transport struct {
@@ -98,9 +75,8 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	limited := t.pause.note(resp, body)
 	switch code := resp.StatusCode; {
 	case code == http.StatusNotModified && conditional:
-		if body, err = known.restore(resp); err != nil {
-			return nil, err
-		}
+		known.restore(resp)
+		return resp, nil
 	case isRedirect(req, resp):
 	case code != http.StatusOK && code != http.StatusCreated:
 		if limited {
@@ -112,7 +88,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	case string(bytes.TrimSpace(body)) == "null":
 		return nil, ErrNull
 	case req.Method == http.MethodGet && resp.Header.Get("ETag") != "" && ctx.Value(uncached{}) == nil:
-		t.remember(key, resp.Header, body)
+		t.cache.remember(key, resp.Header, body)
 	}
 	resp.Body, resp.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	return resp, nil
@@ -139,29 +115,6 @@ func (t *Transport) exchange(req *http.Request) (*http.Response, []byte, error) 
 		err = fmt.Errorf("the answer is larger than the limit of %d MiB", maxBody>>20)
 	}
 	return resp, body, err
-}
-
-func (t *Transport) remember(key string, header http.Header, body []byte) {
-	kept := http.Header{}
-	for _, name := range []string{"Etag", "Link", "X-Next-Page", "X-Ms-Continuationtoken"} {
-		if values := header[name]; values != nil {
-			kept[name] = values
-		}
-	}
-	// A page of GitHub's pull requests is 2 MB of repeated URLs.
-	packed := bytes.Clone(s2.Encode(nil, body))
-	t.cache.answers.Put(key, answer{kept, packed}, len(packed)+512)
-}
-
-// restore turns a 304 into the answer that it confirms. Headers that came with the 304 are newer and win.
-func (a answer) restore(resp *http.Response) ([]byte, error) {
-	resp.StatusCode = http.StatusOK
-	for name, values := range a.header {
-		if resp.Header[name] == nil {
-			resp.Header[name] = values
-		}
-	}
-	return s2.Decode(nil, a.packed)
 }
 
 // StatusError is a refusal by the forge. It leaves out the body, in which some forges repeat the token.

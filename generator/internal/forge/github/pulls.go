@@ -1,7 +1,7 @@
 package github
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -36,30 +36,54 @@ type pullRequest struct {
 	}
 }
 
-// getPulls decodes what is at the repository's path pulls, with a suffix.
-func getPulls[T any](ctx context.Context, r repository, suffix string) (answer T, resp *sdk.Response, err error) {
+// getPulls asks for the repository's path pulls with a suffix, and hands the answer to decode.
+func (r repository) getPulls(ctx context.Context, suffix string, decode func(*json.Decoder) error) (*sdk.Response, error) {
 	path := fmt.Sprintf("repos/%s/%s/pulls%s", r.owner, r.name, suffix)
 	req, err := r.NewRequest(http.MethodGet, path, nil, sdk.WithVersion(apiVersion))
 	if err != nil {
-		return answer, nil, err
+		return nil, err
 	}
-	var body bytes.Buffer
-	if resp, err = r.Do(ctx, req, &body); err == nil {
-		err = json.Unmarshal(body.Bytes(), &answer)
+	resp, err := r.BareDo(ctx, req)
+	if err != nil {
+		return nil, err
 	}
-	return answer, resp, err
+	defer resp.Body.Close()
+	return resp, decode(json.NewDecoder(resp.Body))
 }
 
 func (r repository) Open(ctx context.Context) ([]forge.PullRequest, error) {
 	// Oldest first, so that a new pull request changes the last page and no other.
 	const query = "?direction=asc&page=%d&per_page=%d&sort=created&state=open"
 	return forge.Pages(paged(func(page sdk.ListOptions) ([]*pullRequest, *sdk.Response, error) {
-		return getPulls[[]*pullRequest](ctx, r, fmt.Sprintf(query, page.Page, page.PerPage))
+		var pulls []*pullRequest
+		resp, err := r.getPulls(ctx, fmt.Sprintf(query, page.Page, page.PerPage), func(d *json.Decoder) (err error) {
+			pulls, err = decodeList(d)
+			return err
+		})
+		return pulls, resp, err
 	}), convert)
 }
 
+// decodeList takes one item at a time, since a decoder holds all of the value that it is decoding.
+func decodeList(d *json.Decoder) ([]*pullRequest, error) {
+	if start, err := d.Token(); start != json.Delim('[') {
+		return nil, cmp.Or(err, forge.ErrMalformed)
+	}
+	pulls := []*pullRequest{}
+	for d.More() {
+		var pull *pullRequest
+		if err := d.Decode(&pull); err != nil {
+			return nil, err
+		}
+		pulls = append(pulls, pull)
+	}
+	_, err := d.Token()
+	return pulls, err
+}
+
 func (r repository) Get(ctx context.Context, number int) (forge.PullRequest, error) {
-	pull, _, err := getPulls[pullRequest](ctx, r, fmt.Sprint("/", number))
+	var pull pullRequest
+	_, err := r.getPulls(ctx, fmt.Sprint("/", number), func(d *json.Decoder) error { return d.Decode(&pull) })
 	if err != nil {
 		return forge.PullRequest{}, err
 	}
