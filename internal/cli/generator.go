@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -38,15 +39,21 @@ In a cluster it keeps its record in ConfigMaps, and needs these rights:
 			if options.StateDir == "" && options.Kubeconfig == "" && os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
 				options.StateDir = defaultRecordDir()
 			}
+			// Go lets garbage grow as large as the live heap, most of which is tables that libraries never free.
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(50)
+			}
 			return generator.Serve(cmd.Context(), options, service)
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&service.Listen, "listen", ":8080", "`address` to serve on")
-	flags.StringVar(&service.TokenFile, "token-file", "", "`file` that holds the bearer token, in place of BOWLINE_GENERATOR_TOKEN")
+	flags.StringVar(&service.TokenFile, "token-file", "",
+		"`file` that holds the bearer token, in place of BOWLINE_GENERATOR_TOKEN")
 	flags.StringVar(&service.CertFile, "tls-cert-file", "", "certificate `file`, to serve HTTPS")
 	flags.StringVar(&service.KeyFile, "tls-key-file", "", "`file` with the certificate's key")
-	flags.DurationVar(&service.AnswerTimeout, "answer-timeout", generator.DefaultAnswerTimeout, "how long a call waits for its answer; keep it below Argo CD's requestTimeout")
+	flags.DurationVar(&service.AnswerTimeout, "answer-timeout", generator.DefaultAnswerTimeout,
+		"how long a call waits for its answer; keep it below Argo CD's requestTimeout")
 	cmd.MarkFlagsRequiredTogether("tls-cert-file", "tls-key-file")
 	recordFlags(flags, &options)
 	return cmd
@@ -55,8 +62,10 @@ In a cluster it keeps its record in ConfigMaps, and needs these rights:
 // recordFlags say where the generator's record of previews is.
 func recordFlags(flags *pflag.FlagSet, options *generator.Options) {
 	flags.StringVar(&options.Kubeconfig, "kubeconfig", "", "`file` that reaches Argo CD's cluster from outside it")
-	flags.StringVar(&options.Namespace, "namespace", "", "`namespace` of the record's ConfigMaps (default: the pod's, or the kubeconfig's)")
-	flags.StringSliceVar(&options.ApplicationNamespaces, "application-namespaces", nil, "`namespaces` of the ApplicationSets, or * for all (default: --namespace)")
+	flags.StringVar(&options.Namespace, "namespace", "",
+		"`namespace` of the record's ConfigMaps (default: the pod's, or the kubeconfig's)")
+	flags.StringSliceVar(&options.ApplicationNamespaces, "application-namespaces", nil,
+		"`namespaces` of the ApplicationSets, or * for all (default: --namespace)")
 	flags.StringVar(&options.StateDir, "state-dir", "", "`directory` that holds the record, in place of ConfigMaps")
 }
 
