@@ -39,7 +39,9 @@ type Options struct {
 }
 
 // newEngine returns an engine that has no store if the options name no place for one.
-func newEngine(o Options, operator func() *config.Operator, scope sources.Scope, inCluster bool) (*preview.Engine, *cluster.Cluster, error) {
+func newEngine(
+	o Options, operator func() *config.Operator, scope sources.Scope, inCluster bool,
+) (*preview.Engine, *cluster.Cluster, error) {
 	broker, reader := access.NewBroker(), sources.NewReader(o.Log)
 	engine := &preview.Engine{
 		Operator: operator,
@@ -56,7 +58,8 @@ func newEngine(o Options, operator func() *config.Operator, scope sources.Scope,
 	}
 	connection, namespace, err := kubernetes(o.Kubeconfig)
 	if err != nil {
-		return nil, nil, fmt.Errorf("cannot reach Kubernetes: %w; check --kubeconfig, or the pod's service account", err)
+		return nil, nil, fmt.Errorf("cannot reach Kubernetes: %w; check --kubeconfig, or the pod's service account",
+			err)
 	}
 	namespace = cmp.Or(o.Namespace, namespace)
 	if len(o.ApplicationNamespaces) == 0 {
@@ -74,7 +77,9 @@ func newEngine(o Options, operator func() *config.Operator, scope sources.Scope,
 
 // kubernetes never falls back on ~/.kube/config: a generator tried on a laptop must not write to a real cluster.
 func kubernetes(kubeconfig string) (*rest.Config, string, error) {
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}, &clientcmd.ConfigOverrides{})
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(
+		&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}, &clientcmd.ConfigOverrides{},
+	)
 	connection, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		err = errors.New("there are no credentials for it")

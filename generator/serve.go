@@ -46,7 +46,8 @@ func Serve(ctx context.Context, options Options, service Service) error {
 	if err != nil {
 		return err
 	}
-	engine, cluster, err := newEngine(options, reloader.Current, sources.Scope{Caller: config.Caller{Generator: true}}, inPod())
+	engine, cluster, err := newEngine(options, reloader.Current, sources.Scope{Caller: config.Caller{Generator: true}},
+		inPod())
 	if err != nil {
 		return err
 	}
@@ -65,17 +66,22 @@ func Serve(ctx context.Context, options Options, service Service) error {
 	if err != nil {
 		return fmt.Errorf("cannot listen: %w; check --listen", err)
 	}
-	options.Log.Info("serving the generator", "address", listener.Addr().String(), "tls", security != nil, "cluster", cluster != nil, "stateDir", options.StateDir)
+	options.Log.Info("serving the generator", "address", listener.Addr().String(), "tls", security != nil,
+		"cluster", cluster != nil, "stateDir", options.StateDir)
 	if security != nil {
 		listener = tls.NewListener(listener, security)
 	}
 	handler := server.New(parts)
 	defer handler.Close()
 	web := &http.Server{
-		Handler: handler, ErrorLog: slog.NewLogLogger(options.Log.Handler(), slog.LevelWarn),
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: parts.Patience + 30*time.Second, WriteTimeout: parts.Patience + time.Minute,
+		Handler:           handler,
+		ErrorLog:          slog.NewLogLogger(options.Log.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       parts.Patience + 30*time.Second,
+		WriteTimeout:      parts.Patience + time.Minute,
 		// Longer than Argo CD's own 90 s, so that it never sends on a connection that is closing.
-		IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		IdleTimeout:    2 * time.Minute,
+		MaxHeaderBytes: 64 << 10,
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- web.Serve(listener) }()

@@ -44,8 +44,10 @@ instead be in a file: add _FILE to the variable's name.`,
 	flags.StringVar(&f.listen, "listen", ":8080", "`address` for reports, the webhook, /metrics, /healthz and /readyz")
 	flags.DurationVar(&f.Interval, "interval", 30*time.Second, "time between polls")
 	flags.Float64Var(&f.Rate, "rate", 2, "refreshes a second, after the first 10")
-	flags.StringVarP(&f.namespace, "namespace", "n", "", "Argo CD's `namespace` (default: the pod's, or the kubeconfig's)")
-	flags.StringSliceVar(&f.otherNamespaces, "application-namespaces", nil, "other `namespaces` with Applications, or * for all")
+	flags.StringVarP(&f.namespace, "namespace", "n", "",
+		"Argo CD's `namespace` (default: the pod's, or the kubeconfig's)")
+	flags.StringSliceVar(&f.otherNamespaces, "application-namespaces", nil,
+		"other `namespaces` with Applications, or * for all")
 	flags.StringSliceVar(&f.Plugins, "plugin", []string{"bowline*"}, "`names` under which the plugin is installed")
 	flags.StringVar(&f.recordsFile, "records-file", "", "keep records in this `file`, with no ConfigMaps and no Lease")
 	return cmd
@@ -79,7 +81,9 @@ func (f *watchFlags) run(ctx context.Context, g *globals) error {
 	if _, err := f.Store.Load(ctx); err != nil {
 		return fmt.Errorf("cannot read the watcher's records: %w", err)
 	}
-	if f.Applications, err = cluster.FollowApplications(ctx, kubeconfig, namespace, f.otherNamespaces, f.Log); err != nil {
+	if f.Applications, err = cluster.FollowApplications(
+		ctx, kubeconfig, namespace, f.otherNamespaces, f.Log,
+	); err != nil {
 		return err
 	}
 	listener, err := net.Listen("tcp", f.listen)

@@ -32,7 +32,8 @@ func compare(ctx context.Context, round *sources.Round, key report.Key, renders 
 		caller := config.Caller{App: rendered.App, Project: rendered.Project, Repo: rendered.Repo}
 		for _, used := range rendered.Uses {
 			set, err := round.Read(ctx, caller, used.Target)
-			now := key.Observe(used.Target, set, err, used.All || used.Failure != "", slices.Collect(maps.Keys(used.Outputs)))
+			now := key.Observe(used.Target, set, err, used.All || used.Failure != "",
+				slices.Collect(maps.Keys(used.Outputs)))
 			if now.Failure == report.Failed && used.Failure != report.Failed {
 				// A refresh could only turn a working Application into a failing one.
 				c.unread[used.String()] = err

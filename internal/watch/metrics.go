@@ -15,7 +15,8 @@ type metrics struct {
 
 func newMetrics() *metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	auto := promauto.With(registry)
 	counter := func(name, help string) prometheus.CounterOpts {
 		return prometheus.CounterOpts{Name: "bowline_watch_" + name, Help: help}
@@ -24,10 +25,12 @@ func newMetrics() *metrics {
 		return auto.NewGauge(prometheus.GaugeOpts{Name: "bowline_watch_" + name, Help: help})
 	}
 	m := &metrics{
-		registry:     registry,
-		reports:      auto.NewCounter(counter("reports_total", "Reports of renders that were stored.")),
-		refreshes:    auto.NewCounterVec(counter("refreshes_total", "Hard refreshes, by the reason of their Event."), []string{"reason"}),
-		errors:       auto.NewCounterVec(counter("errors_total", "Errors, by step: read, records or refresh."), []string{"step"}),
+		registry: registry,
+		reports:  auto.NewCounter(counter("reports_total", "Reports of renders that were stored.")),
+		refreshes: auto.NewCounterVec(counter("refreshes_total", "Hard refreshes, by the reason of their Event."),
+			[]string{"reason"}),
+		errors: auto.NewCounterVec(counter("errors_total", "Errors, by step: read, records or refresh."),
+			[]string{"step"}),
 		leader:       gauge("leader", "1 in the replica that polls."),
 		applications: gauge("applications", "Applications that a plugin renders."),
 		lastPoll:     gauge("last_poll_timestamp_seconds", "When the last poll started."),

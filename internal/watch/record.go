@@ -109,7 +109,9 @@ func (r Record) live(app Application, key report.Key) (renders []report.Report, 
 		inputs := key.Inputs(source.Inputs)
 		pick := func(anyRevision, anyInputs bool) bool {
 			for i, one := range r.Renders {
-				same := one.Repo == report.WithoutUser(source.Repo) && path.Clean(one.Path) == path.Clean(source.Path) && (anyInputs || one.Inputs == inputs)
+				same := one.Repo == report.WithoutUser(source.Repo) &&
+					path.Clean(one.Path) == path.Clean(source.Path) &&
+					(anyInputs || one.Inputs == inputs)
 				if same && !taken[i] && one.Key == keyID && (anyRevision || one.Revision == source.Revision) {
 					taken[i], renders = true, append(renders, one)
 					return true

@@ -40,7 +40,8 @@ func (o *Options) TokensFromEnv() error {
 	o.Token = func() (string, error) {
 		token, err := report.Token(report.TokenVariable)
 		if err == nil && token == "" {
-			err = fmt.Errorf("there is no token for reports; set %s to the same random text here and on the plugin", report.TokenVariable)
+			err = fmt.Errorf("there is no token for reports; set %s to the same random text here and on the plugin",
+				report.TokenVariable)
 		}
 		return token, err
 	}
@@ -52,7 +53,10 @@ func (o *Options) TokensFromEnv() error {
 
 // Serve takes reports and webhooks until ctx ends.
 func (w *Watcher) Serve(ctx context.Context, listener net.Listener) error {
-	server := &http.Server{Handler: w.handler(), ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute}
+	server := &http.Server{
+		Handler: w.handler(), ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second,
+		IdleTimeout: 2 * time.Minute,
+	}
 	writing, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 	stopped := make(chan struct{})
@@ -119,10 +123,14 @@ func (w *Watcher) takeReport(rw http.ResponseWriter, req *http.Request) {
 	err := json.NewDecoder(http.MaxBytesReader(rw, req.Body, report.MaxSize)).Decode(&rendered)
 	switch {
 	case errors.As(err, new(*http.MaxBytesError)):
-		http.Error(rw, fmt.Sprintf("a report may have at most %d KiB", report.MaxSize>>10), http.StatusRequestEntityTooLarge)
+		http.Error(rw, fmt.Sprintf("a report may have at most %d KiB", report.MaxSize>>10),
+			http.StatusRequestEntityTooLarge)
 		return
-	case err != nil || rendered.Format != report.Format || len(rendered.App) > 253 || !applicationID.MatchString(rendered.App):
-		http.Error(rw, fmt.Sprintf("this is not a report in format %d; run the same version of Bowline everywhere", report.Format), http.StatusBadRequest)
+	case err != nil || rendered.Format != report.Format ||
+		len(rendered.App) > 253 || !applicationID.MatchString(rendered.App):
+		http.Error(rw,
+			fmt.Sprintf("this is not a report in format %d; run the same version of Bowline everywhere", report.Format),
+			http.StatusBadRequest)
 		return
 	}
 	// A sender whose clock runs ahead would otherwise outrank every later report.

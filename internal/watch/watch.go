@@ -174,7 +174,9 @@ func (w *Watcher) forget(ctx context.Context, id string, raw json.RawMessage) {
 	w.fail(ctx, "records", "cannot remove the record of "+id, err)
 }
 
-func (w *Watcher) check(ctx context.Context, round *sources.Round, key report.Key, app Application, record Record, p *progress) {
+func (w *Watcher) check(
+	ctx context.Context, round *sources.Round, key report.Key, app Application, record Record, p *progress,
+) {
 	if record.Format > RecordFormat {
 		return
 	}
@@ -189,18 +191,22 @@ func (w *Watcher) check(ctx context.Context, round *sources.Round, key report.Ke
 	case len(unreported) > 0 && record.Asked != key.Digest(unreported...):
 		w.refreshUnreported(ctx, app, len(renders) > 0, key.Digest(unreported...), p)
 	case record.Pending != nil && len(found.unread) == 0:
-		w.fail(ctx, "records", "cannot update the record of "+app.ID, update(ctx, w.Store, app.ID, func(r *Record) { r.Pending = nil }))
+		w.fail(ctx, "records", "cannot update the record of "+app.ID,
+			update(ctx, w.Store, app.ID, func(r *Record) { r.Pending = nil }))
 	}
 }
 
-func (w *Watcher) refreshChanged(ctx context.Context, app Application, record Record, difference string, changes []string) {
+func (w *Watcher) refreshChanged(
+	ctx context.Context, app Application, record Record, difference string, changes []string,
+) {
 	attempt := Attempt{For: difference, Count: 1}
 	if last := record.Pending; last != nil && last.For == difference {
 		if w.now().Sub(last.Time) < min(firstPause<<min(max(last.Count-1, 0), 10), maxPause) {
 			return
 		}
 		attempt.Count = last.Count + 1
-		w.Log.Warn("a refresh did not bring the Application up to date; the plugin and the watcher may differ in configuration or credentials", "application", app.ID)
+		w.Log.Warn("a refresh did not bring the Application up to date; "+
+			"the plugin and the watcher may differ in configuration or credentials", "application", app.ID)
 	}
 	if w.changes.Wait(ctx) != nil {
 		return
@@ -233,7 +239,8 @@ func (w *Watcher) refreshUnreported(ctx context.Context, app Application, known 
 		return
 	}
 	if !w.refresh(ctx, app, OutputsUnknown, "Rendering again, once, to learn which Terraform outputs it uses.") {
-		w.fail(ctx, "records", "cannot update the record of "+app.ID, update(ctx, w.Store, app.ID, func(r *Record) { r.Asked = "" }))
+		w.fail(ctx, "records", "cannot update the record of "+app.ID,
+			update(ctx, w.Store, app.ID, func(r *Record) { r.Asked = "" }))
 	}
 }
 

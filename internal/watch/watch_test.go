@@ -46,14 +46,24 @@ func newWorld(t *testing.T) *world {
 	operator := &config.Operator{Sources: map[string]config.Source{}}
 	for _, name := range []string{"infra", "other"} {
 		operator.Sources[name] = config.Source{
-			Backend: "local", Config: backend.Settings{"path": {Text: filepath.Join(w.dir, name)}}, AllowSensitive: true, Allow: &config.Allow{Projects: []string{"*"}},
+			Backend: "local", Config: backend.Settings{"path": {Text: filepath.Join(w.dir, name)}},
+			AllowSensitive: true, Allow: &config.Allow{Projects: []string{"*"}},
 		}
 	}
 	log := slog.New(slog.DiscardHandler)
 	w.Watcher = New(Options{
-		Operator: func() *config.Operator { return operator }, Reader: sources.NewReader(log), Applications: w, Log: log,
-		Store: &FileStore{Path: filepath.Join(w.dir, "records")}, Interval: 4 * time.Second, Rate: 2, Plugins: []string{"bowline*"},
-		Token: func() (string, error) { return w.token, nil }, WebhookToken: func() (string, error) { return "hook", nil },
+		Operator:     func() *config.Operator { return operator },
+		Reader:       sources.NewReader(log),
+		Applications: w,
+		Log:          log,
+		Store: &FileStore{
+			Path: filepath.Join(w.dir, "records"),
+		},
+		Interval:     4 * time.Second,
+		Rate:         2,
+		Plugins:      []string{"bowline*"},
+		Token:        func() (string, error) { return w.token, nil },
+		WebhookToken: func() (string, error) { return "hook", nil },
 	})
 	w.now = func() time.Time { return w.clock }
 	return w
@@ -69,7 +79,13 @@ func (w *world) Refresh(_ context.Context, app Application, reason, message stri
 }
 
 func (w *world) add(id string) *Application {
-	w.apps = append(w.apps, Application{ID: id, Automated: true, SelfHeal: true, Reconciled: true, Rendered: true, Sources: []Source{{Repo: "repo", Path: ".", Revision: "r1"}}})
+	w.apps = append(
+		w.apps,
+		Application{
+			ID: id, Automated: true, SelfHeal: true, Reconciled: true, Rendered: true,
+			Sources: []Source{{Repo: "repo", Path: ".", Revision: "r1"}},
+		},
+	)
 	return &w.apps[len(w.apps)-1]
 }
 
@@ -93,7 +109,14 @@ func (w *world) write(name, text string) {
 func (w *world) render(id, revision, source string, names ...string) {
 	w.clock = w.clock.Add(time.Millisecond)
 	key, target := report.Key(w.token), report.Target{Source: source}
-	rendered := report.New(argocd.Env{argocd.AppName: id, argocd.AppRepoURL: "repo", argocd.AppPath: "./", argocd.AppRevision: revision, argocd.AppParameters: w.parameters}, w.clock, key)
+	rendered := report.New(
+		argocd.Env{
+			argocd.AppName: id, argocd.AppRepoURL: "repo", argocd.AppPath: "./", argocd.AppRevision: revision,
+			argocd.AppParameters: w.parameters,
+		},
+		w.clock,
+		key,
+	)
 	set, err := w.Reader.Round(w.Operator()).Read(w.t.Context(), config.Caller{}, target)
 	rendered.Uses = []report.Use{key.Observe(target, set, err, len(names) == 0, names)}
 	w.storeReport(w.t.Context(), rendered)
@@ -129,17 +152,20 @@ func TestOnlyUsersOfAChangedOutputAreRefreshed(t *testing.T) {
 	w.expect(time.Minute)
 
 	w.apply("infra", "host=planted", "vpc=v", "zone=z")
-	w.expect(0, "all: OutputsChanged: Rendering again, but automated sync is off: a person must sync. Outputs of source infra changed: host, zone (new).",
+	w.expect(0,
+		"all: OutputsChanged: Rendering again, but automated sync is off: a person must sync. Outputs of source infra changed: host, zone (new).",
 		"host: OutputsChanged: Rendering again. Outputs of source infra changed: host.")
 	w.render("all", "r1", "infra")
 	w.render("host", "r1", "infra", "host")
 	w.expect(time.Hour)
-	if records, _ := os.ReadFile(filepath.Join(w.dir, "records")); bytes.Contains(records, []byte("planted")) || bytes.Contains(records, []byte("pending")) {
+	if records, _ := os.ReadFile(filepath.Join(w.dir, "records")); bytes.Contains(records, []byte("planted")) ||
+		bytes.Contains(records, []byte("pending")) {
 		t.Errorf("the records hold a value or a finished refresh: %s", records)
 	}
 
 	w.apply("infra", "host=planted", "absent=x", "zone=z")
-	w.expect(0, "all: ", "vpc: OutputsChanged: Rendering again. Outputs of source infra changed: absent (new), vpc (removed).")
+	w.expect(0, "all: ",
+		"vpc: OutputsChanged: Rendering again. Outputs of source infra changed: absent (new), vpc (removed).")
 }
 
 func TestFailedRendersAreRetriedOnceTheyCanSucceed(t *testing.T) {
@@ -242,8 +268,11 @@ func TestUnreportedApplicationsGetOnePacedRefresh(t *testing.T) {
 func TestStoredRecords(t *testing.T) {
 	w := newWorld(t)
 	const newer = `{"format":2,"renders":"of another shape"}`
-	w.write("records", `{"newer": `+newer+`, "damaged": [], "app": {"format": 1, "renders": [{"format": 1, "app": "app", "repo": "repo", "path": ".",
-		"revision": "r1", "time": "2026-01-01T00:00:00Z", "key": "Vyra8U2Ih3aOpfSX", "uses": [{"source": "infra", "outputs": {"host": "pvto4Zd8JIBuabEM"}}]}]}}`)
+	w.write(
+		"records",
+		`{"newer": `+newer+`, "damaged": [], "app": {"format": 1, "renders": [{"format": 1, "app": "app", "repo": "repo", "path": ".",
+		"revision": "r1", "time": "2026-01-01T00:00:00Z", "key": "Vyra8U2Ih3aOpfSX", "uses": [{"source": "infra", "outputs": {"host": "pvto4Zd8JIBuabEM"}}]}]}}`,
+	)
 	w.apply("infra", "host=a")
 	for _, id := range []string{"app", "newer", "damaged"} {
 		w.add(id)

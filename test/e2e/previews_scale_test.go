@@ -44,8 +44,15 @@ func (f *busyForge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		var pulls []string
 		repo := `{"id": 1, "description": "` + strings.Repeat("https://api.example.com/repos/acme/busy/ ", 170) + `"}`
 		for n := (page-1)*100 + 1; n <= min(page*100, busyPulls); n++ {
-			pulls = append(pulls, fmt.Sprintf(`{"number": %[1]d, "state": "open", "title": "Change %[1]d", "user": {"login": "dev"}, "labels": [], "updated_at": "2026-01-02T03:04:05Z",
-				"head": {"ref": "change-%[1]d", "sha": "%040[1]x", "repo": %[2]s}, "base": {"ref": "main", "repo": %[2]s}}`, n, repo))
+			pulls = append(
+				pulls,
+				fmt.Sprintf(
+					`{"number": %[1]d, "state": "open", "title": "Change %[1]d", "user": {"login": "dev"}, "labels": [], "updated_at": "2026-01-02T03:04:05Z",
+				"head": {"ref": "change-%[1]d", "sha": "%040[1]x", "repo": %[2]s}, "base": {"ref": "main", "repo": %[2]s}}`,
+					n,
+					repo,
+				),
+			)
 		}
 		if body = "[" + strings.Join(pulls, ",") + "]"; page*100 < busyPulls {
 			w.Header().Set("Link", fmt.Sprintf(`<http://%s%s?page=%d>; rel="next"`, r.Host, r.URL.Path, page+1))
@@ -82,8 +89,10 @@ func TestThousandPullRequests(t *testing.T) {
 	defer server.Close()
 	r := newPreviewRig(t, "github", server.URL, "token")
 	// The long URL makes the record too large to store unpacked.
-	keys := fmt.Sprintf(`repo: acme/busy, paths: [vote/**], ready: {image: "%s/vote:{head_sha}", checks: [build]}, url: "https://example.com/%s/{number}"`,
-		server.Listener.Addr(), strings.Repeat("x", 200))
+	keys := fmt.Sprintf(
+		`repo: acme/busy, paths: [vote/**], ready: {image: "%s/vote:{head_sha}", checks: [build]}, url: "https://example.com/%s/{number}"`,
+		server.Listener.Addr(), strings.Repeat("x", 200),
+	)
 	poll := func() error {
 		sets, err := r.ask(r.generator, r.name, keys)
 		if err == nil && len(sets) != busyPulls {
@@ -126,9 +135,12 @@ func TestThousandPullRequests(t *testing.T) {
 	}
 
 	// No pull request has the label, so that Argo CD lists them all and makes no Application.
-	r.applySet(t, fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: %s-builtin}, spec: {
+	r.applySet(
+		t,
+		fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: %s-builtin}, spec: {
   generators: [{pullRequest: {github: {owner: acme, repo: busy, api: %q, labels: [none]}}}],
-  template: {metadata: {name: unused}, spec: {project: default, destination: {}}}}}`, r.name, server.URL))
+  template: {metadata: {name: unused}, spec: {project: default, destination: {}}}}}`, r.name, server.URL),
+	)
 	r.waitCondition(t, r.name+"-builtin", "ErrorOccurred", "False")
 	t.Logf("the built-in generator's first answer: %v", forge.take())
 	r.reconcile(t, r.name+"-builtin")

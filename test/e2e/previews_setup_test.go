@@ -25,9 +25,17 @@ type previewRig struct {
 
 func newPreviewRig(t *testing.T, forgeType, api, forgeToken string) *previewRig {
 	t.Helper()
-	r := &previewRig{Argo: harness.ArgoCD(t), name: harness.UniqueName(t), token: harness.PlantSecret(t), hookSecret: harness.PlantSecret(t)}
-	r.config = harness.WriteFile(t, "config.yaml", fmt.Sprintf("forges: {%s: {type: %s, api: %q, tokenFile: %q, webhookSecretFile: %q, allow: {repos: [acme/*]}}}",
-		r.name, forgeType, api, harness.WriteFile(t, "token", forgeToken), harness.WriteFile(t, "secret", r.hookSecret)))
+	r := &previewRig{
+		Argo: harness.ArgoCD(t), name: harness.UniqueName(t), token: harness.PlantSecret(t),
+		hookSecret: harness.PlantSecret(t),
+	}
+	r.config = harness.WriteFile(
+		t,
+		"config.yaml",
+		fmt.Sprintf("forges: {%s: {type: %s, api: %q, tokenFile: %q, webhookSecretFile: %q, allow: {repos: [acme/*]}}}",
+			r.name, forgeType, api, harness.WriteFile(t, "token", forgeToken),
+			harness.WriteFile(t, "secret", r.hookSecret)),
+	)
 	r.Apply(t, harness.ReadFile(t, harness.Checkout("manifests/generator/rbac.yaml")))
 	r.kubeconfig = r.KubeconfigFor(t, harness.ArgoNamespace, "bowline-generator")
 	r.generator = r.replica(t)
@@ -51,8 +59,13 @@ func (r *previewRig) replica(t *testing.T) *harness.Replica {
 	t.Helper()
 	address := harness.FreeAddress(t)
 	process := harness.Start(t, harness.Command{
-		Name: "generator", Program: harness.Bowline(t), Env: []string{"BOWLINE_GENERATOR_TOKEN=" + r.token},
-		Args: []string{"generator", "--listen", address, "--config", r.config, "--kubeconfig", r.kubeconfig, "--namespace", harness.ArgoNamespace},
+		Name:    "generator",
+		Program: harness.Bowline(t),
+		Env:     []string{"BOWLINE_GENERATOR_TOKEN=" + r.token},
+		Args: []string{
+			"generator", "--listen", address, "--config", r.config, "--kubeconfig", r.kubeconfig, "--namespace",
+			harness.ArgoNamespace,
+		},
 	})
 	process.WaitHealthy(t, "http://"+address+"/readyz")
 	return &harness.Replica{Process: process, URL: "http://" + address}
@@ -60,11 +73,14 @@ func (r *previewRig) replica(t *testing.T) *harness.Replica {
 
 // ask calls a replica as Argo CD does. keys are the inside of a YAML flow map.
 func (r *previewRig) ask(replica *harness.Replica, set, keys string) ([]harness.Object, error) {
-	body, err := yaml.YAMLToJSON(fmt.Appendf(nil, "{applicationSetName: %s, input: {parameters: {forge: %s, %s}}}", set, r.name, keys))
+	body, err := yaml.YAMLToJSON(
+		fmt.Appendf(nil, "{applicationSetName: %s, input: {parameters: {forge: %s, %s}}}", set, r.name, keys),
+	)
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequest(http.MethodPost, replica.URL+"/api/v1/getparams.execute", strings.NewReader(string(body)))
+	request, err := http.NewRequest(http.MethodPost, replica.URL+"/api/v1/getparams.execute",
+		strings.NewReader(string(body)))
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +131,8 @@ func (r *previewRig) waitApplications(t *testing.T, set string, count int) (owne
 
 func (r *previewRig) dryRun(t *testing.T, dir string, args ...string) harness.Result {
 	t.Helper()
-	return harness.Try(t, harness.Command{Program: harness.Bowline(t), Dir: dir, Args: append(args, "--config", r.config)})
+	return harness.Try(t,
+		harness.Command{Program: harness.Bowline(t), Dir: dir, Args: append(args, "--config", r.config)})
 }
 
 // pushBranch commits a file on a branch, which it starts from main if it is new, and returns the commit.

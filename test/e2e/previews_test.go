@@ -21,13 +21,18 @@ func TestPreviewFromLabelToMerge(t *testing.T) {
 	}
 	repo := r.gitea.NewRepo(t, "vote", files)
 	r.gitea.API(t, http.MethodPost, "/repos/acme/vote/labels", `{"name": "preview", "color": "#00aabb"}`)
-	r.gitea.API(t, http.MethodPost, "/repos/acme/vote/hooks", fmt.Sprintf(`{"type": "gitea", "active": true, "events": ["pull_request", "status"],
-		"config": {"url": "%s/webhook/%s", "content_type": "json", "secret": %q}}`, r.generator.URL, r.name, r.hookSecret))
-	set := strings.NewReplacer(
-		"metadata:\n  name: vote\n", "metadata:\n  name: "+r.name+"\n", "configMapRef: {name: bowline}", "configMapRef: {name: "+r.name+"}",
-		"forge: github", "forge: "+r.name, "requeueAfterSeconds: 30", "requeueAfterSeconds: 0",
-		"registry.example.com", registry.Address, "https://git.example.com/acme/vote.git", repo.URL,
-	).Replace(harness.ReadFile(t, harness.Checkout("examples/previews/applicationset.yaml")))
+	r.gitea.API(
+		t,
+		http.MethodPost,
+		"/repos/acme/vote/hooks",
+		fmt.Sprintf(`{"type": "gitea", "active": true, "events": ["pull_request", "status"],
+		"config": {"url": "%s/webhook/%s", "content_type": "json", "secret": %q}}`, r.generator.URL, r.name, r.hookSecret),
+	)
+	set := strings.NewReplacer("metadata:\n  name: vote\n", "metadata:\n  name: "+r.name+"\n",
+		"configMapRef: {name: bowline}", "configMapRef: {name: "+r.name+"}", "forge: github", "forge: "+r.name,
+		"requeueAfterSeconds: 30", "requeueAfterSeconds: 0", "registry.example.com", registry.Address,
+		"https://git.example.com/acme/vote.git",
+		repo.URL).Replace(harness.ReadFile(t, harness.Checkout("examples/previews/applicationset.yaml")))
 	r.applySet(t, set)
 	r.waitCondition(t, r.name, "ErrorOccurred", "False")
 
@@ -39,14 +44,17 @@ func TestPreviewFromLabelToMerge(t *testing.T) {
 	}
 	runs := func(commit string) {
 		t.Helper()
-		r.WaitValue(t, "Deployment", namespace, "vote", registry.Address+"/vote:"+commit, "spec", "template", "spec", "containers", "0", "image")
-		r.WaitValue(t, "Deployment", namespace, "vote", commit[:8], "spec", "template", "spec", "containers", "0", "env", "0", "value")
+		r.WaitValue(t, "Deployment", namespace, "vote", registry.Address+"/vote:"+commit, "spec", "template", "spec",
+			"containers", "0", "image")
+		r.WaitValue(t, "Deployment", namespace, "vote", commit[:8], "spec", "template", "spec", "containers", "0",
+			"env", "0", "value")
 		r.waitComment(t, "vote", "1", "<http://nodes.example.com:30001>", "Commit: "+commit[:8], "Synced, Progressing")
 	}
 	holds := func(commit string) {
 		t.Helper()
 		for _, application := range r.waitApplications(t, r.name, 1) {
-			if application.String("spec", "source", "targetRevision") != commit || application.String("metadata", "deletionTimestamp") != "" {
+			if application.String("spec", "source", "targetRevision") != commit ||
+				application.String("metadata", "deletionTimestamp") != "" {
 				t.Fatalf("the Application did not stay at %s: %v", commit, application)
 			}
 		}
@@ -70,14 +78,17 @@ func TestPreviewFromLabelToMerge(t *testing.T) {
 	r.generator.WaitHealthy(t, r.generator.URL+"/readyz")
 	r.reconcile(t, r.name)
 	holds(first)
-	table := r.dryRun(t, repo.Dir, "previews", "-f", harness.WriteFile(t, "set.yaml", set), "--kubeconfig", r.kubeconfig, "--namespace", harness.ArgoNamespace)
-	if !strings.Contains(table.Stdout, "running  "+first[:8]) || !strings.Contains(table.Stdout, "vote:"+second+"` is not in the registry") {
+	table := r.dryRun(t, repo.Dir, "previews", "-f", harness.WriteFile(t, "set.yaml", set), "--kubeconfig",
+		r.kubeconfig, "--namespace", harness.ArgoNamespace)
+	if !strings.Contains(table.Stdout, "running  "+first[:8]) ||
+		!strings.Contains(table.Stdout, "vote:"+second+"` is not in the registry") {
 		t.Errorf("bowline previews printed %+v", table)
 	}
 
 	// With the record gone, the Application itself shows what runs.
 	for _, object := range r.List(t, "ConfigMap", harness.ArgoNamespace) {
-		if strings.Contains(object.String("data", "record.json"), first) && strings.HasPrefix(object.Name(), "bowline-previews-set-") {
+		if strings.Contains(object.String("data", "record.json"), first) &&
+			strings.HasPrefix(object.Name(), "bowline-previews-set-") {
 			r.Delete(t, "ConfigMap", harness.ArgoNamespace, object.Name())
 		}
 	}
@@ -87,8 +98,11 @@ func TestPreviewFromLabelToMerge(t *testing.T) {
 	runs(second)
 
 	r.gitea.Stop()
-	r.Patch(t, "ApplicationSet", harness.ArgoNamespace, r.name, `{"metadata": {"annotations": {"argocd.argoproj.io/application-set-refresh": "true"}}}`)
-	if message := r.waitCondition(t, r.name, "ErrorOccurred", "True"); !strings.Contains(message, "cannot list the pull requests of acme/vote") {
+	r.Patch(t, "ApplicationSet", harness.ArgoNamespace, r.name,
+		`{"metadata": {"annotations": {"argocd.argoproj.io/application-set-refresh": "true"}}}`)
+	if message := r.waitCondition(t, r.name, "ErrorOccurred", "True"); !strings.Contains(
+		message, "cannot list the pull requests of acme/vote",
+	) {
 		t.Errorf("Argo CD shows %q", message)
 	}
 	holds(second)
@@ -116,7 +130,8 @@ func (r *previewRig) waitCondition(t *testing.T, set, kind, status string) (mess
 	harness.Eventually(t, kind+" to be "+status, func() error {
 		object, err := r.Get("ApplicationSet", harness.ArgoNamespace, set)
 		for _, condition := range object.Objects("status", "conditions") {
-			if message = condition.String("message"); condition.String("type") == kind && condition.String("status") == status {
+			if message = condition.String("message"); condition.String("type") == kind &&
+				condition.String("status") == status {
 				return nil
 			}
 		}
@@ -129,7 +144,8 @@ func (r *previewRig) waitCondition(t *testing.T, set, kind, status string) (mess
 func (r *previewRig) reconcile(t *testing.T, set string) {
 	t.Helper()
 	const refresh = "argocd.argoproj.io/application-set-refresh"
-	r.Patch(t, "ApplicationSet", harness.ArgoNamespace, set, fmt.Sprintf(`{"metadata": {"annotations": {%q: "true", "run": %q}}}`, refresh, harness.UniqueName(t)))
+	r.Patch(t, "ApplicationSet", harness.ArgoNamespace, set,
+		fmt.Sprintf(`{"metadata": {"annotations": {%q: "true", "run": %q}}}`, refresh, harness.UniqueName(t)))
 	r.WaitValue(t, "ApplicationSet", harness.ArgoNamespace, set, "", "metadata", "annotations", refresh)
 }
 
@@ -145,7 +161,16 @@ func TestPreviewsOnGitea(t *testing.T) {
 func (r *previewRig) equalBuiltIn(t *testing.T) {
 	repo := r.gitea.NewRepo(t, "odd", harness.Files{"README": "odd"})
 	long := strings.Repeat("abcdefghi-", 5)
-	branches := []string{"feat/A_b+1.2", long + "one", long + "two", "исправление", "a&b@c'd\"e", "{{number}}", "___", "1234e567"}
+	branches := []string{
+		"feat/A_b+1.2",
+		long + "one",
+		long + "two",
+		"исправление",
+		"a&b@c'd\"e",
+		"{{number}}",
+		"___",
+		"1234e567",
+	}
 	for _, branch := range branches {
 		pushBranch(t, repo, branch, "file")
 		r.openPull(t, "odd", branch, "Fix "+branch+": <tf:a.b> {{ .number }} {{number}}")
@@ -153,8 +178,13 @@ func (r *previewRig) equalBuiltIn(t *testing.T) {
 	r.gitea.API(t, http.MethodPost, "/repos/acme/odd/labels", `{"name": "a b", "color": "#00aabb"}`)
 	r.gitea.API(t, http.MethodPost, "/repos/acme/odd/issues/1/labels", `{"labels": ["a b"]}`)
 
-	shared := strings.Fields("number title branch branch_slug target_branch target_branch_slug head_sha head_short_sha head_short_sha_7 author")
-	plugin := fmt.Sprintf("{plugin: {configMapRef: {name: %[1]s}, input: {parameters: {forge: %[1]s, repo: acme/REPO}}, values: {v: 'v{{DOTnumber}}'}}}", r.name)
+	shared := strings.Fields(
+		"number title branch branch_slug target_branch target_branch_slug head_sha head_short_sha head_short_sha_7 author",
+	)
+	plugin := fmt.Sprintf(
+		"{plugin: {configMapRef: {name: %[1]s}, input: {parameters: {forge: %[1]s, repo: acme/REPO}}, values: {v: 'v{{DOTnumber}}'}}}",
+		r.name,
+	)
 	set := func(name, generator, dot, more string) string {
 		annotations := ""
 		for _, key := range shared {
@@ -163,17 +193,41 @@ func (r *previewRig) equalBuiltIn(t *testing.T) {
 		if dot != "" {
 			annotations += `labels: '{{join "," .labels}}', slug: '{{slugify 12 false .branch}} {{slugify .branch}} {{normalize .branch}}'`
 		}
-		return strings.ReplaceAll(fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: %[1]s, namespace: argocd},
+		return strings.ReplaceAll(
+			fmt.Sprintf(
+				`{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: %[1]s, namespace: argocd},
   spec: {goTemplate: %[2]v, generators: [%[3]s], %[6]s template: {metadata: {name: '%[1]s-{{DOTnumber}}', annotations: {%[4]s}},
     spec: {project: default, destination: {server: 'https://kubernetes.default.svc', namespace: 'ns{{DOTnumber}}'}, source: {repoURL: %[5]q, path: .}}}}}`,
-			name, dot != "", generator, annotations, repo.URL, more), "DOT", dot)
+				name,
+				dot != "",
+				generator,
+				annotations,
+				repo.URL,
+				more,
+			),
+			"DOT",
+			dot,
+		)
 	}
 	builtIn := r.name + "-builtin"
-	r.applySet(t, set(builtIn, fmt.Sprintf("{pullRequest: {gitea: {owner: acme, repo: odd, api: %q}}}", r.gitea.URL), ".", ""))
+	r.applySet(t,
+		set(builtIn, fmt.Sprintf("{pullRequest: {gitea: {owner: acme, repo: odd, api: %q}}}", r.gitea.URL), ".", ""))
 	ours := map[string]string{
-		r.name + "-go": set(r.name+"-go", "{matrix: {generators: [{list: {elements: [{repo: odd}]}}, "+strings.NewReplacer("REPO", "{{.repo}}'", "acme/", "'acme/", ", values: {v: 'v{{DOTnumber}}'}", "").Replace(plugin)+"]}}", ".",
-			`templatePatch: 'spec: {revisionHistoryLimit: {{.number}}, info: [{name: name, value: "{{.name}}"}]}',`),
-		r.name + "-old": set(r.name+"-old", strings.NewReplacer("REPO", "odd", "values:", "template: {metadata: {labels: {v: '{{values.v}}'}}, spec: {project: '', destination: {}}}, values:").Replace(plugin), "", ""),
+		r.name + "-go": set(
+			r.name+"-go",
+			"{matrix: {generators: [{list: {elements: [{repo: odd}]}}, "+strings.NewReplacer("REPO", "{{.repo}}'", "acme/", "'acme/", ", values: {v: 'v{{DOTnumber}}'}", "").
+				Replace(plugin)+
+				"]}}",
+			".",
+			`templatePatch: 'spec: {revisionHistoryLimit: {{.number}}, info: [{name: name, value: "{{.name}}"}]}',`,
+		),
+		r.name + "-old": set(
+			r.name+"-old",
+			strings.NewReplacer("REPO", "odd", "values:", "template: {metadata: {labels: {v: '{{values.v}}'}}, spec: {project: '', destination: {}}}, values:").
+				Replace(plugin),
+			"",
+			"",
+		),
 	}
 	theirs := r.waitApplications(t, builtIn, len(branches))
 	for name, text := range ours {
@@ -192,7 +246,8 @@ func (r *previewRig) equalBuiltIn(t *testing.T) {
 			}
 			number := application.String("metadata", "annotations", "number")
 			for _, key := range append(shared, "labels") {
-				got, want := made[application.Name()].String("metadata", "annotations", key), theirs[builtIn+"-"+number].String("metadata", "annotations", key)
+				got, want := made[application.Name()].String("metadata", "annotations",
+					key), theirs[builtIn+"-"+number].String("metadata", "annotations", key)
 				if got != want && (key != "labels" || strings.HasSuffix(name, "-go")) {
 					t.Errorf("%s of pull request %s is %q, and the built-in generator's is %q", key, number, got, want)
 				}
@@ -206,13 +261,17 @@ func (r *previewRig) filters(t *testing.T) {
 	pushBranch(t, r.gitea.NewRepo(t, "deploy", harness.Files{"README": "deploy"}), "feat/moved", "file")
 	pass := func(commit string) {
 		for _, state := range []string{"pending", "success"} {
-			r.gitea.API(t, http.MethodPost, "/repos/acme/mono/statuses/"+commit, fmt.Sprintf(`{"context": "build", "state": %q}`, state))
+			r.gitea.API(t, http.MethodPost, "/repos/acme/mono/statuses/"+commit,
+				fmt.Sprintf(`{"context": "build", "state": %q}`, state))
 		}
 	}
 	expect := func(want ...string) {
 		t.Helper()
 		harness.Eventually(t, fmt.Sprint("the previews ", want), func() error {
-			sets, err := r.ask(r.generator, r.name+"-filters", "repo: acme/mono, paths: [vote/**], ready: {checks: [build]}, forks: {label: ok}, companion: {repo: acme/deploy, fallback: main}")
+			sets, err := r.ask(
+				r.generator, r.name+"-filters",
+				"repo: acme/mono, paths: [vote/**], ready: {checks: [build]}, forks: {label: ok}, companion: {repo: acme/deploy, fallback: main}",
+			)
 			var got []string
 			for _, set := range sets {
 				got = append(got, set.String("head_sha")+" "+set.String("companion_revision"))
@@ -238,8 +297,10 @@ func (r *previewRig) filters(t *testing.T) {
 
 	r.gitea.API(t, http.MethodPost, "/orgs", `{"username": "outside"}`)
 	r.gitea.API(t, http.MethodPost, "/repos/acme/mono/forks", `{"organization": "outside"}`)
-	label := r.gitea.API(t, http.MethodPost, "/repos/acme/mono/labels", `{"name": "ok", "color": "#00aabb"}`).String("id")
-	repo.Git(t, "remote", "set-url", "origin", strings.Replace(repo.Git(t, "remote", "get-url", "origin"), "/acme/mono", "/outside/mono", 1))
+	label := r.gitea.API(t, http.MethodPost, "/repos/acme/mono/labels", `{"name": "ok", "color": "#00aabb"}`).
+		String("id")
+	repo.Git(t, "remote", "set-url", "origin",
+		strings.Replace(repo.Git(t, "remote", "get-url", "origin"), "/acme/mono", "/outside/mono", 1))
 	reviewed := pushBranch(t, repo, "gift", "vote/new")
 	r.openPull(t, "mono", "outside:gift", "From a fork")
 	pass(reviewed)
@@ -248,7 +309,9 @@ func (r *previewRig) filters(t *testing.T) {
 	expect(reviewed + " main")
 	later := pushBranch(t, repo, "gift", "vote/new")
 	harness.Eventually(t, "the push to show", func() error {
-		if commits := r.gitea.API(t, http.MethodGet, "/repos/acme/mono/pulls/3/commits", ""); commits.String("items", "0", "sha") != later {
+		if commits := r.gitea.API(t, http.MethodGet, "/repos/acme/mono/pulls/3/commits", ""); commits.String(
+			"items", "0", "sha",
+		) != later {
 			return fmt.Errorf("the commits are %v", commits)
 		}
 		return nil
@@ -291,9 +354,12 @@ func (r *previewRig) twoReplicas(t *testing.T) {
 	const keys = "repo: acme/pair, ports: 31001-31012, comment: true"
 	for i := range 3 {
 		// With no ConfigMap, Argo CD leaves the calls to this test.
-		r.applySet(t, fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: %[1]s-%[2]d}, spec: {
+		r.applySet(
+			t,
+			fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: %[1]s-%[2]d}, spec: {
   generators: [{plugin: {configMapRef: {name: none}, input: {parameters: {forge: %[1]s, %[3]s}}}}],
-  template: {metadata: {name: unused}, spec: {project: default, destination: {}}}}}`, r.name, i, keys))
+  template: {metadata: {name: unused}, spec: {project: default, destination: {}}}}}`, r.name, i, keys),
+		)
 	}
 	replicas := []*harness.Replica{r.generator, r.replica(t)}
 	var holders sync.Map
@@ -306,7 +372,10 @@ func (r *previewRig) twoReplicas(t *testing.T) {
 				t.Errorf("got %v, %v", sets, err)
 			}
 			for _, set := range sets {
-				if holder, _ := holders.LoadOrStore(set.String("port"), name+set.String("number")); holder != name+set.String("number") {
+				if holder, _ := holders.LoadOrStore(set.String("port"),
+					name+set.String("number")); holder != name+set.String(
+					"number",
+				) {
 					t.Errorf("port %s went to both %s and %s", set.String("port"), holder, name+set.String("number"))
 				}
 			}

@@ -35,7 +35,8 @@ forges:
 	repo.Git(t, "switch", "--create", "green")
 	repo.Commit(t, harness.Files{"helmfile.yaml": storyHelmfile("green")})
 	repo.Git(t, "push", "origin", "green")
-	gitea.API(t, http.MethodPost, "/repos/acme/shop/pulls", `{"title": "Paint it green", "head": "green", "base": "main"}`)
+	gitea.API(t, http.MethodPost, "/repos/acme/shop/pulls",
+		`{"title": "Paint it green", "head": "green", "base": "main"}`)
 	argo.Apply(t, fmt.Sprintf(storyPreviews, repo.URL))
 	t.Cleanup(func() { argo.Delete(t, "ApplicationSet", harness.ArgoNamespace, "story") })
 	const preview = "story-pr-1"
@@ -48,7 +49,8 @@ forges:
 	expect(preview, "green", "db-2.internal")
 	harness.Eventually(t, "an Event that names the output", func() error {
 		for _, event := range argo.List(t, "Event", harness.ArgoNamespace) {
-			if event.String("involvedObject", "name") == preview && strings.Contains(event.String("message"), "db_host") {
+			if event.String("involvedObject", "name") == preview &&
+				strings.Contains(event.String("message"), "db_host") {
 				return nil
 			}
 		}
@@ -121,7 +123,12 @@ output "db_password" {
 	})
 	harness.Run(t, harness.Command{Program: "terraform", Dir: dir, Args: []string{"init"}})
 	return func(host string) {
-		harness.Run(t, harness.Command{Program: "terraform", Dir: dir, Args: []string{"apply", "-auto-approve", "-var", "host=" + host}})
+		harness.Run(
+			t,
+			harness.Command{
+				Program: "terraform", Dir: dir, Args: []string{"apply", "-auto-approve", "-var", "host=" + host},
+			},
+		)
 	}
 }
 
@@ -141,7 +148,8 @@ stringData: {watch: %s, webhook: %s, generator: %s}
 	}
 
 	// With no Services here, each client is pointed at one replica.
-	argo.Patch(t, "ConfigMap", harness.ArgoNamespace, "bowline", fmt.Sprintf(`{"data": {"baseUrl": %q}}`, replicas[2].URL))
+	argo.Patch(t, "ConfigMap", harness.ArgoNamespace, "bowline",
+		fmt.Sprintf(`{"data": {"baseUrl": %q}}`, replicas[2].URL))
 	argo.RestartPlugin(t, harness.Plugin{Env: []string{
 		"BOWLINE_WATCH_URL=" + replicas[1].URL, "BOWLINE_WATCH_TOKEN_FILE=" + harness.WriteFile(t, "watch", watchToken),
 	}})

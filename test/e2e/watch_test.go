@@ -35,13 +35,16 @@ type watchers struct {
 func newWatchers(t *testing.T, argo *harness.Argo, pluginEnv ...string) watchers {
 	w := watchers{argo, harness.FreeAddress(t), harness.PlantSecret(t), rand.Text()}
 	argo.Apply(t, harness.ReadFile(t, harness.Checkout("manifests", "watch", "rbac.yaml")))
-	argo.RestartPlugin(t, harness.Plugin{Env: append(pluginEnv, "BOWLINE_WATCH_URL=http://"+w.address, "BOWLINE_WATCH_TOKEN="+w.token)})
+	argo.RestartPlugin(t,
+		harness.Plugin{Env: append(pluginEnv, "BOWLINE_WATCH_URL=http://"+w.address, "BOWLINE_WATCH_TOKEN="+w.token)})
 	return w
 }
 
 func (w watchers) start(t *testing.T, address, interval string) *harness.Process {
 	p := harness.Start(t, harness.Command{
-		Name: "bowline-watch", Program: harness.Bowline(t), Args: []string{"watch", "--listen", address, "--interval", interval, "--config", w.argo.ConfigFile},
+		Name:    "bowline-watch",
+		Program: harness.Bowline(t),
+		Args:    []string{"watch", "--listen", address, "--interval", interval, "--config", w.argo.ConfigFile},
 		Env: []string{
 			"KUBECONFIG=" + w.argo.KubeconfigFor(t, harness.ArgoNamespace, "bowline-watch"),
 			"BOWLINE_WATCH_TOKEN=" + w.token, "BOWLINE_WEBHOOK_TOKEN=" + w.webhookToken,
@@ -95,18 +98,24 @@ spec:
 `
 	host, settings := "'<tf:"+source+".host>'", "rollout: true"
 	return harness.NewRepo(t, harness.Files{
-		"plain/bowline.yaml": settings, "plain/config.yaml": configMap(host), "plain/app.yaml": deployment,
-		"kustomize/bowline.yaml": settings, "kustomize/config.yaml": configMap(host), "kustomize/app.yaml": deployment,
-		"kustomize/kustomization.yaml": "resources: [config.yaml, app.yaml]",
-		"helmfile/bowline.yaml":        settings,
-		"helmfile/helmfile.yaml":       "releases: [{name: app, chart: ./chart, values: [{host: " + host + "}]}]",
-		"helmfile/chart/Chart.yaml":    "{apiVersion: v2, name: app, version: 1.0.0}", "helmfile/chart/templates/app.yaml": deployment,
+		"plain/bowline.yaml":                   settings,
+		"plain/config.yaml":                    configMap(host),
+		"plain/app.yaml":                       deployment,
+		"kustomize/bowline.yaml":               settings,
+		"kustomize/config.yaml":                configMap(host),
+		"kustomize/app.yaml":                   deployment,
+		"kustomize/kustomization.yaml":         "resources: [config.yaml, app.yaml]",
+		"helmfile/bowline.yaml":                settings,
+		"helmfile/helmfile.yaml":               "releases: [{name: app, chart: ./chart, values: [{host: " + host + "}]}]",
+		"helmfile/chart/Chart.yaml":            "{apiVersion: v2, name: app, version: 1.0.0}",
+		"helmfile/chart/templates/app.yaml":    deployment,
 		"helmfile/chart/templates/config.yaml": configMap("{{ quote .Values.host }} "),
 		"other/config.yaml":                    configMap("'<tf:" + other + ".host>'"),
 		"secret/secret.yaml":                   "{apiVersion: v1, kind: Secret, metadata: {name: app}, stringData: {password: '<tf:" + source + ".password>'}}",
-		"other/bowline.yaml":                   settings, "secret/bowline.yaml": settings,
-		"preview/config.yaml":  configMap("'<tf:stage.host>'"),
-		"preview/bowline.yaml": "sources: {stage: {from: " + source + ", workspace: 'pr-<var:number>'}}",
+		"other/bowline.yaml":                   settings,
+		"secret/bowline.yaml":                  settings,
+		"preview/config.yaml":                  configMap("'<tf:stage.host>'"),
+		"preview/bowline.yaml":                 "sources: {stage: {from: " + source + ", workspace: 'pr-<var:number>'}}",
 	})
 }
 
@@ -114,11 +123,18 @@ func TestAChangedOutputReachesTheClusterWithoutACommit(t *testing.T) {
 	argo, minio := harness.ArgoCD(t), harness.StartMinIO(t)
 	source, other := harness.UniqueName(t), harness.UniqueName(t)
 	repo := watchedRepo(t, source, other)
-	argo.Configure(t, fmt.Sprintf(`sources:
+	argo.Configure(t, fmt.Sprintf(
+		`sources:
   %s: {backend: s3, config: %s, allowSensitive: true, allow: {repos: [%[3]q], workspaces: [default, "pr-*"]}}
   %s: {backend: local, config: {path: %q}, allow: {repos: [%[3]q]}}`,
-		source, minio.Backend("infra"), repo.URL, other, harness.WriteFile(t, "other.json", `{"host": {"value": "other"}}`)))
-	infra, password := newRootModule(t, "terraform", "s3", minio.Backend("infra"), watchedModule), "password="+harness.PlantSecret(t)
+		source,
+		minio.Backend("infra"),
+		repo.URL,
+		other,
+		harness.WriteFile(t, "other.json", `{"host": {"value": "other"}}`),
+	))
+	infra, password := newRootModule(t, "terraform", "s3", minio.Backend("infra"),
+		watchedModule), "password="+harness.PlantSecret(t)
 	infra.apply(t, "host=one", password)
 
 	w := newWatchers(t, argo)
@@ -156,7 +172,8 @@ func TestAChangedOutputReachesTheClusterWithoutACommit(t *testing.T) {
 
 	t.Log("an apply that changes no output")
 	infra.apply(t, "host=one", password, "size=2")
-	harness.Throughout(t, 3*time.Second, "no refresh", func() error { return wantRefreshes(0, append(renderers, secret, manual)...) })
+	harness.Throughout(t, 3*time.Second, "no refresh",
+		func() error { return wantRefreshes(0, append(renderers, secret, manual)...) })
 
 	t.Log("an apply that changes one")
 	infra.apply(t, "host=two", password)
@@ -174,7 +191,8 @@ func TestAChangedOutputReachesTheClusterWithoutACommit(t *testing.T) {
 	manual.WaitOutOfSync(t)
 	waitHost("one", manual)
 	harness.Eventually(t, "one refresh each", func() error { return wantRefreshes(1, append(renderers, manual)...) })
-	if event := eventsOf(t, argo, manual, "OutputsChanged")[0]; !strings.Contains(event, "with the next commit") || !strings.HasSuffix(event, "changed: host.") {
+	if event := eventsOf(t, argo, manual, "OutputsChanged")[0]; !strings.Contains(event, "with the next commit") ||
+		!strings.HasSuffix(event, "changed: host.") {
 		t.Errorf("the Event is %q", event)
 	}
 	if err := wantRefreshes(0, secret); err != nil {
@@ -211,7 +229,8 @@ spec:
 	leader := harness.FreeAddress(t)
 	w.start(t, leader, "1h")
 	harness.Eventually(t, "the Secret's refresh", func() error { return wantRefreshes(1, secret) })
-	argo.WaitValue(t, "Secret", secret.Namespace, "app", base64.StdEncoding.EncodeToString([]byte(rotated)), "data", "password")
+	argo.WaitValue(t, "Secret", secret.Namespace, "app", base64.StdEncoding.EncodeToString([]byte(rotated)), "data",
+		"password")
 
 	t.Log("a webhook to the replica that does not lead")
 	w.start(t, w.address, "1h")
@@ -237,15 +256,26 @@ func TestAProjectWithoutPermissionGetsNoValue(t *testing.T) {
 	t.Parallel()
 	argo, source := harness.ArgoCD(t), harness.UniqueName(t)
 	state := harness.WriteFile(t, "outputs.json", fmt.Sprintf(`{"host": {"value": %q}}`, harness.PlantSecret(t)))
-	argo.Configure(t, fmt.Sprintf("sources: {%s: {backend: local, config: {path: %q}, allow: {projects: [platform]}}}", source, state))
-	repo := harness.NewRepo(t, harness.Files{"bowline.yaml": "", "app.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {host: \"<tf:" + source + ".host | default 'x'>\"}}"})
+	argo.Configure(
+		t,
+		fmt.Sprintf("sources: {%s: {backend: local, config: {path: %q}, allow: {projects: [platform]}}}", source,
+			state),
+	)
+	repo := harness.NewRepo(
+		t,
+		harness.Files{
+			"bowline.yaml": "",
+			"app.yaml":     "{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {host: \"<tf:" + source + ".host | default 'x'>\"}}",
+		},
+	)
 	app := argo.CreateApp(t, harness.AppSpec{RepoURL: repo.URL})
 	want := `project "default" may not use it`
 	if harness.ArgoVersion() == "2.14" {
 		want = "which Argo CD sends only from 3.0 on"
 	}
 	app.WaitError(t, want)
-	if _, err := argo.Get("ConfigMap", app.Namespace, "app"); err == nil || strings.Contains(app.Get(t).String(), "planted") {
+	if _, err := argo.Get("ConfigMap", app.Namespace, "app"); err == nil ||
+		strings.Contains(app.Get(t).String(), "planted") {
 		t.Error("the Application got something")
 	}
 }

@@ -50,7 +50,10 @@ func StartGitea(t testing.TB) *Gitea {
 	check(t, err)
 	WriteFiles(t, dir, Files{"app.ini": fmt.Sprintf(giteaSettings, account.Username, dir, Port(address))})
 	gitea := func(args ...string) Command {
-		return Command{Program: "gitea", Args: append([]string{"--config", dir + "/app.ini"}, args...), Env: []string{"USER=" + account.Username}}
+		return Command{
+			Program: "gitea", Args: append([]string{"--config", dir + "/app.ini"}, args...),
+			Env: []string{"USER=" + account.Username},
+		}
 	}
 	g := &Gitea{URL: "http://" + address, User: "acme", Password: rand.Text()}
 	Run(t, gitea("migrate"))
@@ -58,7 +61,8 @@ func StartGitea(t testing.TB) *Gitea {
 		"--email", "acme@example.com", "--must-change-password=false"))
 	g.Process = Start(t, gitea("web"))
 	g.WaitHealthy(t, g.URL+"/api/healthz")
-	g.Token = g.API(t, http.MethodPost, "/users/"+g.User+"/tokens", `{"name": "test", "scopes": ["all"]}`).String("sha1")
+	g.Token = g.API(t, http.MethodPost, "/users/"+g.User+"/tokens", `{"name": "test", "scopes": ["all"]}`).
+		String("sha1")
 	return g
 }
 

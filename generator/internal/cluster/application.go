@@ -100,7 +100,9 @@ func (s status) of(wanted sources) preview.ApplicationStatus {
 	case !wanted.within(s.Sync.ComparedTo):
 		return preview.ApplicationStatus{}
 	}
-	found := preview.ApplicationStatus{Sync: s.Sync.Status, Revisions: s.Sync.list(), RenderFailed: has("ComparisonError")}
+	found := preview.ApplicationStatus{
+		Sync: s.Sync.Status, Revisions: s.Sync.list(), RenderFailed: has("ComparisonError"),
+	}
 	phase, result := s.OperationState.Phase, s.OperationState.SyncResult
 	tried := wanted.within(result.sources) && slices.Equal(result.list(), found.Revisions)
 	found.SyncFailed = tried && (phase == "Failed" || phase == "Error")

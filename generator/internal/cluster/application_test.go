@@ -26,23 +26,25 @@ func TestStatusIsOnlyThatOfThePresentSpec(t *testing.T) {
 		return compared("OutOfSync", "source: NEW") +
 			", operationState: {phase: " + phase + ", syncResult: {source: " + source + "}}"
 	}
-	const broken = ", conditions: [{type: ComparisonError}]"
+	const blank, broken = "source: {repoURL: ''}, ", ", conditions: [{type: ComparisonError}]"
 	for name, c := range map[string]struct {
 		spec, status string
 		want         status
 	}{
-		"compared":               {one, compared("Synced", "source: NEW"), healthy},
-		"an older commit":        {one, compared("Synced", "source: OLD"), status{}},
-		"an older parameter":     {one, compared("Synced", "source: EDITED"), status{}},
-		"empty fields":           {"{source: {repoURL: r, path: '', helm: {}}}", compared("Synced", "source: {repoURL: r}"), healthy},
-		"several":                {several, compared("Synced", "source: {repoURL: ''}, sources: [CHART, NEW]"), healthy},
-		"several, older":         {several, compared("Synced", "source: {repoURL: ''}, sources: [CHART, OLD]"), status{}},
-		"not synced yet":         {one, synced("Succeeded", "OLD"), outOfSync},
-		"being synced":           {one, synced("Running", "NEW"), outOfSync},
-		"drifted after a sync":   {one, synced("Succeeded", "NEW"), status{Sync: "OutOfSync", Health: "Healthy"}},
-		"a failed sync":          {one, synced("Failed", "NEW"), status{Sync: "OutOfSync", SyncFailed: true}},
-		"an older failed sync":   {one, synced("Failed", "OLD"), outOfSync},
-		"a failed render":        {one, compared("Unknown", "source: NEW") + broken, status{Sync: "Unknown", RenderFailed: true}},
+		"compared":           {one, compared("Synced", "source: NEW"), healthy},
+		"an older commit":    {one, compared("Synced", "source: OLD"), status{}},
+		"an older parameter": {one, compared("Synced", "source: EDITED"), status{}},
+		"empty fields": {"{source: {repoURL: r, path: '', helm: {}}}",
+			compared("Synced", "source: {repoURL: r}"), healthy},
+		"several":              {several, compared("Synced", blank+"sources: [CHART, NEW]"), healthy},
+		"several, older":       {several, compared("Synced", blank+"sources: [CHART, OLD]"), status{}},
+		"not synced yet":       {one, synced("Succeeded", "OLD"), outOfSync},
+		"being synced":         {one, synced("Running", "NEW"), outOfSync},
+		"drifted after a sync": {one, synced("Succeeded", "NEW"), status{Sync: "OutOfSync", Health: "Healthy"}},
+		"a failed sync":        {one, synced("Failed", "NEW"), status{Sync: "OutOfSync", SyncFailed: true}},
+		"an older failed sync": {one, synced("Failed", "OLD"), outOfSync},
+		"a failed render": {one, compared("Unknown", "source: NEW") + broken,
+			status{Sync: "Unknown", RenderFailed: true}},
 		"an older failed render": {one, compared("Unknown", "source: OLD") + broken, status{}},
 		"an invalid spec":        {one, "conditions: [{type: InvalidSpecError}]", status{RenderFailed: true}},
 	} {

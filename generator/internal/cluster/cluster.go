@@ -27,8 +27,10 @@ import (
 const listFor = 3 * time.Second
 
 var (
-	applicationSets = schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: "applicationsets"}
-	configMaps      = schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}
+	applicationSets = schema.GroupVersionResource{
+		Group: "argoproj.io", Version: "v1alpha1", Resource: "applicationsets",
+	}
+	configMaps = schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}
 )
 
 // Cluster reads Argo CD's objects in some namespaces.
@@ -52,7 +54,10 @@ func New(config *rest.Config, namespaces []string) (*Cluster, error) {
 	return &Cluster{client: client, namespaces: namespaces}, err
 }
 
-func (c *Cluster) each(ctx context.Context, resource schema.GroupVersionResource, selector string, visit func(*unstructured.Unstructured) error) error {
+func (c *Cluster) each(
+	ctx context.Context, resource schema.GroupVersionResource, selector string,
+	visit func(*unstructured.Unstructured) error,
+) error {
 	for _, namespace := range c.namespaces {
 		for options := (meta.ListOptions{FieldSelector: selector, Limit: 100}); ; {
 			page, err := c.client.Resource(resource).Namespace(namespace).List(ctx, options)
@@ -112,9 +117,12 @@ func (g generators) addInputs(set *preview.ApplicationSet) {
 // Refresh makes Argo CD call the generator for an ApplicationSet now.
 func (c *Cluster) Refresh(ctx context.Context, name string) error {
 	// Argo CD leaves its own annotation in place after an error, so the time is what makes this a change.
-	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"argocd.argoproj.io/application-set-refresh":"true","bowline/refreshed":%q}}}`, time.Now().UTC().Format(time.RFC3339Nano))
+	const annotations = `{"argocd.argoproj.io/application-set-refresh":"true","bowline/refreshed":%q}`
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":`+annotations+`}}`, time.Now().UTC().Format(time.RFC3339Nano))
 	return c.each(ctx, applicationSets, named(name), func(set *unstructured.Unstructured) error {
-		_, err := c.client.Resource(applicationSets).Namespace(set.GetNamespace()).Patch(ctx, name, types.MergePatchType, patch, meta.PatchOptions{FieldManager: "bowline"})
+		_, err := c.client.Resource(applicationSets).
+			Namespace(set.GetNamespace()).
+			Patch(ctx, name, types.MergePatchType, patch, meta.PatchOptions{FieldManager: "bowline"})
 		if apierrors.IsNotFound(err) {
 			return nil
 		}

@@ -59,7 +59,8 @@ func (s store) Save(ctx context.Context, name string, data []byte, version strin
 	switch {
 	case err != nil:
 	case data == nil:
-		err = s.configMaps.Delete(ctx, object.GetName(), meta.DeleteOptions{Preconditions: &meta.Preconditions{ResourceVersion: &version}})
+		err = s.configMaps.Delete(ctx, object.GetName(),
+			meta.DeleteOptions{Preconditions: &meta.Preconditions{ResourceVersion: &version}})
 	case version == "":
 		_, err = s.configMaps.Create(ctx, object, meta.CreateOptions{})
 	default:
@@ -77,7 +78,9 @@ func configMap(name string, data []byte, version string) (*unstructured.Unstruct
 	object.SetKind("ConfigMap")
 	object.SetName(name)
 	object.SetResourceVersion(version)
-	object.SetLabels(map[string]string{"app.kubernetes.io/managed-by": "bowline", "app.kubernetes.io/component": "preview-record"})
+	object.SetLabels(
+		map[string]string{"app.kubernetes.io/managed-by": "bowline", "app.kubernetes.io/component": "preview-record"},
+	)
 	if len(data) <= packAbove {
 		return object, unstructured.SetNestedField(object.Object, string(data), "data", plainKey)
 	}
@@ -87,5 +90,6 @@ func configMap(name string, data []byte, version string) (*unstructured.Unstruct
 	if err = errors.Join(err, packer.Close()); err != nil {
 		return nil, err
 	}
-	return object, unstructured.SetNestedField(object.Object, base64.StdEncoding.EncodeToString(packed.Bytes()), "binaryData", packedKey)
+	return object, unstructured.SetNestedField(object.Object, base64.StdEncoding.EncodeToString(packed.Bytes()),
+		"binaryData", packedKey)
 }

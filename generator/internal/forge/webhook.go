@@ -31,7 +31,9 @@ func SameSecret(given, secret string) bool {
 func Payload[T any](body []byte) (T, error) {
 	var payload T
 	if json.Unmarshal(body, &payload) != nil {
-		return payload, errors.New("the webhook's body is not the JSON of an event; set its content type to application/json")
+		return payload, errors.New(
+			"the webhook's body is not the JSON of an event; set its content type to application/json",
+		)
 	}
 	return payload, nil
 }

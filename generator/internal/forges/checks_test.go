@@ -34,9 +34,11 @@ func TestContractResultOfACheck(t *testing.T) {
 		"only a skipped run":            {[]ft.Check{one(skipped)}, skipped, "bitbucket bitbucket-server"},
 		"an unknown state":              {[]ft.Check{one(ft.Unknown)}, pending, ""},
 		"a status":                      {[]ft.Check{build(passed, 1, ft.AsStatus)}, passed, ""},
-		"a failed status beside a run":  {[]ft.Check{build(failed, 1, ft.AsStatus), other}, failed, "gitea azuredevops"},
-		"a success on the merge":        {[]ft.Check{build(passed, 1, ft.OnMerge)}, passed, ""},
-		"a failure on the merge":        {[]ft.Check{build(failed, 1, ft.OnMerge)}, failed, ""},
+		"a failed status beside a run": {
+			[]ft.Check{build(failed, 1, ft.AsStatus), other}, failed, "gitea azuredevops",
+		},
+		"a success on the merge": {[]ft.Check{build(passed, 1, ft.OnMerge)}, passed, ""},
+		"a failure on the merge": {[]ft.Check{build(failed, 1, ft.OnMerge)}, failed, ""},
 	}
 	everyForge(t, func(t *testing.T, f *ft.Forge, repo forges.Repository) {
 		f.Open(1, ft.Push("b"), ft.Push("c"))

@@ -18,7 +18,10 @@ import (
 
 func open(t *testing.T, f *forgetest.Forge) forges.Repository {
 	t.Helper()
-	return must((&forges.Pool{Now: f.Clock}).Open(&config.Operator{Forges: map[string]config.Forge{"forge": f.Entry}}, "forge", f.Repo))(t)
+	return must(
+		(&forges.Pool{Now: f.Clock}).Open(&config.Operator{Forges: map[string]config.Forge{"forge": f.Entry}}, "forge",
+			f.Repo),
+	)(t)
 }
 
 func must[T any](value T, err error) func(*testing.T) T {
@@ -104,7 +107,8 @@ func TestContractFollowsEveryPage(t *testing.T) {
 				name := fmt.Sprint("n", i)
 				p.Files, paths = append(p.Files, [2]string{name}), append(paths, name)
 				p.Comments = append(p.Comments, forge.Comment{ID: int64(1001 + i), Body: name})
-				f.Branches, f.Checks[sha] = append(f.Branches, name), append(f.Checks[sha], forgetest.Check{Name: name, Result: forge.Passed})
+				f.Branches, f.Checks[sha] = append(f.Branches,
+					name), append(f.Checks[sha], forgetest.Check{Name: name, Result: forge.Passed})
 			}
 		})
 		equal(t, "pull requests", len(must(repo.Open(t.Context()))(t)), many)
@@ -130,10 +134,12 @@ func TestContractSeesAPageBehindAnUnchangedOne(t *testing.T) {
 func TestContractCommitsAndChecks(t *testing.T) {
 	everyForge(t, func(t *testing.T, f *forgetest.Forge, repo forges.Repository) {
 		f.Open(1, forgetest.Push("b"), forgetest.Push("c"))
-		equal(t, "commits", must(repo.Commits(t.Context(), 1))(t), []string{forgetest.SHA("c"), forgetest.SHA("b"), forgetest.SHA("1a")})
+		equal(t, "commits", must(repo.Commits(t.Context(), 1))(t),
+			[]string{forgetest.SHA("c"), forgetest.SHA("b"), forgetest.SHA("1a")})
 		want := map[string]forge.Result{"build": forge.Passed, "ci/test": forge.Failed, "lint": forge.Pending}
 		for name, result := range want {
-			f.Checks[forgetest.SHA("c")] = append(f.Checks[forgetest.SHA("c")], forgetest.Check{Name: name, Result: (result + 1) % 3}, forgetest.Check{Name: name, Result: result})
+			f.Checks[forgetest.SHA("c")] = append(f.Checks[forgetest.SHA("c")],
+				forgetest.Check{Name: name, Result: (result + 1) % 3}, forgetest.Check{Name: name, Result: result})
 		}
 		got := must(repo.Checks(t.Context(), 1, forgetest.SHA("c"), []string{"build", "ci/test", "lint"}))(t)
 		for name, result := range want {
@@ -141,7 +147,8 @@ func TestContractCommitsAndChecks(t *testing.T) {
 				t.Errorf("%s is %v, want the latest result, %v", name, found, result)
 			}
 		}
-		equal(t, "checks of another commit", len(must(repo.Checks(t.Context(), 1, forgetest.SHA("b"), []string{"build"}))(t)), 0)
+		equal(t, "checks of another commit",
+			len(must(repo.Checks(t.Context(), 1, forgetest.SHA("b"), []string{"build"}))(t)), 0)
 	})
 }
 
@@ -186,7 +193,8 @@ func TestContractWrongTokenIsExplainedAndNotRepeated(t *testing.T) {
 	everyForge(t, func(t *testing.T, f *forgetest.Forge, _ forges.Repository) {
 		f.Entry.TokenFile = forgetest.File(t, "mistyped-secret")
 		_, err := open(t, f).Open(t.Context())
-		if err == nil || !strings.Contains(err.Error(), "check its credentials") || strings.Contains(err.Error(), "mistyped") {
+		if err == nil || !strings.Contains(err.Error(), "check its credentials") ||
+			strings.Contains(err.Error(), "mistyped") {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -201,7 +209,8 @@ func TestContractUnchangedListCostsOnly304s(t *testing.T) {
 		first := must(repo.Open(t.Context()))(t)
 		f.Requests()
 		equal(t, "the second list", must(repo.Open(t.Context()))(t), first)
-		if requests := f.Requests(); len(requests) < 2 || slices.ContainsFunc(requests, func(r string) bool { return !strings.HasPrefix(r, "304") }) {
+		if requests := f.Requests(); len(requests) < 2 ||
+			slices.ContainsFunc(requests, func(r string) bool { return !strings.HasPrefix(r, "304") }) {
 			t.Errorf("requests: %q", requests)
 		}
 	})

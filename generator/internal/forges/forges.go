@@ -88,7 +88,8 @@ func (p *Pool) Open(operator *config.Operator, name, repo string) (Repository, e
 		known = entry.Address() != ""
 	}
 	if !known {
-		return Repository{}, fmt.Errorf("unknown forge %q%s; the operator can add it to forges", name, suggest.Hint(name, slices.Collect(maps.Keys(operator.Forges))))
+		hint := suggest.Hint(name, slices.Collect(maps.Keys(operator.Forges)))
+		return Repository{}, fmt.Errorf("unknown forge %q%s; the operator can add it to forges", name, hint)
 	}
 	driver := Drivers[entry.Type]
 	path, err := split(repo, driver)
@@ -96,21 +97,25 @@ func (p *Pool) Open(operator *config.Operator, name, repo string) (Repository, e
 		return Repository{}, err
 	}
 	if p.Getenv == nil && !entry.Serves(repo) {
-		return Repository{}, fmt.Errorf("repository %q is not allowed; the operator can add it to forges.%s.allow.repos", repo, name)
+		return Repository{}, fmt.Errorf(
+			"repository %q is not allowed; the operator can add it to forges.%s.allow.repos", repo, name,
+		)
 	}
 	client, credential, err := p.connect(name, entry)
 	if err != nil {
 		return Repository{}, fmt.Errorf("cannot connect to forge %s: %w", name, err)
 	}
 	opened, err := driver.Repository(client, entry.Address(), path)
-	return Repository{opened, driver, entry.Type, name + " " + entry.Address() + " " + strings.ToLower(repo), credential}, err
+	key := name + " " + entry.Address() + " " + strings.ToLower(repo)
+	return Repository{opened, driver, entry.Type, key, credential}, err
 }
 
 // split refuses any part that could lead a URL out of the repository that the operator allowed.
 func split(repo string, driver forge.Driver) ([]string, error) {
 	path, want := strings.Split(repo, "/"), strings.Count(driver.Path, "/")+1
 	bad := func(part string) bool {
-		return strings.Trim(part, ". ") == "" || strings.ContainsAny(part, `\?#%:;*{}`) || strings.ContainsFunc(part, unicode.IsControl)
+		return strings.Trim(part, ". ") == "" || strings.ContainsAny(part, `\?#%:;*{}`) ||
+			strings.ContainsFunc(part, unicode.IsControl)
 	}
 	if len(path) < want || len(path) > want && !driver.Nested || slices.ContainsFunc(path, bad) {
 		return nil, fmt.Errorf("%q is not a repository's name; write it as %s", repo, driver.Path)
@@ -129,7 +134,8 @@ func (p *Pool) connect(name string, entry config.Forge) (*http.Client, string, e
 			return nil, "", err
 		}
 	}
-	identity := sha256.Sum256(fmt.Appendf(nil, "%q %v", []string{entry.Type, entry.Address(), entry.Username, credential, authorities}, entry.App))
+	settings := []string{entry.Type, entry.Address(), entry.Username, credential, authorities}
+	identity := sha256.Sum256(fmt.Appendf(nil, "%q %v", settings, entry.App))
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -164,7 +170,10 @@ func (p *Pool) credential(entry config.Forge) (string, error) {
 }
 
 func (p *Pool) dial(name string, entry config.Forge, credential, authorities string) (*connection, error) {
-	base := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: upstream.Concurrency, IdleConnTimeout: 90 * time.Second}
+	base := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: upstream.Concurrency,
+		IdleConnTimeout: 90 * time.Second,
+	}
 	if authorities != "" {
 		roots, err := x509.SystemCertPool()
 		if err != nil {

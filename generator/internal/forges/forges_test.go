@@ -73,10 +73,14 @@ func TestOperatorsEntryIsChecked(t *testing.T) {
 func TestPersonUsesTheirOwnToken(t *testing.T) {
 	f := forgetest.Start(t, "gitea")
 	f.Entry.TokenFile, f.Entry.Allow = "", nil
-	pool := &forges.Pool{Now: f.Clock, Getenv: func(name string) string { return map[string]string{"GITEA_TOKEN": forgetest.Token}[name] }}
+	pool := &forges.Pool{
+		Now:    f.Clock,
+		Getenv: func(name string) string { return map[string]string{"GITEA_TOKEN": forgetest.Token}[name] },
+	}
 	repo := must(pool.Open(&config.Operator{Forges: map[string]config.Forge{"f": f.Entry}}, "f", "any/repo"))(t)
 	must(repo.Open(t.Context()))(t)
-	equal(t, "the type of a forge that no file declares", must(pool.Open(&config.Operator{}, "github", "any/repo"))(t).Type, "github")
+	equal(t, "the type of a forge that no file declares",
+		must(pool.Open(&config.Operator{}, "github", "any/repo"))(t).Type, "github")
 }
 
 func TestRotatedTokenIsPickedUp(t *testing.T) {
@@ -94,12 +98,14 @@ func TestGitHubAppOnEnterpriseWithItsOwnCA(t *testing.T) {
 	f.Open(1)
 	var logins atomic.Int32
 	f.Before = func(w http.ResponseWriter, r *http.Request) bool {
-		if r.URL.Path != "/api/v3/app/installations/34/access_tokens" || !strings.HasPrefix(r.Header.Get("Authorization"), "Bearer ey") {
+		if r.URL.Path != "/api/v3/app/installations/34/access_tokens" ||
+			!strings.HasPrefix(r.Header.Get("Authorization"), "Bearer ey") {
 			return false
 		}
 		logins.Add(1)
 		w.WriteHeader(http.StatusCreated)
-		fmt.Fprintf(w, `{"token": %q, "expires_at": %q}`, forgetest.Token, time.Now().Add(time.Hour).Format(time.RFC3339))
+		fmt.Fprintf(w, `{"token": %q, "expires_at": %q}`, forgetest.Token,
+			time.Now().Add(time.Hour).Format(time.RFC3339))
 		return true
 	}
 	secure := httptest.NewTLSServer(f)
@@ -109,7 +115,9 @@ func TestGitHubAppOnEnterpriseWithItsOwnCA(t *testing.T) {
 	}
 	key := must(rsa.GenerateKey(rand.Reader, 2048))(t)
 	f.Entry.API, f.Entry.TokenFile, f.Entry.CAFile = secure.URL, "", file("CERTIFICATE", secure.Certificate().Raw)
-	f.Entry.App = &config.GitHubApp{ID: 12, InstallationID: 34, PrivateKeyFile: file("RSA PRIVATE KEY", x509.MarshalPKCS1PrivateKey(key))}
+	f.Entry.App = &config.GitHubApp{
+		ID: 12, InstallationID: 34, PrivateKeyFile: file("RSA PRIVATE KEY", x509.MarshalPKCS1PrivateKey(key)),
+	}
 	repo := open(t, f)
 	for range 2 {
 		equal(t, "pull requests", len(must(repo.Open(t.Context()))(t)), 1)
@@ -129,7 +137,9 @@ func TestGitHubRoot(t *testing.T) {
 }
 
 func TestTokenDoesNotFollowARedirectElsewhere(t *testing.T) {
-	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the other server was asked") }))
+	other := httptest.NewServer(
+		http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the other server was asked") }),
+	)
 	defer other.Close()
 	everyForge(t, func(t *testing.T, f *forgetest.Forge, repo forges.Repository) {
 		f.Before = func(w http.ResponseWriter, r *http.Request) bool {

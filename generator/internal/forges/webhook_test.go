@@ -31,11 +31,29 @@ var deliveries = []struct{ forge, event, body, repo string }{
 	{"bitbucket", "repo:commit_status_updated", fullName, "acme/vote"},
 	{"bitbucket", "pullrequest:comment_created", fullName, "acme/vote"},
 	{"bitbucket", "pullrequest:approved", fullName, ""},
-	{"bitbucket-server", "pr:opened", `{"pullRequest": {"toRef": {"repository": {"slug": "vote", "project": {"key": "ACME"}}}}}`, "ACME/vote"},
-	{"bitbucket-server", "repo:refs_changed", `{"repository": {"slug": "vote", "project": {"key": "ACME"}}}`, "ACME/vote"},
+	{
+		"bitbucket-server",
+		"pr:opened",
+		`{"pullRequest": {"toRef": {"repository": {"slug": "vote", "project": {"key": "ACME"}}}}}`,
+		"ACME/vote",
+	},
+	{
+		"bitbucket-server",
+		"repo:refs_changed",
+		`{"repository": {"slug": "vote", "project": {"key": "ACME"}}}`,
+		"ACME/vote",
+	},
 	{"bitbucket-server", "diagnostics:ping", `{}`, ""},
-	{"azuredevops", "", `{"eventType": "git.pullrequest.updated", "resource": {"repository": {"name": "vote", "project": {"name": "Web"}}}}`, "*/Web/vote"},
-	{"azuredevops", "", `{"eventType": "build.complete", "resource": {"project": {"name": "Web"}, "repository": {"name": "vote"}}}`, "*/Web/vote"},
+	{
+		"azuredevops", "",
+		`{"eventType": "git.pullrequest.updated", "resource": {"repository": {"name": "vote", "project": {"name": "Web"}}}}`,
+		"*/Web/vote",
+	},
+	{
+		"azuredevops", "",
+		`{"eventType": "build.complete", "resource": {"project": {"name": "Web"}, "repository": {"name": "vote"}}}`,
+		"*/Web/vote",
+	},
 	{"azuredevops", "", `{"eventType": "workitem.updated", "resource": {}}`, ""},
 }
 
@@ -60,7 +78,8 @@ func headers(forgeType, event string, body []byte, secret string) http.Header {
 
 func TestWebhookNamesTheRepository(t *testing.T) {
 	for _, d := range deliveries {
-		repo, err := forges.Drivers[d.forge].Webhook(headers(d.forge, d.event, []byte(d.body), "secret"), []byte(d.body), "secret")
+		repo, err := forges.Drivers[d.forge].Webhook(headers(d.forge, d.event, []byte(d.body), "secret"),
+			[]byte(d.body), "secret")
 		if err != nil || repo != d.repo {
 			t.Errorf("%s %s: got %q, %v; want %q", d.forge, d.event, repo, err, d.repo)
 		}
@@ -76,11 +95,14 @@ func FuzzWebhook(f *testing.F) {
 	f.Fuzz(func(t *testing.T, event string, body []byte) {
 		for name, driver := range forges.Drivers {
 			for _, header := range []http.Header{{}, headers(name, event, body, ""), headers(name, event, body, "guess")} {
-				if repo, err := driver.Webhook(header, body, "secret"); repo != "" || !errors.Is(err, forge.ErrSignature) {
+				if repo, err := driver.Webhook(header, body, "secret"); repo != "" ||
+					!errors.Is(err, forge.ErrSignature) {
 					t.Errorf("%s took a delivery without the secret: %q, %v", name, repo, err)
 				}
 			}
-			if _, err := driver.Webhook(headers(name, event, body, "secret"), body, "secret"); errors.Is(err, forge.ErrSignature) {
+			if _, err := driver.Webhook(headers(name, event, body, "secret"), body, "secret"); errors.Is(
+				err, forge.ErrSignature,
+			) {
 				t.Errorf("%s refused a right signature", name)
 			}
 		}

@@ -57,7 +57,10 @@ func (f *Forge) azure() {
 		skip := c.number("$skip", 0)
 		files, more := window(c.pull.Files, skip, 100)
 		return object{"nextSkip": pick(more, skip+100, 0), "changeEntries": each(files, func(file [2]string) object {
-			return object{"item": object{"path": "/" + file[0]}, "originalPath": pick[any](file[1] == "", nil, "/"+file[1])}
+			return object{
+				"item":         object{"path": "/" + file[0]},
+				"originalPath": pick[any](file[1] == "", nil, "/"+file[1]),
+			}
 		})}
 	})
 	f.on("GET "+azureRequest+"/commits", func(c call) any { return azureList(keyed("commitId", c.pull.Commits)) })

@@ -66,7 +66,9 @@ func (f *Forge) bitbucket() {
 	})
 	f.on("GET "+root+"commit/{sha}/statuses", func(c call) any {
 		return page(c, each(f.reports(c.PathValue("sha"), bitbucketWords), func(r report) object {
-			return object{"key": buildKey(r), "name": r.Name, "state": r.state, "updated_on": time.Unix(int64(r.order), 0)}
+			return object{
+				"key": buildKey(r), "name": r.Name, "state": r.state, "updated_on": time.Unix(int64(r.order), 0),
+			}
 		}))
 	})
 	f.on("POST "+root+"commit/{sha}/statuses/build", f.postBuild)
@@ -122,7 +124,11 @@ func (f *Forge) bitbucketServer() {
 	f.on("GET "+root+"branches", func(c call) any { return page(c, keyed("displayId", f.Branches), 40) })
 	f.on("GET "+request+"/activities", func(c call) any {
 		activities := each(c.pull.Comments, func(c forge.Comment) object {
-			return object{"action": "COMMENTED", "commentAction": "ADDED", "comment": object{"id": c.ID, "text": c.Body}}
+			return object{
+				"action":        "COMMENTED",
+				"commentAction": "ADDED",
+				"comment":       object{"id": c.ID, "text": c.Body},
+			}
 		})
 		slices.Reverse(activities)
 		return page(c, append(activities, object{"action": "OPENED"}), 40)

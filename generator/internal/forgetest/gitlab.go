@@ -45,7 +45,8 @@ func (f *Forge) gitlab() {
 			cut := c.pull.DiffTooLarge && len(versions) == 0
 			versions = append(versions, object{
 				"id": i + 1, "head_commit_sha": push.Commit, "created_at": push.At,
-				"state": pick(cut, "overflow", "collected"), "real_size": fmt.Sprint(len(c.pull.Files), pick(cut, "+", "")),
+				"state":     pick(cut, "overflow", "collected"),
+				"real_size": fmt.Sprint(len(c.pull.Files), pick(cut, "+", "")),
 			})
 		}
 		return linked(c, versions, 100)

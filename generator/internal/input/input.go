@@ -74,7 +74,8 @@ func Parse(parameters json.RawMessage) (*Input, error) {
 	in, err := parse(parameters)
 	if err != nil {
 		// The lines are those of Argo CD's request, which nobody sees.
-		return nil, fmt.Errorf("bad input.parameters: %s", strings.ReplaceAll(lineNumber.ReplaceAllString(err.Error(), ""), "\n", "; "))
+		problems := lineNumber.ReplaceAllString(err.Error(), "")
+		return nil, fmt.Errorf("bad input.parameters: %s", strings.ReplaceAll(problems, "\n", "; "))
 	}
 	return in, nil
 }
@@ -110,13 +111,16 @@ func (in *Input) checkOutputs() error {
 	seen := map[string]bool{}
 	for _, source := range in.Outputs {
 		if source.Name == "" {
-			return errors.New("each of outputs needs a source, as in [infra] or [{source: shop, workspace: pr-{number}}]")
+			return errors.New(
+				"each of outputs needs a source, as in [infra] or [{source: shop, workspace: pr-{number}}]",
+			)
 		}
 		if seen[source.Name] {
 			return fmt.Errorf("outputs names the source %s twice; keep one", source.Name)
 		}
 		seen[source.Name] = true
-		if err := errors.Join(source.Workspace.check("outputs.workspace", stableFields), source.Namespace.check("outputs.namespace", stableFields)); err != nil {
+		workspace := source.Workspace.check("outputs.workspace", stableFields)
+		if err := errors.Join(workspace, source.Namespace.check("outputs.namespace", stableFields)); err != nil {
 			return err
 		}
 	}

@@ -91,7 +91,8 @@ func TestPaths(t *testing.T) {
 // Records are found by this digest, so it may depend on neither key order nor the release.
 func TestDigestIsStable(t *testing.T) {
 	a, b := mustParse(t, repo+`"limit": 2`), mustParse(t, `"limit":2,"repo":"acme/vote","forge":"f"`)
-	if a.Digest != b.Digest || a.Digest != Digest(`{"forge":"f","limit":2,"repo":"acme/vote"}`) || Digest("abc") != "ba7816bf8f01cfea4141" {
+	if a.Digest != b.Digest || a.Digest != Digest(`{"forge":"f","limit":2,"repo":"acme/vote"}`) ||
+		Digest("abc") != "ba7816bf8f01cfea4141" {
 		t.Errorf("digests %s and %s", a.Digest, b.Digest)
 	}
 }

@@ -20,7 +20,9 @@ type Pattern struct{ compiled *regexp.Regexp }
 // UnmarshalYAML compiles the pattern.
 func (p *Pattern) UnmarshalYAML(node *yaml.Node) (err error) {
 	if node.Kind != yaml.ScalarNode {
-		return errors.New("branchMatch, targetBranchMatch and titleMatch each take one regular expression; join several with |")
+		return errors.New(
+			"branchMatch, targetBranchMatch and titleMatch each take one regular expression; join several with |",
+		)
 	}
 	if p.compiled, err = regexp.Compile(node.Value); err != nil {
 		return fmt.Errorf("%q is not a regular expression: %w", node.Value, err)

@@ -64,14 +64,15 @@ func (p *pass) commitOf(c *candidate, history []string, application Application,
 	// Without this, it may be for the pull request with this number in another repository.
 	name := previewName(p.in.Forge, p.in.Repo, c.Number)
 	own := numbered && (application.isOf(p.in.Repo) || strings.Contains(application.Name+application.Spec, name))
-	if i := slices.IndexFunc(history, func(sha string) bool { return sameCommit(sha, pinned) }); i >= 0 {
+	inHistory := slices.IndexFunc(history, func(sha string) bool { return sameCommit(sha, pinned) })
+	if inHistory >= 0 {
 		// Of two spellings of one hash, the longer sorts last.
-		pinned = max(pinned, history[i])
+		pinned = max(pinned, history[inHistory])
 	}
 	// A template may pass on latest_sha, or a title, beside the commit that runs.
 	several := len(slices.Compact(slices.Sorted(slices.Values(slices.Concat(mentioned, hashes))))) > 1
 	switch {
-	case pinned != "" && (own || slices.ContainsFunc(mentioned, func(sha string) bool { return sameCommit(sha, pinned) })):
+	case pinned != "" && (own || inHistory >= 0):
 		commit.SHA = pinned
 	case several && p.needsApproval(c):
 		// A wrong guess would run what nobody approved, so it waits for its label again.

@@ -62,7 +62,8 @@ func TestCommentRepeatsNothingThatAnAuthorWrote(t *testing.T) {
 	for _, title := range []string{"/close\n@team", ""} {
 		w.ask(keys)
 		w.publish()
-		if body := w.Pulls[1].Comments[0].Body; strings.Contains(body, "@") || strings.Contains(body, "evil") || strings.Contains(body, "<img") {
+		if body := w.Pulls[1].Comments[0].Body; strings.Contains(body, "@") || strings.Contains(body, "evil") ||
+			strings.Contains(body, "<img") {
 			t.Errorf("the comment is:\n%s", body)
 		}
 		w.Change(1, func(p *ft.Pull) { p.Title = title })

@@ -39,7 +39,8 @@ var listOfPullRequests = regexp.MustCompile(`(?i)/(pulls|merge_requests|pull-?re
 
 // isShared reports whether no pull request can be decided on without a call.
 func isShared(call string) bool {
-	return listOfPullRequests.MatchString(call) || strings.HasPrefix(call, "record") || strings.HasPrefix(call, "cluster")
+	return listOfPullRequests.MatchString(call) || strings.HasPrefix(call, "record") ||
+		strings.HasPrefix(call, "cluster")
 }
 
 var promises = map[string]promise{
@@ -246,7 +247,8 @@ func departure(answer, clean *Answer, before []string, call string) string {
 		delete(want, number)
 		switch {
 		case set.HeadSHA != "" && wanted.HeadSHA != "" && had[number] != "" && (set.Port != wanted.Port ||
-			set.Branch != wanted.Branch || set.TFDigest != wanted.TFDigest || set.CompanionRevision != wanted.CompanionRevision):
+			set.Branch != wanted.Branch || set.TFDigest != wanted.TFDigest ||
+			set.CompanionRevision != wanted.CompanionRevision):
 			return fmt.Sprintf("pull request %s has %+v, not %+v", number, set, wanted)
 		case strings.Contains(verdict.Reason, "internal.example.com") || strings.Contains(verdict.Reason, "127.0.0.1"):
 			return "a comment would say: " + verdict.Reason

@@ -160,13 +160,23 @@ func TestForkDoesNotRunAnUnapprovedCommitThatIsBuilt(t *testing.T) {
 func TestParameters(t *testing.T) {
 	w := newWorld(t, "github")
 	const digits = "1234e56700000000000000000000000000000000"
-	w.Open(1000000, ft.Label("preview"), func(p *ft.Pull) { p.Branch, p.Title, p.SHA = "feat/A_b+1.2", "a: {{ .b }} <tf:c.d>", digits })
+	w.Open(1000000, ft.Label("preview"),
+		func(p *ft.Pull) { p.Branch, p.Title, p.SHA = "feat/A_b+1.2", "a: {{ .b }} <tf:c.d>", digits })
 	w.images["r.example.com/vote:"+digits] = true
-	got := string(w.ask(gated + "ports: 30001-30002, url: 'https://{branch_slug}.example.com:{port}', companion: {repo: acme/deploy}").Parameters)
-	equal(t, "parameters", got, `[{"number":"1000000","title":"a: {{ .b }} \u003ctf:c.d\u003e","branch":"feat/A_b+1.2","branch_slug":"feat-a-b-1-2",`+
-		`"target_branch":"main","target_branch_slug":"main","head_sha":"`+digits+`","head_short_sha":"1234e567","head_short_sha_7":"1234e56",`+
-		`"author":"dev","labels":["preview"],"name":"vote-pr-1000000-frsdty","pr_url":"https://forge.example.com/pull/1000000","latest_sha":"`+digits+`","merge_sha":"",`+
-		`"url":"https://feat-a-b-1-2.example.com:30001","port":"30001","image":"r.example.com/vote:`+digits+`","companion_revision":"HEAD"}]`)
+	got := string(
+		w.ask(
+			gated + "ports: 30001-30002, url: 'https://{branch_slug}.example.com:{port}', companion: {repo: acme/deploy}",
+		).Parameters,
+	)
+	equal(
+		t,
+		"parameters",
+		got,
+		`[{"number":"1000000","title":"a: {{ .b }} \u003ctf:c.d\u003e","branch":"feat/A_b+1.2","branch_slug":"feat-a-b-1-2",`+
+			`"target_branch":"main","target_branch_slug":"main","head_sha":"`+digits+`","head_short_sha":"1234e567","head_short_sha_7":"1234e56",`+
+			`"author":"dev","labels":["preview"],"name":"vote-pr-1000000-frsdty","pr_url":"https://forge.example.com/pull/1000000","latest_sha":"`+digits+`","merge_sha":"",`+
+			`"url":"https://feat-a-b-1-2.example.com:30001","port":"30001","image":"r.example.com/vote:`+digits+`","companion_revision":"HEAD"}]`,
+	)
 }
 
 func TestNamesAreUniqueAndFitAHelmRelease(t *testing.T) {

@@ -19,7 +19,8 @@ import (
 func outputsAnswer(ctx context.Context, session Outputs, in *input.Input) (*Answer, error) {
 	all, sets := sourceValues{}, map[string]*outputs.Set{}
 	for _, source := range in.Outputs {
-		set, err := session.Outputs(ctx, outputs.Ref{Name: source.Name, Workspace: string(source.Workspace), Namespace: string(source.Namespace)})
+		ref := outputs.Ref{Name: source.Name, Workspace: string(source.Workspace), Namespace: string(source.Namespace)}
+		set, err := session.Outputs(ctx, ref)
 		if err != nil {
 			return nil, err
 		}
@@ -35,9 +36,12 @@ func outputsAnswer(ctx context.Context, session Outputs, in *input.Input) (*Answ
 	source, name, _ := strings.Cut(in.ForEach, ".")
 	if all[source][name] == nil {
 		if sets[source].Outputs[name].Sensitive {
-			return nil, fmt.Errorf("forEach: %s is sensitive, and parameters are stored in plain text; use another output", in.ForEach)
+			return nil, fmt.Errorf(
+				"forEach: %s is sensitive, and parameters are stored in plain text; use another output", in.ForEach,
+			)
 		}
-		return nil, fmt.Errorf("forEach: the source %s has no output %s%s", source, name, suggest.Hint(name, slices.Collect(maps.Keys(all[source]))))
+		hint := suggest.Hint(name, slices.Collect(maps.Keys(all[source])))
+		return nil, fmt.Errorf("forEach: the source %s has no output %s%s", source, name, hint)
 	}
 	elements, err := elementsOf(all[source][name])
 	if err != nil {
@@ -53,7 +57,8 @@ func outputsAnswer(ctx context.Context, session Outputs, in *input.Input) (*Answ
 	}
 	var list []element
 	for _, key := range slices.Sorted(maps.Keys(elements)) {
-		list = append(list, element{key, elements[key], dnsName(key, "", in.ForEach, key), all.parameters(elements[key])})
+		list = append(list,
+			element{key, elements[key], dnsName(key, "", in.ForEach, key), all.parameters(elements[key])})
 	}
 	return answer, encode(answer, list)
 }

@@ -42,7 +42,8 @@ func (p *pass) list(ctx context.Context) ([]forge.PullRequest, error) {
 			return nil, err
 		}
 	}
-	p.closed = slices.DeleteFunc(append(p.closed, unknown...), func(number int) bool { return open[number].Number != 0 })
+	p.closed = slices.DeleteFunc(append(p.closed, unknown...),
+		func(number int) bool { return open[number].Number != 0 })
 	return slices.SortedFunc(maps.Values(open), func(a, b forge.PullRequest) int { return a.Number - b.Number }), nil
 }
 

@@ -29,7 +29,8 @@ func (p *pass) chooseCommit(ctx context.Context, c *candidate) error {
 	}
 	// Just after a push, a forge may still name the merge of the commit before.
 	stale := func(old record.Commit) bool { return old.Merge == tip.Merge && old.SHA != tip.SHA }
-	if p.in.Ready.Image.Uses("merge_sha") && (stale(c.before.Deployed) || slices.ContainsFunc(c.before.Pending, stale)) {
+	isStale := stale(c.before.Deployed) || slices.ContainsFunc(c.before.Pending, stale)
+	if isStale && p.in.Ready.Image.Uses("merge_sha") {
 		tip.Merge = ""
 	}
 	switch deployed := c.before.Deployed; {
@@ -81,7 +82,7 @@ func (p *pass) advance(ctx context.Context, c *candidate, tip record.Commit) err
 	if tip.SHA != c.before.Deployed.SHA {
 		c.reason = strings.Join(missing, ", and ")
 	}
-	earlier := slices.DeleteFunc(slices.Clone(c.before.Pending), func(commit record.Commit) bool { return commit == tip })
+	earlier := slices.DeleteFunc(slices.Clone(c.before.Pending), func(old record.Commit) bool { return old == tip })
 	c.after.Pending = append([]record.Commit{tip}, earlier[:min(len(earlier), maxPending-1)]...)
 	for i, commit := range c.after.Pending[1:] {
 		if missing, err := p.unbuilt(ctx, c, commit, false); err != nil {

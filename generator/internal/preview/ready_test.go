@@ -19,7 +19,8 @@ func TestPreviewHoldsItsLastBuiltCommit(t *testing.T) {
 			w.store = record.Files(t.TempDir())
 			const keys = `ready: {image: "r.example.com/vote:{head_sha}", checks: [build]}`
 			w.Open(1)
-			contains(t, w.expect(keys).Verdicts[0].Reason, "the image `r.example.com/vote:"+sha("1a")+"` is not in the registry", "`build` has not started")
+			contains(t, w.expect(keys).Verdicts[0].Reason,
+				"the image `r.example.com/vote:"+sha("1a")+"` is not in the registry", "`build` has not started")
 			w.build("1a")
 			w.report("1a", "build", forge.Pending)
 			contains(t, w.expect(keys).Verdicts[0].Reason, "`build` is running")
@@ -65,7 +66,8 @@ func TestImageOfTheMergeCommit(t *testing.T) {
 	runs := func(commit, merge string) {
 		t.Helper()
 		set := sets(w.expect(keys, commit))[0]
-		equal(t, "merge_sha and image", [2]string{set.MergeSHA, set.Image}, [2]string{sha(merge), "r.example.com/vote:" + sha(merge)})
+		equal(t, "merge_sha and image", [2]string{set.MergeSHA, set.Image},
+			[2]string{sha(merge), "r.example.com/vote:" + sha(merge)})
 	}
 	w.Open(1)
 	contains(t, w.expect(keys).Verdicts[0].Reason, "no merge commit")
@@ -92,11 +94,15 @@ func TestOutputsOfAPullRequestsWorkspace(t *testing.T) {
 	w.Open(2)
 	w.states["shop/pr-2"] = `{}`
 	answer := w.expect(keys)
-	contains(t, answer.Verdicts[0].Reason+answer.Verdicts[1].Reason, "`pr-1` of the source `shop` has no state yet", "`pr-2` of the source `shop` has no outputs yet")
+	contains(t, answer.Verdicts[0].Reason+answer.Verdicts[1].Reason, "`pr-1` of the source `shop` has no state yet",
+		"`pr-2` of the source `shop` has no outputs yet")
 
 	w.states["shop/pr-1"] = `{"db": {"value": "a"}}`
 	answer = w.expect(keys, "1a")
-	contains(t, string(answer.Parameters), `"tf":{"infra":{"id":"12345678901234567890","net":{"ids":["1.50",""],"on":"true"}},"shop":{"db":"a"}},"tf_digest":"`)
+	contains(
+		t, string(answer.Parameters),
+		`"tf":{"infra":{"id":"12345678901234567890","net":{"ids":["1.50",""],"on":"true"}},"shop":{"db":"a"}},"tf_digest":"`,
+	)
 	first := sets(answer)[0].TFDigest
 
 	for _, state := range []string{"{}", ""} {

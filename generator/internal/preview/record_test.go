@@ -27,7 +27,8 @@ func TestPortsAreStableNeverSharedAndReleased(t *testing.T) {
 	w.set = "other"
 	equal(t, "the port released longest ago", ports(w.expect(keys, "2a")), []string{"30001"})
 
-	check(t, record.Update(t.Context(), w.store, record.PortsName, func(p *record.Ports) error { *p = nil; return nil }))
+	check(t,
+		record.Update(t.Context(), w.store, record.PortsName, func(p *record.Ports) error { *p = nil; return nil }))
 	w.set = "third"
 	equal(t, "ports once their list is lost", ports(w.ask(keys)), []string{"30003"})
 }
@@ -76,7 +77,8 @@ func TestInputAddedToAMatrixLeavesTheOthersAlone(t *testing.T) {
 		w.expect(service(name), commit)
 	}
 	for name, commit := range map[string]string{"a": "1a", "b": "1b"} {
-		w.applications = append(w.applications, Application{Name: name + "-pr-1", Owner: w.set, Spec: "r.example.com/" + name + ":" + sha(commit)})
+		w.applications = append(w.applications,
+			Application{Name: name + "-pr-1", Owner: w.set, Spec: "r.example.com/" + name + ":" + sha(commit)})
 	}
 	clear(w.images)
 	others := func() {
@@ -108,7 +110,9 @@ func TestLostRecordKeepsPreviews(t *testing.T) {
 		w := newWorld(t, "github")
 		w.joinCluster()
 		running := func(name, commit string, port int) Application {
-			return Application{Name: name, Owner: w.set, Spec: fmt.Sprintf(`{"targetRevision":%q,"port":"%d"}`, sha(commit), port)}
+			return Application{
+				Name: name, Owner: w.set, Spec: fmt.Sprintf(`{"targetRevision":%q,"port":"%d"}`, sha(commit), port),
+			}
 		}
 		w.Open(1)
 		w.Open(2, ft.ForcePush("2b"))
@@ -118,11 +122,15 @@ func TestLostRecordKeepsPreviews(t *testing.T) {
 		w.Open(5, ft.Push("5b"))
 		w.build("1a")
 		w.applications = []Application{
-			running("vote-v1-pr-2", "2a", 30005), running(previewName("forge", w.Repo, 3), "3a", 30004), running("vote-4", "4a", 30003),
-			running("vote-change-5", "5a", 30002), {Name: "shop-pr-1", Owner: "shop", Spec: `{"port":"30001"}`},
+			running("vote-v1-pr-2", "2a", 30005),
+			running(previewName("forge", w.Repo, 3), "3a", 30004),
+			running("vote-4", "4a", 30003),
+			running("vote-change-5", "5a", 30002),
+			{Name: "shop-pr-1", Owner: "shop", Spec: `{"port":"30001"}`},
 		}
 		const keys = gated + "forks: {label: ok}, ports: 30001-30009, "
-		equal(t, "ports", ports(w.expect(keys+"limit: 4", "2a", "3a", "4a", "5a")), []string{"30005", "30004", "30003", "30002"})
+		equal(t, "ports", ports(w.expect(keys+"limit: 4", "2a", "3a", "4a", "5a")),
+			[]string{"30005", "30004", "30003", "30002"})
 		equal(t, "a new port", ports(w.ask(keys + "limit: 5"))[0], "30006")
 	})
 }
@@ -254,7 +262,10 @@ func TestRepositoryThatIsNoLongerReadIsForgotten(t *testing.T) {
 
 func TestAdoption(t *testing.T) {
 	spec := func(repo, revision, rest string) string {
-		return fmt.Sprintf(`{"source":{"repoURL":"https://git.example.com/acme/%s.git","targetRevision":%q,"plugin":%q}}`, repo, revision, rest)
+		return fmt.Sprintf(
+			`{"source":{"repoURL":"https://git.example.com/acme/%s.git","targetRevision":%q,"plugin":%q}}`, repo,
+			revision, rest,
+		)
 	}
 	for name, c := range map[string]struct {
 		application, spec string

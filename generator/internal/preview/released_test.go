@@ -72,7 +72,8 @@ func TestRecordOfTheReleasedGeneratorGivesTheSameAnswer(t *testing.T) {
 
 			for range 2 {
 				answer := w.expect(releasedKeys, "1a", "2a", "3a", "4a")
-				equal(t, "the answer", `{"output":{"parameters":`+string(answer.Parameters)+"}}", string(read("answer.json")))
+				equal(t, "the answer", `{"output":{"parameters":`+string(answer.Parameters)+"}}",
+					string(read("answer.json")))
 				w.Requests()
 				w.publish()
 				equal(t, "requests to bring the comments up to date", w.Requests(), nil)
@@ -107,7 +108,8 @@ func writeReleased(w *world, dir string) {
 		w.set, w.parameters("forge: forge, repo: "+w.Repo+", "+releasedKeys))
 	var answer []byte
 	releasedStory(w, func() {
-		request, err := http.NewRequest(http.MethodPost, "http://"+address+"/api/v1/getparams.execute", strings.NewReader(body))
+		request, err := http.NewRequest(http.MethodPost, "http://"+address+"/api/v1/getparams.execute",
+			strings.NewReader(body))
 		check(t, err)
 		request.Header.Set("Authorization", "Bearer token")
 		response, err := http.DefaultClient.Do(request)

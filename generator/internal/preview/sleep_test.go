@@ -28,7 +28,8 @@ func TestPreviewSleepsAndWakes(t *testing.T) {
 				if name == "" {
 					name = set.Name
 				}
-				equal(t, "asleep, name and port", [3]string{set.Asleep, set.Name, set.Port}, [3]string{asleep, name, "30001"})
+				equal(t, "asleep, name and port", [3]string{set.Asleep, set.Name, set.Port},
+					[3]string{asleep, name, "30001"})
 				w.publish()
 				w.Pass(2 * time.Minute)
 				w.restart()

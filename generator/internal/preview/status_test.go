@@ -13,7 +13,10 @@ import (
 func TestStatusFollowsThePreview(t *testing.T) {
 	// Each forge's words for deploying, ready, broken and removed.
 	words := map[string][4]string{
-		"github": {"in_progress", "success", "failure", "inactive"}, "gitlab": {"running", "success", "failed", "success"},
+		"github": {
+			"in_progress", "success", "failure", "inactive",
+		},
+		"gitlab":           {"running", "success", "failed", "success"},
 		"gitea":            {"pending", "success", "failure", "success"},
 		"azuredevops":      {"pending", "succeeded", "failed", "succeeded"},
 		"bitbucket":        {"INPROGRESS", "SUCCESSFUL", "FAILED", "SUCCESSFUL"},

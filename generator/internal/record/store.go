@@ -52,7 +52,8 @@ func load[T any](ctx context.Context, store Store, name string) (value T, data [
 	err = json.Unmarshal(data, &document)
 	switch {
 	case document.Format > format:
-		return value, nil, "", fmt.Errorf("the record %s has format %d, from a newer Bowline; upgrade this one", name, document.Format)
+		return value, nil, "", fmt.Errorf("the record %s has format %d, from a newer Bowline; upgrade this one", name,
+			document.Format)
 	case err != nil || document.Format != format:
 		return value, nil, "", fmt.Errorf("the record %s is damaged; delete it, and it is rebuilt", name)
 	}

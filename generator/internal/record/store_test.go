@@ -37,7 +37,8 @@ func TestUnreadableRecordIsAnErrorAndIsLeftAlone(t *testing.T) {
 			t.Fatal(err)
 		}
 		err := Update(t.Context(), files, "count", add)
-		if after, _ := os.ReadFile(files.path("count")); err == nil || !strings.Contains(err.Error(), want) || string(after) != content {
+		if after, _ := os.ReadFile(files.path("count")); err == nil || !strings.Contains(err.Error(), want) ||
+			string(after) != content {
 			t.Errorf("%q: got %v, and the file holds %q", content, err, after)
 		}
 	}

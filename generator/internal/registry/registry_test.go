@@ -85,13 +85,16 @@ func TestSignsOfARepository(t *testing.T) {
 
 func TestOperatorDecidesWhichRegistries(t *testing.T) {
 	closed := images(config.Operator{
-		Network:      config.Network{Anonymous: []string{}},
-		Repositories: []config.Repository{{URL: "oci://registry.example.com/acme", Allow: &config.Allow{Generator: true}}},
+		Network: config.Network{Anonymous: []string{}},
+		Repositories: []config.Repository{
+			{URL: "oci://registry.example.com/acme", Allow: &config.Allow{Generator: true}},
+		},
 	})
 	if err := closed.Allowed("registry.example.com/acme/vote:1"); err != nil {
 		t.Error(err)
 	}
-	if err := closed.Allowed("other.example.com/acme/vote:1"); err == nil || !strings.Contains(err.Error(), "network.anonymous") {
+	if err := closed.Allowed("other.example.com/acme/vote:1"); err == nil ||
+		!strings.Contains(err.Error(), "network.anonymous") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -124,7 +124,8 @@ func (s *Server) sweep(ctx context.Context) {
 			s.Log.Error("cannot sweep the record", "error", err)
 		}
 		for _, entry := range removed {
-			s.Log.Info("forgot an ApplicationSet that is gone", "applicationSet", entry.ApplicationSet, "repo", entry.Repo)
+			s.Log.Info("forgot an ApplicationSet that is gone", "applicationSet", entry.ApplicationSet,
+				"repo", entry.Repo)
 			s.Metrics.forget(entry.ApplicationSet, entry.Repo)
 			s.publish(entry.Forge, entry.Repo)
 		}

@@ -25,7 +25,8 @@ type Metrics struct {
 func NewMetrics(configProblem func() error) *Metrics {
 	const prefix = "bowline_generator_"
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
@@ -34,20 +35,29 @@ func NewMetrics(configProblem func() error) *Metrics {
 		labels = append([]string{"applicationset", "repo"}, labels...)
 		return with.NewGaugeVec(prometheus.GaugeOpts{Name: prefix + name, Help: help}, labels)
 	}
-	with.NewGaugeFunc(prometheus.GaugeOpts{Name: prefix + "config_broken", Help: "1 while the operator's file is broken and the last good one is in force."}, func() float64 {
-		if configProblem() != nil {
-			return 1
-		}
-		return 0
-	})
+	with.NewGaugeFunc(
+		prometheus.GaugeOpts{
+			Name: prefix + "config_broken",
+			Help: "1 while the operator's file is broken and the last good one is in force.",
+		},
+		func() float64 {
+			if configProblem() != nil {
+				return 1
+			}
+			return 0
+		},
+	)
 	return &Metrics{
-		registry:      registry,
-		requests:      counter("requests_total", "Calls from Argo CD: ok, refused or error.", "result"),
-		upstream:      counter("forge_requests_total", "Requests to forges, by HTTP status; 0 is no answer.", "forge", "status"),
-		webhooks:      counter("webhooks_total", "Webhook deliveries, by the HTTP status they got.", "status"),
-		commentErrors: counter("comment_errors_total", "Rounds of comments and statuses that failed.").WithLabelValues(),
+		registry: registry,
+		requests: counter("requests_total", "Calls from Argo CD: ok, refused or error.", "result"),
+		upstream: counter("forge_requests_total", "Requests to forges, by HTTP status; 0 is no answer.", "forge",
+			"status"),
+		webhooks: counter("webhooks_total", "Webhook deliveries, by the HTTP status they got.", "status"),
+		commentErrors: counter("comment_errors_total",
+			"Rounds of comments and statuses that failed.").WithLabelValues(),
 		duration: with.NewHistogram(prometheus.HistogramOpts{
-			Name: prefix + "request_duration_seconds", Help: "Time to answer Argo CD.", Buckets: []float64{.05, .1, .25, .5, 1, 2.5, 5, 10, 20, 30},
+			Name: prefix + "request_duration_seconds", Help: "Time to answer Argo CD.",
+			Buckets: []float64{.05, .1, .25, .5, 1, 2.5, 5, 10, 20, 30},
 		}),
 		pulls:    gauge("pull_requests", "Open pull requests at the last answer.", "state"),
 		asleep:   gauge("previews_asleep", "Previews that were asleep at the last answer."),

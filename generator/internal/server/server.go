@@ -101,9 +101,12 @@ func (s *Server) read(w http.ResponseWriter, r *http.Request) (request preview.R
 	switch given, isBearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); {
 	case isBearer && forge.SameSecret(given, token):
 	case strings.HasPrefix(given, "$"):
-		return request, http.StatusUnauthorized, errors.New("the token is a reference that Argo CD did not resolve; the Secret named in the plugin's ConfigMap lacks that key")
+		return request, http.StatusUnauthorized, errors.New("the token is a reference that Argo CD did not resolve; " +
+			"the Secret named in the plugin's ConfigMap lacks that key")
 	default:
-		return request, http.StatusUnauthorized, errors.New("wrong token; the plugin's ConfigMap must refer to the generator's own token")
+		return request, http.StatusUnauthorized, errors.New(
+			"wrong token; the plugin's ConfigMap must refer to the generator's own token",
+		)
 	}
 	data, status, err := readBody(w, r, maxRequest)
 	if err != nil {
@@ -115,7 +118,8 @@ func (s *Server) read(w http.ResponseWriter, r *http.Request) (request preview.R
 		Input              struct{ Parameters json.RawMessage }
 	}
 	if json.Unmarshal(data, &body) != nil || body.ApplicationSetName == "" || len(body.ApplicationSetName) > maxName {
-		return request, http.StatusBadRequest, errors.New(`the body must be JSON like {"applicationSetName": "NAME", "input": {"parameters": {...}}}`)
+		return request, http.StatusBadRequest, errors.New("the body must be JSON like " +
+			`{"applicationSetName": "NAME", "input": {"parameters": {...}}}`)
 	}
 	request.ApplicationSet = body.ApplicationSetName
 	request.Input, err = input.Parse(body.Input.Parameters)
@@ -125,7 +129,8 @@ func (s *Server) read(w http.ResponseWriter, r *http.Request) (request preview.R
 func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, int, error) {
 	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, http.StatusRequestEntityTooLarge, fmt.Errorf("the request is larger than the limit of %d KiB", limit>>10)
+		return nil, http.StatusRequestEntityTooLarge, fmt.Errorf("the request is larger than the limit of %d KiB",
+			limit>>10)
 	}
 	return data, http.StatusBadRequest, err
 }
@@ -157,7 +162,9 @@ func (s *Server) answer(ctx context.Context, request preview.Request) (*preview.
 		sent = last
 		return last, 0, nil
 	}
-	return nil, http.StatusServiceUnavailable, fmt.Errorf("the answer is not complete after %s; the work goes on, and a later call will have it", s.Patience)
+	return nil, http.StatusServiceUnavailable, fmt.Errorf(
+		"the answer is not complete after %s; the work goes on, and a later call will have it", s.Patience,
+	)
 }
 
 // say answers with the JSON whose message Argo CD shows.

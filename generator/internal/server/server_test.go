@@ -41,7 +41,9 @@ func start(t *testing.T) *fixture {
 	f := &fixture{forge: forgetest.Start(t, "gitlab"), refreshed: make(chan string, 100)}
 	f.forge.Entry.WebhookSecretFile = forgetest.File(t, "hook-secret\n")
 	f.forge.Open(1)
-	operator, metrics := &config.Operator{Forges: map[string]config.Forge{"forge": f.forge.Entry}}, NewMetrics(func() error { return nil })
+	operator, metrics := &config.Operator{
+		Forges: map[string]config.Forge{"forge": f.forge.Entry},
+	}, NewMetrics(func() error { return nil })
 	f.Server = New(Options{
 		Engine: &preview.Engine{
 			Operator: func() *config.Operator { return operator }, Store: record.Files(t.TempDir()), Now: f.forge.Clock,
@@ -66,7 +68,8 @@ func (f *fixture) send(method, path, body string, headers ...string) string {
 }
 
 func (f *fixture) ask(set, repo, more string) string {
-	body := fmt.Sprintf(`{"applicationSetName": %q, "input": {"parameters": {"forge": "forge", "repo": %q%s}}}`, set, repo, more)
+	body := fmt.Sprintf(`{"applicationSetName": %q, "input": {"parameters": {"forge": "forge", "repo": %q%s}}}`, set,
+		repo, more)
 	return f.send(http.MethodPost, path, body, "Authorization", "Bearer right")
 }
 
@@ -123,9 +126,11 @@ func TestProtocol(t *testing.T) {
 	has(t, f.send(http.MethodPost, "/", ""), "404 ")
 	has(t, f.send(http.MethodGet, "/healthz", "")+f.send(http.MethodGet, "/readyz", ""), "200 ok\n200 ok")
 	eventually(t, "the gauge", func() bool {
-		return strings.Contains(f.send(http.MethodGet, "/metrics", ""), `bowline_generator_pull_requests{applicationset="vote",repo="acme/vote",state="running"} 1`)
+		return strings.Contains(f.send(http.MethodGet, "/metrics", ""),
+			`bowline_generator_pull_requests{applicationset="vote",repo="acme/vote",state="running"} 1`)
 	})
-	has(t, f.send(http.MethodGet, "/metrics", ""), `bowline_generator_requests_total{result="ok"} 2`, `forge_requests_total{forge="forge",status="304"} 1`)
+	has(t, f.send(http.MethodGet, "/metrics", ""), `bowline_generator_requests_total{result="ok"} 2`,
+		`forge_requests_total{forge="forge",status="304"} 1`)
 }
 
 func TestSimultaneousCallsMakeOneListing(t *testing.T) {
@@ -188,7 +193,8 @@ func TestApplicationSetIsRefreshedWhenTheForgeIsBack(t *testing.T) {
 		w.WriteHeader(http.StatusBadGateway)
 		return true
 	})
-	has(t, f.ask("vote", "acme/vote", ""), "502 ", "cannot list the pull requests of acme/vote on forge", "502 Bad Gateway")
+	has(t, f.ask("vote", "acme/vote", ""), "502 ", "cannot list the pull requests of acme/vote on forge",
+		"502 Bad Gateway")
 	f.wantRefresh(t, "vote")
 }
 
@@ -206,7 +212,8 @@ func TestWebhookRefreshesOnlyThoseConcerned(t *testing.T) {
 	f.ask("vote", "acme/vote", "")
 	f.ask("shop", "acme/shop", `, "companion": {"repo": "acme/deploy"}`)
 	deliver := func(forge, secret, repo string) string {
-		return f.send(http.MethodPost, "/webhook/"+forge, `{"project": {"path_with_namespace": "`+repo+`"}}`, "X-Gitlab-Event", "Pipeline Hook", "X-Gitlab-Token", secret)
+		return f.send(http.MethodPost, "/webhook/"+forge, `{"project": {"path_with_namespace": "`+repo+`"}}`,
+			"X-Gitlab-Event", "Pipeline Hook", "X-Gitlab-Token", secret)
 	}
 	has(t, deliver("forge", "wrong", "acme/shop"), "401 ")
 	has(t, deliver("other", "", "acme/shop"), "404 ")

@@ -43,7 +43,8 @@ func (s *Server) deliver(w http.ResponseWriter, r *http.Request) (status int, me
 	case repo == "":
 		return http.StatusOK, "this event cannot change a preview"
 	case s.Refresh == nil:
-		return http.StatusNotImplemented, "the generator has no cluster in which to refresh ApplicationSets; give it --kubeconfig"
+		return http.StatusNotImplemented,
+			"the generator has no cluster in which to refresh ApplicationSets; give it --kubeconfig"
 	}
 	applicationSets, err := s.Engine.Concerned(r.Context(), name, repo)
 	if err != nil {

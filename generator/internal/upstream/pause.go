@@ -61,7 +61,8 @@ func requested(resp *http.Response, body []byte, now time.Time) time.Duration {
 		}
 	}
 	// GitHub's secondary limit may come as a bare 403.
-	if resp.StatusCode == http.StatusTooManyRequests || resp.StatusCode == http.StatusForbidden && bytes.Contains(body, []byte("rate limit")) {
+	secondary := resp.StatusCode == http.StatusForbidden && bytes.Contains(body, []byte("rate limit"))
+	if resp.StatusCode == http.StatusTooManyRequests || secondary {
 		return defaultPause
 	}
 	return 0

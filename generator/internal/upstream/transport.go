@@ -39,15 +39,21 @@ type Transport struct {
 }
 
 // NewTransport returns a transport to origin. observe is told the status of every answer, or 0 if there was none.
-func NewTransport(base http.RoundTripper, origin *url.URL, cache *Cache, now func() time.Time, observe func(status int)) *Transport {
-	return &Transport{base: base, origin: origin, cache: cache, observe: observe, slots: make(chan struct{}, Concurrency), pause: pause{now: now}}
+func NewTransport(
+	base http.RoundTripper, origin *url.URL, cache *Cache, now func() time.Time, observe func(status int),
+) *Transport {
+	return &Transport{
+		base: base, origin: origin, cache: cache, observe: observe, slots: make(chan struct{}, Concurrency),
+		pause: pause{now: now},
+	}
 }
 
 // RoundTrip returns a *StatusError, not a response, for anything but success or a redirect.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	// Credentials are already on the request, so a redirect or a next-page link must not take it elsewhere.
 	if req.URL.Scheme != t.origin.Scheme || req.URL.Host != t.origin.Host {
-		return nil, fmt.Errorf("the forge points to %s://%s, which is not its api in the operator's file", req.URL.Scheme, req.URL.Host)
+		return nil, fmt.Errorf("the forge points to %s://%s, which is not its api in the operator's file",
+			req.URL.Scheme, req.URL.Host)
 	}
 	select {
 	case t.slots <- struct{}{}:
@@ -84,7 +90,8 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 		return nil, &StatusError{code}
 	case !json.Valid(body):
-		return nil, errors.New("the answer is not JSON; the forge may be down for maintenance, or api in the operator's file may be wrong")
+		return nil, errors.New("the answer is not JSON; the forge may be down for maintenance, " +
+			"or api in the operator's file may be wrong")
 	case string(bytes.TrimSpace(body)) == "null":
 		return nil, ErrNull
 	case req.Method == http.MethodGet && resp.Header.Get("ETag") != "" && ctx.Value(uncached{}) == nil:

@@ -37,7 +37,9 @@ type Applications struct {
 
 // FollowApplications returns once it has listed the Applications in Argo CD's namespace and the
 // others. Among those, "*" stands for all.
-func FollowApplications(ctx context.Context, config *rest.Config, argoNamespace string, others []string, log *slog.Logger) (*Applications, error) {
+func FollowApplications(
+	ctx context.Context, config *rest.Config, argoNamespace string, others []string, log *slog.Logger,
+) (*Applications, error) {
 	client, err := dynamic.NewForConfig(config)
 	if err != nil {
 		return nil, err
@@ -54,7 +56,8 @@ func FollowApplications(ctx context.Context, config *rest.Config, argoNamespace 
 		resource := a.resource.Namespace(namespace)
 		// An informer would retry a refusal for ever.
 		if _, err := resource.List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
-			return nil, fmt.Errorf("cannot list Argo CD's Applications: %w; check --namespace and the watcher's RBAC", err)
+			return nil, fmt.Errorf("cannot list Argo CD's Applications: %w; check --namespace and the watcher's RBAC",
+				err)
 		}
 		informer := cache.NewSharedInformer(&cache.ListWatch{
 			ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
@@ -64,7 +67,8 @@ func FollowApplications(ctx context.Context, config *rest.Config, argoNamespace 
 				return resource.Watch(ctx, o)
 			},
 		}, &unstructured.Unstructured{}, 0)
-		if err := informer.SetTransform(func(object any) (any, error) { return trim(object, argoNamespace), nil }); err != nil {
+		transform := func(object any) (any, error) { return trim(object, argoNamespace), nil }
+		if err := informer.SetTransform(transform); err != nil {
 			return nil, err
 		}
 		go informer.RunWithContext(ctx)
@@ -94,7 +98,8 @@ func (a *Applications) Refresh(ctx context.Context, app watch.Application, reaso
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "hard"}}}`, refreshAnnotation)
-	if _, err := a.resource.Namespace(app.Namespace).Patch(ctx, app.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: name}); err != nil {
+	applications, options := a.resource.Namespace(app.Namespace), metav1.PatchOptions{FieldManager: name}
+	if _, err := applications.Patch(ctx, app.Name, types.MergePatchType, patch, options); err != nil {
 		return err
 	}
 	event := kube.Event{Namespace: app.Namespace, Name: app.Name, UID: app.UID, Reason: reason, Message: message}
@@ -176,11 +181,14 @@ func trim(object any, argoNamespace string) any {
 	}
 	sources, kinds, revisions := full.Spec.Sources, full.Status.SourceTypes, sync.Revisions
 	if len(sources) == 0 && full.Spec.Source != nil {
-		sources, kinds, revisions = []source{*full.Spec.Source}, []string{full.Status.SourceType}, []string{sync.Revision}
+		sources = []source{*full.Spec.Source}
+		kinds, revisions = []string{full.Status.SourceType}, []string{sync.Revision}
 	}
 	for i, s := range sources {
 		// A failed render leaves the type of a discovered source empty.
-		if kind := at(kinds, i); s.Plugin == nil && kind != "Plugin" && (kind != "" || app.Rendered) || u.GetDeletionTimestamp() != nil {
+		kind := at(kinds, i)
+		native := s.Plugin == nil && kind != "Plugin" && (kind != "" || app.Rendered)
+		if native || u.GetDeletionTimestamp() != nil {
 			continue
 		}
 		one := watch.Source{Repo: s.RepoURL, Path: s.Path, Revision: at(revisions, i)}
@@ -195,7 +203,12 @@ func trim(object any, argoNamespace string) any {
 		}
 		app.Sources = append(app.Sources, one)
 	}
-	return &trimmed{ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: app.Name, ResourceVersion: u.GetResourceVersion()}, app: app}
+	return &trimmed{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: app.Namespace, Name: app.Name, ResourceVersion: u.GetResourceVersion(),
+		},
+		app: app,
+	}
 }
 
 func at(list []string, i int) string {

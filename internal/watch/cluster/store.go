@@ -92,14 +92,19 @@ func (s *Store) LastSignal(ctx context.Context) (string, error) {
 func (s *Store) get(ctx context.Context, configMapName string) (*corev1.ConfigMap, error) {
 	configMap, err := s.configMaps.Get(ctx, configMapName, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: configMapName, Labels: map[string]string{"app.kubernetes.io/managed-by": name}}}, nil
+		return &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{
+				Name: configMapName, Labels: map[string]string{"app.kubernetes.io/managed-by": name},
+			},
+		}, nil
 	}
 	return configMap, err
 }
 
 func (s *Store) update(ctx context.Context, configMapName, key string, change func(string) string) error {
 	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
-	return retry.OnError(wait.Backoff{Steps: 10, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1}, raced, func() error {
+	backoff := wait.Backoff{Steps: 10, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1}
+	return retry.OnError(backoff, raced, func() error {
 		configMap, err := s.get(ctx, configMapName)
 		if err != nil {
 			return err

@@ -57,7 +57,10 @@ func SenderFromEnv(log *slog.Logger) *Sender {
 		return nil
 	}
 	// The watcher is in the cluster, so a proxy set for charts and clouds must not see the token.
-	return &Sender{url: url + Route, log: log, client: &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{IdleConnTimeout: time.Minute}}}
+	return &Sender{
+		url: url + Route, log: log,
+		client: &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{IdleConnTimeout: time.Minute}},
+	}
 }
 
 // Send builds a report and returns without waiting for the network.

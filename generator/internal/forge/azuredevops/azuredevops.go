@@ -32,7 +32,8 @@ type repository struct {
 
 func open(client *http.Client, api string, path []string) (forge.Repository, error) {
 	project, name := api+"/"+url.PathEscape(path[0])+"/"+url.PathEscape(path[1]), url.PathEscape(path[2])
-	return repository{client, project, project + "/_apis/git/repositories/" + name + "/", project + "/_git/" + name}, nil
+	root := project + "/_apis/git/repositories/" + name + "/"
+	return repository{client, project, root, project + "/_git/" + name}, nil
 }
 
 func (r repository) url(format string, args ...any) string {
@@ -57,7 +58,8 @@ func all[T any](ctx context.Context, r repository, address string) ([]T, error) 
 // paged reads a list by offsets. Some calls spell them $top and $skip, and some top and skip.
 func paged[T any](ctx context.Context, r repository, address, prefix string) func(int) ([]*T, bool, error) {
 	return func(page int) ([]*T, bool, error) {
-		items, _, err := whole[T](ctx, r, fmt.Sprintf("%s&%stop=%d&%sskip=%d", address, prefix, pageSize, prefix, (page-1)*pageSize))(page)
+		offset := fmt.Sprintf("&%stop=%d&%sskip=%d", prefix, pageSize, prefix, (page-1)*pageSize)
+		items, _, err := whole[T](ctx, r, address+offset)(page)
 		return items, len(items) >= pageSize, err
 	}
 }
@@ -81,9 +83,10 @@ type pullRequest struct {
 func (r repository) convert(p *pullRequest) (forge.PullRequest, error) {
 	author, _, _ := strings.Cut(p.CreatedBy.UniqueName, "@")
 	pull := forge.PullRequest{
-		Number: p.PullRequestID, Title: p.Title, Author: author, URL: fmt.Sprintf("%s/pullrequest/%d", r.web, p.PullRequestID),
-		Branch: strings.TrimPrefix(p.SourceRefName, "refs/heads/"), Target: strings.TrimPrefix(p.TargetRefName, "refs/heads/"),
-		SHA: p.LastMergeSourceCommit.CommitID, MergeSHA: p.LastMergeCommit.CommitID, Draft: p.IsDraft, IsFork: p.ForkSource != nil,
+		Number: p.PullRequestID, Title: p.Title, Author: author, Draft: p.IsDraft, IsFork: p.ForkSource != nil,
+		URL:    fmt.Sprintf("%s/pullrequest/%d", r.web, p.PullRequestID),
+		Branch: strings.TrimPrefix(p.SourceRefName, "refs/heads/"), SHA: p.LastMergeSourceCommit.CommitID,
+		Target: strings.TrimPrefix(p.TargetRefName, "refs/heads/"), MergeSHA: p.LastMergeCommit.CommitID,
 	}
 	for _, label := range p.Labels {
 		pull.Labels = append(pull.Labels, label.Name)
@@ -92,7 +95,8 @@ func (r repository) convert(p *pullRequest) (forge.PullRequest, error) {
 }
 
 func (r repository) Open(ctx context.Context) ([]forge.PullRequest, error) {
-	return forge.Pages(paged[pullRequest](ctx, r, r.url("pullRequests")+"&searchCriteria.status=active", "$"), r.convert)
+	address := r.url("pullRequests") + "&searchCriteria.status=active"
+	return forge.Pages(paged[pullRequest](ctx, r, address, "$"), r.convert)
 }
 
 func (r repository) Get(ctx context.Context, number int) (forge.PullRequest, error) {
@@ -143,7 +147,8 @@ func (r repository) Files(ctx context.Context, number int) (forge.Files, error) 
 }
 
 func (r repository) Commits(ctx context.Context, number int) ([]string, error) {
-	return forge.Pages(whole[commit](ctx, r, r.url("pullRequests/%d/commits", number)), func(c *commit) (string, error) { return forge.Hash(c.CommitID) })
+	return forge.Pages(whole[commit](ctx, r, r.url("pullRequests/%d/commits", number)),
+		func(c *commit) (string, error) { return forge.Hash(c.CommitID) })
 }
 
 func (r repository) Branches(ctx context.Context) ([]string, error) {
@@ -178,12 +183,14 @@ func (r repository) Comments(ctx context.Context, number int) ([]forge.Comment, 
 
 func (r repository) Write(ctx context.Context, number int, c forge.Comment) (forge.Written, error) {
 	if c.ID != 0 {
-		_, err := upstream.Send[comment](ctx, r.client, http.MethodPatch, r.url("pullRequests/%d/threads/%d/comments/1", number, c.ID), comment{Content: c.Body})
+		address := r.url("pullRequests/%d/threads/%d/comments/1", number, c.ID)
+		_, err := upstream.Send[comment](ctx, r.client, http.MethodPatch, address, comment{Content: c.Body})
 		return forge.Written{ID: c.ID}, err
 	}
 	// An active thread would block the merge under a policy that comments be resolved.
 	body := thread{Status: "closed", Comments: []comment{{Content: c.Body, CommentType: "text"}}}
-	created, err := upstream.Send[thread](ctx, r.client, http.MethodPost, r.url("pullRequests/%d/threads", number), body)
+	address := r.url("pullRequests/%d/threads", number)
+	created, err := upstream.Send[thread](ctx, r.client, http.MethodPost, address, body)
 	return forge.Written{ID: created.ID}, err
 }
 

@@ -29,7 +29,8 @@ type repository struct {
 }
 
 func open(client *http.Client, api string, path []string) (forge.Repository, error) {
-	return repository{client, api + "/repositories/" + url.PathEscape(path[0]) + "/" + url.PathEscape(path[1]) + "/"}, nil
+	root := api + "/repositories/" + url.PathEscape(path[0]) + "/" + url.PathEscape(path[1]) + "/"
+	return repository{client, root}, nil
 }
 
 type page[T any] struct {
@@ -89,7 +90,8 @@ func (r repository) Get(ctx context.Context, number int) (forge.PullRequest, err
 func (r repository) Files(ctx context.Context, number int) (forge.Files, error) {
 	type change struct{ Old, New struct{ Path string } }
 	var files forge.Files
-	err := forge.Each(paged[change](ctx, r, "pullrequests/%d/diffstat", number), func(c *change) error { return files.Add(c.New.Path, c.Old.Path) })
+	err := forge.Each(paged[change](ctx, r, "pullrequests/%d/diffstat", number),
+		func(c *change) error { return files.Add(c.New.Path, c.Old.Path) })
 	return files, err
 }
 
@@ -133,7 +135,8 @@ func (r repository) SetStatus(ctx context.Context, pull forge.PullRequest, s for
 
 func (r repository) Branches(ctx context.Context) ([]string, error) {
 	type branch struct{ Name string }
-	return forge.Pages(paged[branch](ctx, r, "refs/branches?pagelen=100"), func(b *branch) (string, error) { return forge.Name(b.Name) })
+	return forge.Pages(paged[branch](ctx, r, "refs/branches?pagelen=100"),
+		func(b *branch) (string, error) { return forge.Name(b.Name) })
 }
 
 type comment struct {

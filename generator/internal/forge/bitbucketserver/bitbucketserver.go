@@ -36,7 +36,8 @@ type repository struct {
 
 func open(client *http.Client, api string, path []string) (forge.Repository, error) {
 	rest := strings.TrimSuffix(api, "/rest") + "/rest"
-	return repository{client, rest, rest + "/api/1.0/projects/" + url.PathEscape(path[0]) + "/repos/" + url.PathEscape(path[1])}, nil
+	root := rest + "/api/1.0/projects/" + url.PathEscape(path[0]) + "/repos/" + url.PathEscape(path[1])
+	return repository{client, rest, root}, nil
 }
 
 func (r repository) pull(number int) string {
@@ -115,7 +116,8 @@ func (r repository) Files(ctx context.Context, number int) (forge.Files, error) 
 	type change struct{ Path, SrcPath struct{ ToString string } }
 	var files forge.Files
 	err := forge.Each(func(int) ([]*change, bool, error) {
-		p, err := upstream.Get[page[change]](ctx, r.client, fmt.Sprintf("%s/changes?withComments=false&limit=%d", r.pull(number), maxFiles))
+		address := fmt.Sprintf("%s/changes?withComments=false&limit=%d", r.pull(number), maxFiles)
+		p, err := upstream.Get[page[change]](ctx, r.client, address)
 		files.Truncated = p.IsLastPage == nil || !*p.IsLastPage || len(p.Values) >= maxFiles
 		return p.Values, false, err
 	}, func(c *change) error { return files.Add(c.Path.ToString, c.SrcPath.ToString) })
@@ -166,7 +168,8 @@ func (r repository) SetStatus(ctx context.Context, pull forge.PullRequest, s for
 }
 
 func (r repository) Branches(ctx context.Context) ([]string, error) {
-	return forge.Pages(paged[ref](ctx, r, r.root+"/branches?orderBy=ALPHABETICAL&limit=1000"), func(b *ref) (string, error) { return forge.Name(b.DisplayID) })
+	return forge.Pages(paged[ref](ctx, r, r.root+"/branches?orderBy=ALPHABETICAL&limit=1000"),
+		func(b *ref) (string, error) { return forge.Name(b.DisplayID) })
 }
 
 type comment struct {

@@ -49,14 +49,19 @@ func (r repository) api(ctx context.Context) *sdk.Client {
 func paged[T any](list func(sdk.ListOptions) ([]*T, *sdk.Response, error)) func(int) ([]*T, bool, error) {
 	return func(page int) ([]*T, bool, error) {
 		items, resp, err := list(sdk.ListOptions{Page: page, PageSize: pageSize})
+		if err != nil {
+			return nil, false, err
+		}
 		// A proxy may add ETags. They cover the body alone, so a cached page may lack its link.
-		return items, err == nil && (resp.NextPage > page || len(items) == pageSize || len(items) > 0 && resp.Header.Get("ETag") != ""), err
+		cached := len(items) > 0 && resp.Header.Get("ETag") != ""
+		return items, resp.NextPage > page || len(items) == pageSize || cached, nil
 	}
 }
 
 func (r repository) Open(ctx context.Context) ([]forge.PullRequest, error) {
 	return forge.Pages(paged(func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
-		return r.api(ctx).ListRepoPullRequests(r.owner, r.name, sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateOpen, Sort: "oldest"})
+		options := sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateOpen, Sort: "oldest"}
+		return r.api(ctx).ListRepoPullRequests(r.owner, r.name, options)
 	}), convert)
 }
 
@@ -93,7 +98,8 @@ func convert(p *sdk.PullRequest) (forge.PullRequest, error) {
 func (r repository) Files(ctx context.Context, number int) (forge.Files, error) {
 	var files forge.Files
 	err := forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.ChangedFile, *sdk.Response, error) {
-		return r.api(ctx).ListPullRequestFiles(r.owner, r.name, int64(number), sdk.ListPullRequestFilesOptions{ListOptions: page})
+		options := sdk.ListPullRequestFilesOptions{ListOptions: page}
+		return r.api(ctx).ListPullRequestFiles(r.owner, r.name, int64(number), options)
 	}), func(file *sdk.ChangedFile) error { return files.Add(file.Filename, file.PreviousFilename) })
 	return files, err
 }
@@ -102,7 +108,8 @@ func (r repository) Files(ctx context.Context, number int) (forge.Files, error) 
 func (r repository) Commits(ctx context.Context, number int) ([]string, error) {
 	type commit struct{ SHA string }
 	return forge.Pages(func(int) ([]*commit, bool, error) {
-		commits, err := upstream.Get[[]*commit](ctx, r.client, r.url("pulls/%d/commits?limit=%d&files=false&verification=false", number, pageSize))
+		address := r.url("pulls/%d/commits?limit=%d&files=false&verification=false", number, pageSize)
+		commits, err := upstream.Get[[]*commit](ctx, r.client, address)
 		return commits, false, err
 	}, func(c *commit) (string, error) { return forge.Hash(c.SHA) })
 }
@@ -145,7 +152,8 @@ func (r repository) Timeline(ctx context.Context, number int) (timeline forge.Ti
 	}
 	err = forge.Each(func(page int) ([]*event, bool, error) {
 		// The timeline has no links, its pages may be short, and the one past its end is null.
-		events, err := upstream.Get[[]*event](ctx, r.client, r.url("issues/%d/timeline?limit=%d&page=%d", number, pageSize, page))
+		address := r.url("issues/%d/timeline?limit=%d&page=%d", number, pageSize, page)
+		events, err := upstream.Get[[]*event](ctx, r.client, address)
 		if errors.Is(err, upstream.ErrNull) && page > 1 {
 			return []*event{}, false, nil
 		}
@@ -177,7 +185,8 @@ func pushOf(at time.Time, body string) forge.Event {
 }
 
 func (r repository) url(format string, args ...any) string {
-	return r.root + "/api/v1/repos/" + url.PathEscape(r.owner) + "/" + url.PathEscape(r.name) + "/" + fmt.Sprintf(format, args...)
+	repo := url.PathEscape(r.owner) + "/" + url.PathEscape(r.name)
+	return r.root + "/api/v1/repos/" + repo + "/" + fmt.Sprintf(format, args...)
 }
 
 func (r repository) Comments(ctx context.Context, number int) ([]forge.Comment, error) {

@@ -37,7 +37,9 @@ type pullRequest struct {
 }
 
 // getPulls asks for the repository's path pulls with a suffix, and hands the answer to decode.
-func (r repository) getPulls(ctx context.Context, suffix string, decode func(*json.Decoder) error) (*sdk.Response, error) {
+func (r repository) getPulls(
+	ctx context.Context, suffix string, decode func(*json.Decoder) error,
+) (*sdk.Response, error) {
 	path := fmt.Sprintf("repos/%s/%s/pulls%s", r.owner, r.name, suffix)
 	req, err := r.NewRequest(http.MethodGet, path, nil, sdk.WithVersion(apiVersion))
 	if err != nil {

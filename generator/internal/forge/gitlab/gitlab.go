@@ -133,7 +133,8 @@ type version = sdk.MergeRequestDiffVersion
 func (r repository) Commits(ctx context.Context, number int) ([]string, error) {
 	return forge.Pages(func(int) ([]*sdk.Commit, bool, error) {
 		options := &sdk.GetMergeRequestCommitsOptions{ListOptions: sdk.ListOptions{PerPage: pageSize}}
-		commits, _, err := r.api.MergeRequests.GetMergeRequestCommits(r.project, int64(number), options, sdk.WithContext(ctx))
+		commits, _, err := r.api.MergeRequests.GetMergeRequestCommits(r.project, int64(number), options,
+			sdk.WithContext(ctx))
 		return commits, false, err
 	}, func(commit *sdk.Commit) (string, error) { return forge.Hash(commit.ID) })
 }
@@ -179,7 +180,8 @@ func (r repository) Write(ctx context.Context, number int, comment forge.Comment
 	var err error
 	if comment.ID != 0 {
 		edit := &sdk.UpdateMergeRequestNoteOptions{Body: &comment.Body}
-		note, _, err = r.api.Notes.UpdateMergeRequestNote(r.project, int64(number), comment.ID, edit, sdk.WithContext(ctx))
+		note, _, err = r.api.Notes.UpdateMergeRequestNote(r.project, int64(number), comment.ID, edit,
+			sdk.WithContext(ctx))
 	} else {
 		options := &sdk.CreateMergeRequestNoteOptions{Body: &comment.Body}
 		note, _, err = r.api.Notes.CreateMergeRequestNote(r.project, int64(number), options, sdk.WithContext(ctx))
