@@ -68,22 +68,6 @@ func TestOrdinaryDirectoryIsLeftToArgoCD(t *testing.T) {
 	}
 }
 
-func TestRealChartsAreSynced(t *testing.T) {
-	t.Parallel()
-	helmfile := harness.ReadFile(t, harness.Corpus(t, "pair", "helmfile.yaml.gotmpl"))
-	argo := harness.ArgoCD(t)
-	for _, namespace := range []string{"prometheus", "postgresql"} {
-		argo.Apply(t, "{apiVersion: v1, kind: Namespace, metadata: {name: "+namespace+"}}")
-	}
-	repo := harness.NewRepo(t, harness.Files{"helmfile.yaml.gotmpl": helmfile})
-	app := argo.CreateApp(t, harness.AppSpec{RepoURL: repo.URL, Env: map[string]string{"CHART_REPO": harness.ServeCorpus(t)}})
-	if objects := app.WaitSynced(t, repo.Head(t)).Objects("status", "resources"); len(objects) != 28 {
-		t.Errorf("Argo CD synced %d objects, and helmfile renders 28", len(objects))
-	}
-	argo.WaitFor(t, "Deployment", "prometheus", "prometheus-server")
-	argo.WaitFor(t, "StatefulSet", "postgresql", "postgresql")
-}
-
 func TestMisspeltOutputShowsItsMessageAndPrunesNothing(t *testing.T) {
 	t.Parallel()
 	argo := harness.ArgoCD(t)

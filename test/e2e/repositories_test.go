@@ -139,7 +139,12 @@ func TestPrivateRepositories(t *testing.T) {
 	s.run(t, "age-keygen", "-o", "key.age")
 	harness.WriteFiles(t, s.dir, harness.Files{"plain.yaml": "from: sops"})
 	encrypted := s.run(t, "sops", "encrypt", "--age", strings.TrimSpace(s.run(t, "age-keygen", "-y", "key.age")), "plain.yaml")
-	fill := strings.NewReplacer("$HOST", s.address, "$SSH", s.sshAddress, "$DIR", s.dir).Replace
+	index := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		const text = "apiVersion: v1\nentries:\n  web: [{name: web, version: 1.2.3, urls: ['oci://%s/acme/web:1.2.3']}]\n"
+		_, _ = fmt.Fprintf(w, text, s.address)
+	}))
+	defer index.Close()
+	fill := strings.NewReplacer("$INDEX", index.URL, "$HOST", s.address, "$SSH", s.sshAddress, "$DIR", s.dir).Replace
 	config := harness.WriteFile(t, "config.yaml", fill(`
 repositories:
 - {url: "https://$HOST", caFile: $DIR/cert.pem, allow: {projects: ["*"]}}
@@ -164,6 +169,7 @@ sops:
 		"chart repository": {"helmfile.yaml", `repositories: [{name: acme, url: "https://$HOST/api/packages/acme/helm"}]` + fromAcme + "1.2.3}]", "chart-1.2.3", true, true},
 		"OCI tag":          {"helmfile.yaml", `releases: [{name: web, chart: "oci://$HOST/acme/web", version: 1.2.3}]`, "chart-1.2.3", true, true},
 		"OCI range":        {"helmfile.yaml", `repositories: [{name: acme, url: "$HOST/acme", oci: true}]` + fromAcme + "~1.2}]", "chart-1.2.3", false, true},
+		"index into OCI":   {"helmfile.yaml", `repositories: [{name: acme, url: "$INDEX"}]` + fromAcme + "~1.2}]", "chart-1.2.3", false, true},
 		"git over HTTPS":   {"helmfile.yaml", release + `values: ["git::https://$HOST/acme/shared.git@values.yaml?ref=main"]}]`, "git-1.2.3", false, false},
 		"git over ssh":     {"helmfile.yaml", release + `values: ["git::ssh://git@$SSH/acme/shared.git@values.yaml?ref=main"]}]`, "git-1.2.3", false, false},
 		"remote base":      {"kustomization.yaml", `resources: ["https://$HOST/acme/shared.git//base?ref=main"]`, "base", false, false},

@@ -13,6 +13,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -47,6 +48,28 @@ func ServeCorpus(t testing.TB) string {
 		})
 		return server
 	}).URL
+}
+
+// PublishCorpus lays out some of the corpus's charts as Bitnami does: Helm pushes them to a registry, and the index at
+// the returned URL gives their oci:// addresses and serves no archive.
+func PublishCorpus(t testing.TB, names ...string) string {
+	t.Helper()
+	charts := Corpus(t, "charts")
+	prefix := "oci://" + StartRegistry(t).Address + "/charts"
+	index := chartIndex{APIVersion: "v1", Entries: map[string][]Object{}, Generated: time.Now().Format(time.RFC3339)}
+	for file, archive := range ReadFiles(t, charts) {
+		entry := chartMetadata(t, archive)
+		if name := entry.String("name"); slices.Contains(names, name) {
+			Run(t, Command{Program: "helm", Args: []string{"push", "--plain-http", file, prefix}, Dir: charts})
+			entry["urls"] = []string{prefix + "/" + name + ":" + entry.String("version")}
+			index.Entries[name] = []Object{entry}
+		}
+	}
+	text, err := yaml.Marshal(index)
+	check(t, err)
+	server := httptest.NewServer(http.FileServer(http.Dir(filepath.Dir(WriteFile(t, "index.yaml", string(text))))))
+	t.Cleanup(server.Close)
+	return server.URL
 }
 
 type chartIndex struct {
