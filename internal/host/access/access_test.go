@@ -222,7 +222,8 @@ esac
 	t.Setenv("DOCKER_CONFIG", dir)
 	write(t, dir, "config.json", registryConfig(map[string]string{"d.example": "docker"}))
 	t.Setenv("HELM_REGISTRY_CONFIG", write(t, dir, "helm.json", `{"auths": {}, "credsStore": "test"}`))
-	for image, want := range map[string]string{"h.example/web": "keychain", "acme/web": "keychain", "d.example/web": "docker"} {
+	users := map[string]string{"h.example/web": "keychain", "acme/web": "keychain", "d.example/web": "docker"}
+	for image, want := range users {
 		if got := userFor(t, clientFor(config.Caller{Person: true}), image); got != want {
 			t.Errorf("%s: logs in as %q, want %q", image, got, want)
 		}

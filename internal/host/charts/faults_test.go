@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/bowline/bowline/internal/host/access"
@@ -62,8 +61,10 @@ func TestArchiveWithAnotherDigestIsUsedButNotStored(t *testing.T) {
 	repo.wantAnswers(t, "200 index.yaml, 200 web.tgz")
 	stored, err := filepath.Glob(filepath.Join(m.dir, "*"))
 	must(t, err)
-	if slices.ContainsFunc(stored, func(file string) bool { data, _ := os.ReadFile(file); return bytes.Contains(data, broken) }) {
-		t.Error("the archive is in the cache")
+	for _, file := range stored {
+		if data, _ := os.ReadFile(file); bytes.Contains(data, broken) {
+			t.Error("the archive is in the cache")
+		}
 	}
 
 	repo.change(func() { repo.files["/charts/web.tgz"] = good })

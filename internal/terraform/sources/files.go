@@ -23,7 +23,8 @@ func (s *Session) open(path string, flag int, mode fs.FileMode) (*os.File, error
 		}
 		return os.OpenFile(path, flag, mode)
 	}
-	outside := outputs.Errorf(outputs.ErrDenied, "%s is outside the repository; the operator can add it as a source", path)
+	outside := outputs.Errorf(outputs.ErrDenied, "%s is outside the repository; the operator can add it as a source. "+
+		"If it is inside, list it in the Application's manifest-generate-paths", path)
 	inside, err := filepath.Rel(s.scope.Root, filepath.Join(s.scope.Dir, path))
 	if err != nil || s.scope.Root == "" || filepath.IsAbs(path) || !filepath.IsLocal(inside) {
 		return nil, outside

@@ -18,6 +18,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/bowline/bowline/internal/support/tarfile"
 	"github.com/bowline/bowline/internal/terraform/backend"
 	"github.com/bowline/bowline/internal/terraform/module"
 	"github.com/bowline/bowline/internal/terraform/outputs"
@@ -150,7 +151,7 @@ func (f flux) download(ctx context.Context, a artifact, where string, wanted fun
 	defer func() { _ = resp.Body.Close() }()
 	verifier := a.Digest.Verifier()
 	packed := io.TeeReader(io.LimitReader(resp.Body, maxArtifactSize), verifier)
-	files, unpackErr := unpack(packed, wanted)
+	files, unpackErr := unpack(ctx, packed, wanted)
 	if _, err := io.Copy(io.Discard, packed); err != nil {
 		return nil, backend.Unreachable(where, err)
 	}
@@ -163,33 +164,33 @@ func (f flux) download(ctx context.Context, a artifact, where string, wanted fun
 	return files, nil
 }
 
-func unpack(packed io.Reader, wanted func(string) bool) (fstest.MapFS, error) {
+func unpack(ctx context.Context, packed io.Reader, wanted func(string) bool) (fstest.MapFS, error) {
 	plain, err := gzip.NewReader(packed)
 	if err != nil {
 		return nil, err
 	}
-	files, archive := fstest.MapFS{}, tar.NewReader(plain)
-	var total, kept int64
-	for {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			return files, nil
-		} else if err != nil {
-			return nil, err
-		}
-		if total += min(header.Size, maxArtifactSize) + 512; total > maxArtifactSize {
-			return nil, fmt.Errorf("it is larger than the limit of %d GiB", maxArtifactSize>>30)
-		}
-		name := path.Clean(header.Name)
-		if header.Typeflag != tar.TypeReg || !wanted(name) {
-			continue
+	files, bounded, kept := fstest.MapFS{}, &io.LimitedReader{R: plain, N: maxArtifactSize}, int64(0)
+	tooLarge := fmt.Errorf("it is larger than the limit of %d GiB", maxArtifactSize>>30)
+	err = tarfile.Walk(ctx, bounded, func(header *tar.Header, content io.Reader) error {
+		switch {
+		case header.Size > bounded.N:
+			return tooLarge
+		case !wanted(header.Name):
+			return nil
+		case header.Typeflag == tar.TypeLink:
+			return fmt.Errorf("%s is a hard link; pack it as a file", header.Name)
+		case header.Typeflag != tar.TypeReg:
+			return nil
 		}
 		if kept += header.Size; kept > maxKeptSize {
-			return nil, fmt.Errorf("%s takes it past the limit of %d MiB for the files that are read", name, maxKeptSize>>20)
+			return fmt.Errorf("%s takes it past the limit of %d MiB for the files that are read", header.Name, maxKeptSize>>20)
 		}
-		files[name] = &fstest.MapFile{}
-		if files[name].Data, err = io.ReadAll(archive); err != nil {
-			return nil, err
-		}
+		data, err := io.ReadAll(content)
+		files[header.Name] = &fstest.MapFile{Data: data}
+		return err
+	})
+	if bounded.N == 0 {
+		return nil, tooLarge
 	}
+	return files, err
 }
