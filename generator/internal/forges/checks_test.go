@@ -32,7 +32,7 @@ func TestContractResultOfACheck(t *testing.T) {
 		"a skipped run after a success": {[]ft.Check{one(passed), one(skipped)}, passed, "bitbucket bitbucket-server"},
 		"a skipped run after a failure": {[]ft.Check{one(failed), one(skipped)}, failed, "bitbucket bitbucket-server"},
 		"only a skipped run":            {[]ft.Check{one(skipped)}, skipped, "bitbucket bitbucket-server"},
-		"an unknown state":              {[]ft.Check{one(ft.Unknown)}, pending, ""},
+		"an unknown state":              {[]ft.Check{{Name: "build", State: "unheard-of"}}, pending, ""},
 		"a status":                      {[]ft.Check{build(passed, 1, ft.AsStatus)}, passed, ""},
 		"a failed status beside a run": {
 			[]ft.Check{build(failed, 1, ft.AsStatus), other}, failed, "gitea azuredevops",
@@ -57,10 +57,9 @@ func TestContractResultOfACheck(t *testing.T) {
 	})
 }
 
-func TestGitHubNamesTheTokenThatCanReadCheckRuns(t *testing.T) {
+func TestGitHubWithoutTheRightToReadActions(t *testing.T) {
 	f := ft.Start(t, "github")
 	f.Open(1)
-	f.Checks[ft.SHA("1a")], f.FineGrained = []ft.Check{build(forge.Passed, 1, ft.AsStatus)}, true
 	f.Before = func(w http.ResponseWriter, r *http.Request) bool {
 		if strings.Contains(r.URL.Path, "/actions/") {
 			w.WriteHeader(http.StatusForbidden)
@@ -69,6 +68,14 @@ func TestGitHubNamesTheTokenThatCanReadCheckRuns(t *testing.T) {
 		return false
 	}
 	repo := open(t, f)
+	for first, want := range map[string]forge.Result{"failure": forge.Failed, "cancelled": forge.Passed} {
+		runs := []ft.Check{{Name: "build", State: first}, build(forge.Passed, 0, ft.OnCommit)}
+		f.Do(func() { f.Checks[ft.SHA("1a")] = runs })
+		results := must(repo.Checks(t.Context(), 1, ft.SHA("1a"), []string{"build"}))(t)
+		equal(t, "a success after "+first, results["build"], want)
+	}
+
+	f.Do(func() { f.Checks[ft.SHA("1a")], f.FineGrained = []ft.Check{build(forge.Passed, 1, ft.AsStatus)}, true })
 	equal(t, "a status", must(repo.Checks(t.Context(), 1, ft.SHA("1a"), []string{"build"}))(t)["build"], forge.Passed)
 	_, err := repo.Checks(t.Context(), 1, ft.SHA("1a"), []string{"test"})
 	if !strings.Contains(fmt.Sprint(err), "a classic token or a GitHub App") {

@@ -78,7 +78,7 @@ func (f *Forge) github() {
 func (f *Forge) githubChecks() {
 	runs := func(sha string) []report { return f.reports(sha, hubWords, OnCommit, OnMerge, OnPullRequest) }
 	job := func(r report) object {
-		conclusion := pick[any](r.Result == forge.Pending, nil, r.state)
+		conclusion := pick[any](r.state == "pending", nil, r.state)
 		return object{"id": r.order, "name": r.Name, "conclusion": conclusion, "check_suite": object{"id": r.order}}
 	}
 	f.on("GET "+githubRoot+"commits/{sha}/check-runs", func(c call) any {

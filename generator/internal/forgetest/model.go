@@ -1,6 +1,7 @@
 package forgetest
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -51,15 +52,14 @@ const (
 	OnPullRequest
 )
 
-// Unknown is a result for which the forge has a word that Bowline has not heard of.
-const Unknown forge.Result = forge.Skipped + 1
-
 // Check is one result for a commit. A later one of the same name and workflow replaces it.
 type Check struct {
 	Name     string
 	Result   forge.Result
 	Workflow int
 	Place    Place
+	// State replaces the forge's word for Result, if it is set.
+	State string
 }
 
 // Status is one that was posted to the forge, in the forge's own words.
@@ -216,7 +216,7 @@ func (f *Forge) reports(sha string, words [4]string, places ...Place) []report {
 	var reports []report
 	for i, check := range slices.Backward(f.Checks[sha]) {
 		if len(places) == 0 || slices.Contains(places, check.Place) {
-			reports = append(reports, report{check, i + 1, append(words[:], "unheard-of")[check.Result]})
+			reports = append(reports, report{check, i + 1, cmp.Or(check.State, words[check.Result])})
 		}
 	}
 	return reports

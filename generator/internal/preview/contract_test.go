@@ -103,7 +103,7 @@ var promises = map[string]promise{
 		w.Change(2, func(p *ft.Pull) { p.State = "unheard-of" })
 		w.Change(3, ft.Push("3b"))
 		w.build("3b")
-		w.report("3b", "build", ft.Unknown)
+		w.reportAll("3b", ft.Check{Name: "build", State: "unheard-of"})
 		w.Change(4, fork, func(p *ft.Pull) { p.ForkDeleted = true })
 		w.Change(5, func(p *ft.Pull) { p.Branch = "" })
 		return story{keys, running, running}
@@ -167,12 +167,13 @@ func (w *world) failing(call, fault string) (made func() []string) {
 	return func() []string { return slices.Sorted(maps.Keys(calls)) }
 }
 
-// faultsFor lists the ways in which a call can fail. Only a forge has more than one.
+// faultsFor lists the ways in which a call can fail. Only a forge has more than one, and the transport
+// turns those that are left out here into errors before any driver sees them.
 func faultsFor(call string) []string {
 	if !strings.Contains(call, " /") {
 		return []string{"502"}
 	}
-	return slices.Sorted(maps.Keys(ft.Faults))
+	return []string{"502", "404", "null", "other object", "null item"}
 }
 
 func TestPromisesHoldOnEveryForgeWhicheverCallFails(t *testing.T) {

@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -48,7 +49,7 @@ func (r repository) Checks(ctx context.Context, _ int, sha string, wanted []stri
 }
 
 func (r repository) checkRuns(ctx context.Context, sha string, wanted []string) (forge.Runs, error) {
-	runs := forge.Runs{}
+	runs, cancelled := forge.Runs{}, map[int64]bool{}
 	err := forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.CheckRun, *sdk.Response, error) {
 		options := &sdk.ListCheckRunsOptions{ListOptions: page}
 		list, resp, err := r.Client.Checks.ListCheckRunsForRef(ctx, r.owner, r.name, sha, options)
@@ -59,6 +60,7 @@ func (r repository) checkRuns(ctx context.Context, sha string, wanted []string) 
 	}), func(run *sdk.CheckRun) error {
 		suite, result := suiteKey(run.GetCheckSuite().GetID()), states.Result(run.GetConclusion())
 		runs.Add(forge.Run{Workflow: suite, Order: run.GetID(), Result: result}, run.GetName())
+		cancelled[run.GetID()] = run.GetConclusion() == "cancelled"
 		return nil
 	})
 	// Each run of a workflow has a suite of its own. Which suites belong together matters only if they disagree.
@@ -72,7 +74,11 @@ func (r repository) checkRuns(ctx context.Context, sha string, wanted []string) 
 	}
 	workflowRuns, err := r.workflowRuns(ctx, sha)
 	if upstream.IsRefusal(err, http.StatusForbidden, http.StatusNotFound) {
-		// Without the right to read Actions, every suite has to pass.
+		// Without the right to read Actions every suite has to pass, but for one that a newer run cancelled.
+		for name, named := range runs {
+			newest := slices.MaxFunc(named, func(a, b forge.Run) int { return cmp.Compare(a.Order, b.Order) })
+			runs[name] = slices.DeleteFunc(named, func(r forge.Run) bool { return cancelled[r.Order] && r != newest })
+		}
 		return runs, nil
 	}
 	workflows := map[string]string{}
