@@ -49,13 +49,16 @@ The exit code is 0 for no drift, 2 for drift and 1 for a failure. Files are rela
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.Program, "program", "", "terraform, tofu or a `path` (default: whichever the module is for, or is installed)")
-	flags.StringVarP(&options.Workspace, "workspace", "w", "", "Terraform `workspace` (default: TF_WORKSPACE, or the selected one)")
+	flags.StringVar(&options.Program, "program", "",
+		"terraform, tofu or a `path` (default: whichever the module is for, or is installed)")
+	flags.StringVarP(&options.Workspace, "workspace", "w", "",
+		"Terraform `workspace` (default: TF_WORKSPACE, or the selected one)")
 	flags.StringArrayVar(&options.BackendConfig, "backend-config", nil, "a `file` or NAME=VALUE for terraform init")
 	flags.StringArrayVar(&options.Vars, "var", nil, "a Terraform variable, as `NAME=VALUE`")
 	flags.StringArrayVar(&options.VarFiles, "var-file", nil, "a `file` of Terraform variables")
 	flags.StringVarP(&format, "output", "o", "text", "`format`: text or json")
-	flags.StringVar(&application, "application", "", "record the finding as an Event on this Argo CD Application, as `[NAMESPACE/]NAME`")
+	flags.StringVar(&application, "application", "",
+		"record the finding as an Event on this Argo CD Application, as `[NAMESPACE/]NAME`")
 	return cmd
 }
 

@@ -44,7 +44,8 @@ func (a *Allow) Check(c Caller) error {
 	case a == nil || a.Projects == nil && a.Repos == nil:
 		return errors.New("it serves no Application; the operator can add allow.projects or allow.repos")
 	case a.Projects != nil && c.Project == "" && !slices.Contains(a.Projects, "*"):
-		return errors.New(`allow.projects needs the project's name, which Argo CD sends only from 3.0 on; the operator can use allow.repos, or allow.projects: ["*"]`)
+		return errors.New(`allow.projects needs the project's name, which Argo CD sends only from 3.0 on; ` +
+			`the operator can use allow.repos, or allow.projects: ["*"]`)
 	case a.Projects != nil && !Matches(a.Projects, c.Project):
 		return fmt.Errorf("project %q may not use it; the operator can add it to allow.projects", c.Project)
 	case a.Repos != nil && !matchesRepo(a.Repos, c.Repo):
@@ -72,7 +73,9 @@ func Matches(patterns []string, name string) bool {
 
 // MatchesAnyCase is Matches for names whose case means nothing.
 func MatchesAnyCase(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return Matches([]string{strings.ToLower(pattern)}, strings.ToLower(name)) })
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		return Matches([]string{strings.ToLower(pattern)}, strings.ToLower(name))
+	})
 }
 
 func matchesRepo(patterns []string, repo string) bool {
@@ -81,7 +84,9 @@ func matchesRepo(patterns []string, repo string) bool {
 	if decoded, err := url.PathUnescape(repo); err != nil || strings.Contains(decoded+"/", "/../") {
 		return slices.Contains(patterns, "*")
 	}
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return Matches([]string{plainRepo(pattern)}, repo) })
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		return Matches([]string{plainRepo(pattern)}, repo)
+	})
 }
 
 // SameRepo reports whether two URLs name one repository.

@@ -46,5 +46,6 @@ func (o *Operator) validate() error {
 	if c := o.Confinement; c != "" && c != Required && c != BestEffort {
 		problems = append(problems, errors.New("confinement must be required or best-effort"))
 	}
-	return errors.Join(append(problems, o.validateSources(), o.validateRepositories(), o.validateForges(), o.Limits.validate())...)
+	return errors.Join(append(problems,
+		o.validateSources(), o.validateRepositories(), o.validateForges(), o.Limits.validate())...)
 }

@@ -27,7 +27,8 @@ func (o *Operator) anchor(dir string) {
 			source.Config = kind.InDir(source.Config, dir)
 		}
 		if source.Backend == "local" {
-			source.Config = source.Config.With("path", absolute(cmp.Or(source.Config.Text("path"), "terraform.tfstate")))
+			path := cmp.Or(source.Config.Text("path"), "terraform.tfstate")
+			source.Config = source.Config.With("path", absolute(path))
 			if workspaces := source.Config.Text("workspace_dir"); workspaces != "" {
 				source.Config = source.Config.With("workspace_dir", absolute(workspaces))
 			}

@@ -100,7 +100,8 @@ func (s Source) validate() error {
 		return errors.New("config, configFiles, modules and exec go only with backend")
 	case s.Flux != nil:
 		f := s.Flux
-		if f.Namespace == "" || f.Path == "" || count(f.GitRepository != "", f.OCIRepository != "", f.Bucket != "") != 1 {
+		if f.Namespace == "" || f.Path == "" ||
+			count(f.GitRepository != "", f.OCIRepository != "", f.Bucket != "") != 1 {
 			return errors.New("flux needs namespace, path and one of gitRepository, ociRepository and bucket")
 		}
 	case s.Workspace != "" || s.Encryption != Encryption{}:
@@ -108,7 +109,8 @@ func (s Source) validate() error {
 	case s.Secret.Namespace == "" || s.Secret.Name == "":
 		return errors.New("secret needs namespace and name")
 	case !slices.Contains(secretFormats, s.Secret.Format):
-		return fmt.Errorf("secret.format must say what wrote the Secret%s", suggest.Hint(s.Secret.Format, secretFormats))
+		return fmt.Errorf("secret.format must say what wrote the Secret%s",
+			suggest.Hint(s.Secret.Format, secretFormats))
 	}
 	return nil
 }

@@ -31,7 +31,8 @@ func New(program, dir string) (*tfexec.Terraform, error) {
 
 var position = regexp.MustCompile(`^  on (\S+ line \d+)`)
 
-// Summary returns the headlines of a program's errors, with their positions. The rest quotes configuration, which may hold credentials.
+// Summary returns the headlines of a program's errors, with their positions.
+// The rest quotes configuration, which may hold credentials.
 func Summary(err error) string {
 	var headlines []string
 	lines := strings.Split(err.Error(), "\n")

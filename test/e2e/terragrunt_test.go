@@ -32,7 +32,8 @@ func TestOneSourceCoversTheStacksOfTerragrunt(t *testing.T) {
 	})
 	harness.Run(t, harness.Command{Program: "git", Args: []string{"init", "--quiet"}, Dir: repo})
 	config := harness.WriteFile(t, "config.yaml", fmt.Sprintf(
-		`sources: {stacks: {backend: s3, config: %s, modules: {key: ["prod/*"]}, allow: {projects: [shop]}}}`, settings))
+		`sources: {stacks: {backend: s3, config: %s, modules: {key: ["prod/*"]}, allow: {projects: [shop]}}}`,
+		settings))
 	generate := func(dbConfig string) harness.Result {
 		harness.WriteFiles(t, repo, harness.Files{"app/bowline.yaml": `sources:
   vpc: {module: ../live/prod/vpc, backendConfig: [bucket=state, key=prod/vpc/terraform.tfstate]}

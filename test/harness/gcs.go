@@ -22,7 +22,8 @@ func StartGCS(t testing.TB) *GCS {
 	// It starts with a bucket for each directory.
 	check(t, os.Mkdir(filepath.Join(data, g.Bucket), 0o755))
 	g.Process = Start(t, Command{Program: "fake-gcs-server", Args: []string{
-		"-scheme=http", "-host=127.0.0.1", "-port=" + Port(address), "-public-host=" + address, "-external-url=" + g.URL,
+		"-scheme=http", "-host=127.0.0.1", "-port=" + Port(address),
+		"-public-host=" + address, "-external-url=" + g.URL,
 		"-backend=memory", "-data=" + data,
 	}})
 	g.WaitHealthy(t, g.URL+"/storage/v1/b/"+g.Bucket)
@@ -33,6 +34,7 @@ func StartGCS(t testing.TB) *GCS {
 // them, no SDK looks for credentials.
 func (g *GCS) Backend(prefix string) string {
 	return Object{
-		"bucket": g.Bucket, "prefix": prefix, "storage_custom_endpoint": g.URL + "/storage/v1/", "access_token": "unchecked",
+		"bucket": g.Bucket, "prefix": prefix,
+		"storage_custom_endpoint": g.URL + "/storage/v1/", "access_token": "unchecked",
 	}.String()
 }

@@ -26,10 +26,12 @@ const maxEventMessage = 1024
 
 // Connect returns the cluster and namespace that kubectl would use, or in a pod, the pod's own.
 func Connect() (*rest.Config, string, error) {
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{})
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, "", fmt.Errorf("there is no cluster to talk to; set KUBECONFIG, or in a pod mount a service account token")
+		return nil, "", fmt.Errorf("there is no cluster to talk to; " +
+			"set KUBECONFIG, or in a pod mount a service account token")
 	} else if err != nil {
 		return nil, "", fmt.Errorf("cannot load the kubeconfig: %w", err)
 	}

@@ -94,7 +94,8 @@ func readDocument(s *scanner) (document, error) {
 			err = fmt.Errorf("this is the result of `terraform show -json`; %s", wanted)
 		case first == '"' && key == "encrypted_data":
 			if doc[key], err = s.value(maxEncryptedSize); errors.Is(err, errTooLarge) {
-				err = fmt.Errorf("the encrypted state is larger than the limit of %d MiB; read it with exec: tofu", maxEncryptedSize>>20)
+				err = fmt.Errorf("the encrypted state is larger than the limit of %d MiB; read it with exec: tofu",
+					maxEncryptedSize>>20)
 			}
 		default:
 			doc[key], err = s.value(left)
@@ -151,11 +152,14 @@ func (d document) outputs() (*Set, error) {
 	}
 	switch {
 	case d["backend"] != nil:
-		return nil, errors.New("this is the .terraform/terraform.tfstate that `terraform init` writes, which only points to a backend; use module: with the root module's directory")
+		return nil, errors.New("this is the .terraform/terraform.tfstate that `terraform init` writes, " +
+			"which only points to a backend; use module: with the root module's directory")
 	case version < 4 && d["modules"] != nil:
-		return nil, fmt.Errorf("this is version %d state, from Terraform 0.11 or older; give the result of `terraform output -json`", version)
+		return nil, fmt.Errorf("this is version %d state, from Terraform 0.11 or older; "+
+			"give the result of `terraform output -json`", version)
 	case version != 4:
-		return nil, fmt.Errorf("this has version %d, and only version 4 state can be read; give the result of `terraform output -json`", version)
+		return nil, fmt.Errorf("this has version %d, and only version 4 state can be read; "+
+			"give the result of `terraform output -json`", version)
 	case (d["outputs"] == nil || isNull(d["outputs"])) && d["lineage"] == nil:
 		return nil, fmt.Errorf("this JSON has neither outputs nor a lineage; %s", wanted)
 	}
@@ -179,11 +183,13 @@ func decodeEntries(entries document) (*Set, error) {
 		var output Output
 		switch raw := entries[name]; {
 		case json.Unmarshal(raw, &output) != nil || output.Value == nil && !output.Sensitive:
-			return nil, fmt.Errorf(`%q is not an output, which looks like {"value": ..., "sensitive": false}; %s`, name, wanted)
+			return nil, fmt.Errorf(`%q is not an output, which looks like {"value": ..., "sensitive": false}; %s`,
+				name, wanted)
 		case !utf8.Valid(raw):
 			return nil, fmt.Errorf("output %q is not valid UTF-8; save the file as UTF-8", name)
 		case !isNull(output.Value): // Terraform leaves a null output out, too.
-			set.Outputs[name] = Output{Value: Compact(output.Value), Type: Compact(output.Type), Sensitive: output.Sensitive}
+			output.Value, output.Type = Compact(output.Value), Compact(output.Type)
+			set.Outputs[name] = output
 		}
 	}
 	return set, nil

@@ -58,7 +58,8 @@ func (k *Keyring) open(doc document) ([]byte, error) {
 	}
 	switch {
 	case len(derivations) == 0:
-		return nil, Errorf(ErrEncrypted, "its key (%.200s) is not a passphrase; the operator can read it with exec: tofu",
+		return nil, Errorf(ErrEncrypted,
+			"its key (%.200s) is not a passphrase; the operator can read it with exec: tofu",
 			strings.Join(providers, ", "))
 	case k == nil || len(k.Passphrases) == 0:
 		return nil, Errorf(ErrEncrypted, "OpenTofu needs a passphrase for it; "+
@@ -80,7 +81,8 @@ func (k *Keyring) open(doc document) ([]byte, error) {
 			}
 		}
 	}
-	return nil, Errorf(ErrEncrypted, "the passphrase does not open it; check encryption.passphraseFile or TF_ENCRYPTION. "+
+	return nil, Errorf(ErrEncrypted, "the passphrase does not open it; "+
+		"check encryption.passphraseFile or TF_ENCRYPTION. "+
 		"A chain or aad must be written out in encryption.configFile or TF_ENCRYPTION, or read with exec: tofu")
 }
 

@@ -45,7 +45,8 @@ func WriteTable(w io.Writer, sets map[string]*Set, qualify bool) error {
 			if qualify {
 				name = source + "." + name
 			}
-			fmt.Fprintf(&text, "%s\t%s\t%s\n", printable(name), printable(typeName(output.Type)), printable(output.shown()))
+			fmt.Fprintf(&text, "%s\t%s\t%s\n",
+				printable(name), printable(typeName(output.Type)), printable(output.shown()))
 		}
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
@@ -60,7 +61,8 @@ func (o Output) shown() string {
 		return "(sensitive)"
 	}
 	// Terraform escapes <, > and & in state. The first pair keeps an escaped backslash whole.
-	text := []rune(strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(string(o.Value)))
+	unescape := strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
+	text := []rune(unescape.Replace(string(o.Value)))
 	if len(text) > maxShown && !o.Sensitive {
 		return string(text[:maxShown]) + "..."
 	}

@@ -16,7 +16,9 @@ const maxCredentialSize = 1 << 20
 // queryFor turns an admitted entry into a read. Files are read anew each time,
 // so a rotated Secret takes effect at once.
 func queryFor(entry config.Source, caller config.Caller) (query, error) {
-	q := query{Backend: entry.Backend, Settings: entry.Config, Workspace: entry.Workspace, Sensitive: entry.AllowSensitive}
+	q := query{
+		Backend: entry.Backend, Settings: entry.Config, Workspace: entry.Workspace, Sensitive: entry.AllowSensitive,
+	}
 	if s := entry.Secret; s != nil {
 		return query{Backend: "secret", Workspace: backend.DefaultWorkspace, Settings: backend.Settings{
 			"namespace": {Text: s.Namespace}, "name": {Text: s.Name}, "format": {Text: s.Format},
@@ -26,7 +28,8 @@ func queryFor(entry config.Source, caller config.Caller) (query, error) {
 	if f := entry.Flux; f != nil {
 		q.Backend, q.Settings = "flux", backend.Settings{
 			"namespace": {Text: f.Namespace}, "path": {Text: f.Path}, "backendConfig": {List: f.BackendConfig},
-			"gitRepository": {Text: f.GitRepository}, "ociRepository": {Text: f.OCIRepository}, "bucket": {Text: f.Bucket},
+			"gitRepository": {Text: f.GitRepository}, "ociRepository": {Text: f.OCIRepository},
+			"bucket": {Text: f.Bucket},
 		}
 	}
 	for name, path := range entry.ConfigFiles {

@@ -177,7 +177,9 @@ func (p processing) Read(ctx context.Context, r backend.Request) (*backend.State
 }
 
 func TestAStateThatIsBeingProcessedIsWaitedFor(t *testing.T) {
-	for takes, want := range map[time.Duration]string{30 * time.Second: "db_host=db", time.Hour: "still being processed"} {
+	for takes, want := range map[time.Duration]string{
+		30 * time.Second: "db_host=db", time.Hour: "still being processed",
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			began := time.Now()
 			got := outcome(scriptedSource(processing{began.Add(takes)})(t.Context()))

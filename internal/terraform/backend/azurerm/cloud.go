@@ -60,7 +60,8 @@ func findEnvironment(ctx context.Context, s backend.Settings, client *http.Clien
 	if host == "" {
 		known, ok := environments[environmentName(s)]
 		if !ok {
-			return known, errors.New("environment must be public, china or usgovernment; for another cloud, set metadata_host")
+			return known, errors.New("environment must be public, china or usgovernment; " +
+				"for another cloud, set metadata_host")
 		}
 		return known, nil
 	}

@@ -43,7 +43,8 @@ func (l *login) identity(ctx context.Context) (azcore.TokenCredential, error) {
 		return nil, err
 	}
 	client = cmp.Or(client, os.Getenv("AZURE_CLIENT_ID"))
-	useOIDC := s.Bool("use_oidc", "ARM_USE_OIDC") || s.Bool("use_aks_workload_identity", "ARM_USE_AKS_WORKLOAD_IDENTITY")
+	useOIDC := s.Bool("use_oidc", "ARM_USE_OIDC") ||
+		s.Bool("use_aks_workload_identity", "ARM_USE_AKS_WORKLOAD_IDENTITY")
 	switch tokens := oidcTokens(s, l.client); {
 	case len(certificate) > 0:
 		password := s.Text("client_certificate_password", "ARM_CLIENT_CERTIFICATE_PASSWORD")
@@ -56,9 +57,10 @@ func (l *login) identity(ctx context.Context) (azcore.TokenCredential, error) {
 				ClientOptions: l.options, DisableInstanceDiscovery: l.isPrivateCloud(),
 			})
 	case secret != "":
-		return azidentity.NewClientSecretCredential(l.tenant(), client, secret, &azidentity.ClientSecretCredentialOptions{
-			ClientOptions: l.options, DisableInstanceDiscovery: l.isPrivateCloud(),
-		})
+		return azidentity.NewClientSecretCredential(l.tenant(), client, secret,
+			&azidentity.ClientSecretCredentialOptions{
+				ClientOptions: l.options, DisableInstanceDiscovery: l.isPrivateCloud(),
+			})
 	case useOIDC && tokens != nil:
 		return azidentity.NewClientAssertionCredential(l.tenant(), client, tokens,
 			&azidentity.ClientAssertionCredentialOptions{
@@ -138,7 +140,8 @@ func (l *login) cliIdentity(ctx context.Context) (azcore.TokenCredential, error)
 
 // showSubscription returns the ID that az shows, or "" if it is missing or not logged in.
 func showSubscription(ctx context.Context, flags ...string) string {
-	printed, err := exec.CommandContext(ctx, "az", append([]string{"account", "show", "-o", "json"}, flags...)...).Output()
+	args := append([]string{"account", "show", "-o", "json"}, flags...)
+	printed, err := exec.CommandContext(ctx, "az", args...).Output()
 	var account struct{ ID string }
 	if err != nil || json.Unmarshal(printed, &account) != nil {
 		return ""

@@ -28,7 +28,8 @@ func oidcTokens(s backend.Settings, client *http.Client) func(context.Context) (
 	}
 	job := pipeline{
 		client: client,
-		url:    s.Text("oidc_request_url", "ARM_OIDC_REQUEST_URL", "ACTIONS_ID_TOKEN_REQUEST_URL", "SYSTEM_OIDCREQUESTURI"),
+		url: s.Text("oidc_request_url",
+			"ARM_OIDC_REQUEST_URL", "ACTIONS_ID_TOKEN_REQUEST_URL", "SYSTEM_OIDCREQUESTURI"),
 		token: s.Text("oidc_request_token",
 			"ARM_OIDC_REQUEST_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN", "SYSTEM_ACCESSTOKEN"),
 		connection: cmp.Or(s.Text("ado_pipeline_service_connection_id"), s.Text("ado_service_connection_id",

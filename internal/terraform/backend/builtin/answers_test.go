@@ -43,11 +43,13 @@ func TestAGatewaysAnswerIsNeitherAStateNorAMissingOne(t *testing.T) {
 	t.Parallel()
 	for backend := range serverSources {
 		for _, answer := range []string{
-			`{}`, `{"message": "ok"}`, `{"result": {"value": null}}`, `{"version": 4, "outputs": null}`, `{"status": "ok"}`,
+			`{}`, `{"message": "ok"}`, `{"result": {"value": null}}`, `{"version": 4, "outputs": null}`,
+			`{"status": "ok"}`,
 		} {
 			s := sourceAnswering(t, backend, answer)
 			session := s.reader.Session(s.op, sources.Scope{Caller: config.Caller{Person: true}})
-			if set, err := session.Outputs(t.Context(), outputs.Ref{Name: "infra"}); err == nil || outputs.KindOf(err) != nil {
+			set, err := session.Outputs(t.Context(), outputs.Ref{Name: "infra"})
+			if err == nil || outputs.KindOf(err) != nil {
 				t.Errorf("%s, for %s: got %v, %v", backend, answer, set, err)
 			}
 		}
@@ -56,7 +58,8 @@ func TestAGatewaysAnswerIsNeitherAStateNorAMissingOne(t *testing.T) {
 
 func TestNoOutputsAreNoError(t *testing.T) {
 	t.Parallel()
-	const empty = `{"version": 4, "terraform_version": "1.15.5", "serial": 1, "lineage": "l", "outputs": {}, "resources": []}`
+	const empty = `{"version": 4, "terraform_version": "1.15.5", "serial": 1, "lineage": "l",
+"outputs": {}, "resources": []}`
 	for _, backend := range []string{"http", "s3", "gcs", "azurerm", "consul"} {
 		sourceAnswering(t, backend, empty).want("", "")
 	}

@@ -49,7 +49,8 @@ func startAzure(t *testing.T) *azureCloud {
 		return `{"access_token": "managed", "expires_on": "4102444800", "resource": "https://storage.azure.com"}`
 	})
 	answer("GET /github", func(r *http.Request) string {
-		right := bearer(r) == "job" && r.FormValue("audience") == "api://AzureADTokenExchange" && r.FormValue("run") == "1"
+		right := bearer(r) == "job" && r.FormValue("audience") == "api://AzureADTokenExchange" &&
+			r.FormValue("run") == "1"
 		return when(right, `{"value": "github"}`)
 	})
 	answer("POST /pipelines", func(r *http.Request) string {
@@ -106,7 +107,8 @@ func TestAzure(t *testing.T) {
 	wantOneDownload(t, &a.downloads)
 	plain.want("pr-7", masked).want("pr-8", "no state yet").want("sealed", "check customer_provided_key")
 	a.source(t, keyed+", customer_provided_key: "+customerKey).want("sealed", masked)
-	a.source(t, keyed+", encryption_scope: s, ado_service_connection_id: c, msi_endpoint: URL, endpoint: e").want("", masked)
+	a.source(t, keyed+", encryption_scope: s, ado_service_connection_id: c, msi_endpoint: URL, endpoint: e").
+		want("", masked)
 	a.source(t, "container_name: state, sas_token: '?sv=1&sig=signed'").want("", masked)
 	a.source(t, "container_name: state, sas_token: 'sig=hunter2'").want("", "access denied")
 	a.source(t, "container_name: typo, sas_token: 'sig=signed'").want("", "ContainerNotFound")
@@ -146,9 +148,11 @@ esac`
 		withAz          bool
 		reader, failure string
 	}{
-		"client secret":       {settings: app + "client_secret: secret", withAz: true, reader: "secret"},
-		"GitHub Actions":      {settings: oidc, variables: github, withAz: true, reader: "github"},
-		"Azure Pipelines":     {settings: oidc + "ado_service_connection_id: c", variables: pipelines, reader: "pipelines"},
+		"client secret":  {settings: app + "client_secret: secret", withAz: true, reader: "secret"},
+		"GitHub Actions": {settings: oidc, variables: github, withAz: true, reader: "github"},
+		"Azure Pipelines": {
+			settings: oidc + "ado_service_connection_id: c", variables: pipelines, reader: "pipelines",
+		},
 		"a token comes first": {settings: oidc + "oidc_token: given", variables: github, reader: "given"},
 		"a wrong request URL": {
 			settings: oidc + "oidc_request_url: 'URL/absent', oidc_request_token: hunter2", failure: "access denied",
@@ -157,13 +161,17 @@ esac`
 		"OIDC without a token": {settings: oidc, failure: "use_oidc needs"},
 		"az lists the keys":    {settings: "resource_group_name: owned", withAz: true, reader: "key"},
 		"az with a data role":  {settings: "resource_group_name: foreign", withAz: true, reader: "cli"},
-		"use_azuread_auth":     {settings: "resource_group_name: owned, use_azuread_auth: true", withAz: true, reader: "cli"},
+		"use_azuread_auth": {
+			settings: "resource_group_name: owned, use_azuread_auth: true", withAz: true, reader: "cli",
+		},
 		"keys are refused": {
 			settings: "resource_group_name: foreign, subscription_id: selected", withAz: true, failure: "access denied",
 		},
-		"use_cli false":     {settings: "use_cli: false", withAz: true, reader: "managed"},
-		"use_msi":           {settings: "use_msi: true", withAz: true, reader: "managed"},
-		"msi_endpoint":      {settings: "use_msi: true, msi_endpoint: 'URL/other'", failure: "msi_endpoint is not supported"},
+		"use_cli false": {settings: "use_cli: false", withAz: true, reader: "managed"},
+		"use_msi":       {settings: "use_msi: true", withAz: true, reader: "managed"},
+		"msi_endpoint": {
+			settings: "use_msi: true, msi_endpoint: 'URL/other'", failure: "msi_endpoint is not supported",
+		},
 		"a managed pod":     {reader: "managed"},
 		"workload identity": {variables: pod, withAz: true, reader: "pod"},
 	} {

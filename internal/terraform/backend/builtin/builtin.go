@@ -18,7 +18,8 @@ import (
 
 func init() {
 	backend.Register(
-		azurerm.Kind, consul.Kind, gcs.Kind, hcp.Cloud, hcp.Remote, http.Kind, kubernetes.Kind, local.Kind, pg.Kind, s3.Kind,
+		azurerm.Kind, consul.Kind, gcs.Kind, hcp.Cloud, hcp.Remote,
+		http.Kind, kubernetes.Kind, local.Kind, pg.Kind, s3.Kind,
 		cli.Kind, kubernetes.FluxKind, kubernetes.SecretKind,
 	)
 }

@@ -60,12 +60,15 @@ func (h *hcpServer) start(t *testing.T) *hcpServer {
 		if lists[name] == "" {
 			return ""
 		}
-		return fmt.Sprintf(`{"data": {"id": %q, "attributes": {"resources-processed": %t, "hosted-state-download-url": %q}}}`,
+		return fmt.Sprintf(`{"data": {"id": %q, "attributes": {"resources-processed": %t,
+"hosted-state-download-url": %q}}}`,
 			name, h.lists.Load() >= h.unprocessed, archive.URL+"/hunter2")
 	})
 	answer("/api/v2/workspaces/{name}/current-state-version-outputs", func(name string) string { return lists[name] })
 	answer("/api/v2/state-versions/{name}/outputs", func(name string) string { return lists[name] })
-	answer("/page2", func(string) string { return `{"data": [` + password + `, "value": null}}], "links": {"next": null}}` })
+	answer("/page2", func(string) string {
+		return `{"data": [` + password + `, "value": null}}], "links": {"next": null}}`
+	})
 	answer("/api/v2/state-version-outputs/o-2", func(string) string {
 		h.reveals.Add(1)
 		return `{"data": ` + password + `, "value": "hunter2"}}}`
@@ -153,7 +156,8 @@ func TestBothSpellingsOfAWorkspaceAreJudgedAlike(t *testing.T) {
 		entry := fmt.Sprintf("backend: remote, allow: {projects: [shop], workspaces: [%q]}", allowed)
 		h.source(t, entry, "token: token, workspaces: {prefix: net-}").want("prod", want).want("net-prod", want)
 	}
-	h.source(t, "backend: remote, workspace: prod, allow: {projects: [shop]}", "token: token, workspaces: {prefix: net-}").
+	h.source(t, "backend: remote, workspace: prod, allow: {projects: [shop]}",
+		"token: token, workspaces: {prefix: net-}").
 		want("", masked).want("net-prod", masked).want("net-net-prod", "not allowed")
 }
 
@@ -170,25 +174,32 @@ func TestHCPTokenIsFoundWhereTheCLIFindsIt(t *testing.T) {
 		variable string
 		want     string
 	}{
-		"terraformrc": {files: map[string]string{".terraformrc": "\ufeffplugin_cache_dir = \"$HOME/c\"\n" + right}, want: masked},
-		"tofurc":      {files: map[string]string{".tofurc": right}, want: masked},
+		"terraformrc": {
+			files: map[string]string{".terraformrc": "\ufeffplugin_cache_dir = \"$HOME/c\"\n" + right}, want: masked,
+		},
+		"tofurc": {files: map[string]string{".tofurc": right}, want: masked},
 		"login beats terraformrc": {
 			files: map[string]string{".terraformrc": wrong, ".terraform.d/credentials.tfrc.json": login}, want: masked,
 		},
-		"any tfrc":   {files: map[string]string{".terraform.d/a.tfrc": right, ".terraform.d/b.txt": wrong}, want: masked},
+		"any tfrc": {
+			files: map[string]string{".terraform.d/a.tfrc": right, ".terraform.d/b.txt": wrong}, want: masked,
+		},
 		"XDG tofurc": {files: map[string]string{"xdg/opentofu/tofurc": right}, want: masked},
 		"XDG login":  {files: map[string]string{"xdg/opentofu/credentials.tfrc.json": login}, want: masked},
 		"home beats XDG": {
 			files: map[string]string{".terraform.d/a.tfrc": right, "xdg/opentofu/z.tfrc": wrong}, want: masked,
 		},
 		"one file replaces all": {
-			files: map[string]string{"ci": right, ".terraform.d/a.tfrc": wrong}, variable: "TF_CLI_CONFIG_FILE", want: masked,
+			files:    map[string]string{"ci": right, ".terraform.d/a.tfrc": wrong},
+			variable: "TF_CLI_CONFIG_FILE", want: masked,
 		},
 		"helper": {want: masked, files: map[string]string{
 			".terraformrc": `credentials_helper "vault" { args = ["--vault"] }`,
 			".terraform.d/plugins/terraform-credentials-vault": helper,
 		}},
-		"missing helper": {files: map[string]string{".terraformrc": `credentials_helper "vault" {}`}, want: "helper terra"},
+		"missing helper": {
+			files: map[string]string{".terraformrc": `credentials_helper "vault" {}`}, want: "helper terra",
+		},
 		"host block": {want: "does not serve the API", files: map[string]string{
 			".terraformrc": right + fmt.Sprintf(`host %q { services = { "modules.v1" = "/m/" } }`, h.host),
 		}},

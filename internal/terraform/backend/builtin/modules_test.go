@@ -60,8 +60,8 @@ func TestAnEmptyWorkspacePrefixIsAPlaceOfItsOwn(t *testing.T) {
 	t.Parallel()
 	url := servePaths(t)
 	s3 := func(more, settings string) source {
-		return newSource(t, "{backend: s3, %s config: {endpoint: %q, use_path_style: true, region: r, bucket: b, key: k, "+
-			"access_key: a, secret_key: s, %s}}", more, url, settings)
+		return newSource(t, "{backend: s3, %s config: {endpoint: %q, use_path_style: true, region: r, "+
+			"bucket: b, key: k, access_key: a, secret_key: s, %s}}", more, url, settings)
 	}
 	usual := moduleWith(t, "s3", "bucket = \"b\"\nkey = \"k\"")
 	usual.workspace = "prod"

@@ -49,7 +49,8 @@ func connect(ctx context.Context, host, token string, services []string) (*api, 
 		offered = serviceURLs(answer)
 	}
 	for _, service := range services {
-		if a.base, err = base.Parse(strings.TrimSuffix(offered[service], "/") + "/"); err == nil && offered[service] != "" {
+		a.base, err = base.Parse(strings.TrimSuffix(offered[service], "/") + "/")
+		if err == nil && offered[service] != "" {
 			return a, nil
 		}
 	}

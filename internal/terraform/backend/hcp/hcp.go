@@ -100,7 +100,8 @@ func (o organization) workspaceName(asked string) (string, error) {
 	case fixed != "" && (asked == backend.DefaultWorkspace || asked == fixed):
 		return fixed, nil
 	case fixed != "":
-		return "", errors.New("workspaces.name fixes the workspace; to choose one, use workspaces.prefix or workspaces.tags")
+		return "", errors.New("workspaces.name fixes the workspace; " +
+			"to choose one, use workspaces.prefix or workspaces.tags")
 	case asked == backend.DefaultWorkspace:
 		return "", errors.New("no workspace is named; set workspaces.name, or give the source a workspace")
 	}

@@ -159,7 +159,8 @@ func (w workspace) sensitiveValue(ctx context.Context, listed output) (json.RawM
 		return nil, err
 	}
 	if isNull(answer.Data.Attributes.Value) {
-		return nil, outputs.Errorf(outputs.ErrDenied, "%s withheld the sensitive output %q", w.where, listed.Attributes.Name)
+		return nil, outputs.Errorf(outputs.ErrDenied,
+			"%s withheld the sensitive output %q", w.where, listed.Attributes.Name)
 	}
 	return answer.Data.Attributes.Value, nil
 }

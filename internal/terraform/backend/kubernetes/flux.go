@@ -183,7 +183,8 @@ func unpack(ctx context.Context, packed io.Reader, wanted func(string) bool) (fs
 			return nil
 		}
 		if kept += header.Size; kept > maxKeptSize {
-			return fmt.Errorf("%s takes it past the limit of %d MiB for the files that are read", header.Name, maxKeptSize>>20)
+			return fmt.Errorf("%s takes it past the limit of %d MiB for the files that are read",
+				header.Name, maxKeptSize>>20)
 		}
 		data, err := io.ReadAll(content)
 		files[header.Name] = &fstest.MapFile{Data: data}
