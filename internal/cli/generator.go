@@ -4,12 +4,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/bowline/bowline/generator"
+	"github.com/bowline/bowline/internal/engine/heap"
 )
 
 func newGenerator(g *globals) *cobra.Command {
@@ -39,10 +39,7 @@ In a cluster it keeps its record in ConfigMaps, and needs these rights:
 			if options.StateDir == "" && options.Kubeconfig == "" && os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
 				options.StateDir = defaultRecordDir()
 			}
-			// Go lets garbage grow as large as the live heap, most of which is tables that libraries never free.
-			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(50)
-			}
+			heap.ForGenerator()
 			return generator.Serve(cmd.Context(), options, service)
 		},
 	}

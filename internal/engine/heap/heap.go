@@ -1,4 +1,4 @@
-// Package heap tunes the garbage collector for short-lived processes. Importing it already spares
+// Package heap tunes the garbage collector for each kind of process. Importing it already spares
 // the collections during start-up, when a thousand packages allocate what they will keep.
 package heap
 
@@ -32,6 +32,10 @@ func ForRender(limit int64) {
 	}
 	postpone(min(renderSize, soft), 200, soft)
 }
+
+// ForGenerator trades speed for memory. By default garbage may grow as large as the live heap, most of
+// which is what those packages keep.
+func ForGenerator() { postpone(startupSize, 50, math.MaxInt64) }
 
 // postpone collects nothing until the process has grown to size, and from then on uses percent and
 // limit. It leaves alone a process whose environment has its own settings.
