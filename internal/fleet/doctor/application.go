@@ -84,7 +84,8 @@ func (f Fleet) pluginSource(ctx context.Context, subject string, app *fleet.Appl
 	finding := found(OK, subject, "Argo CD gives it to Bowline")
 	if usesOutputs && !app.SelfHeals() {
 		finding = found(Warning, subject, "it uses outputs without selfHeal, so a changed output shows as OutOfSync "+
-			"and waits for the next sync; set syncPolicy.automated.selfHeal: true")
+			"and waits for the next sync, which needs a person only if automated is off; "+
+			"set syncPolicy.automated.selfHeal: true")
 	}
 	if s.Err != nil {
 		return []Finding{finding, Failed(subject, s.Err)}
