@@ -25,13 +25,14 @@ func Parse(data []byte) ([]any, error) {
 	var docs []any
 	decoder := yaml11.NewDecoder(bytes.NewReader(data))
 	for {
-		var doc any
-		err := decoder.Decode(&doc)
+		var read document
+		err := decoder.Decode(&read)
 		if errors.Is(err, io.EOF) {
 			return docs, nil
 		}
+		var doc any
 		if err == nil {
-			doc, err = Normalize(doc)
+			doc, err = Normalize(read.value)
 		}
 		if err != nil {
 			return nil, syntaxError(err, data)

@@ -16,7 +16,14 @@ func (j *job) forPeople(err error) error {
 	if errors.Is(err, context.Canceled) {
 		return context.Canceled
 	}
-	return errors.New(abridge(j.in.Inject.Redact(j.in.Shorten(err.Error())), maxErrorSize))
+	return errors.New(j.in.Inject.Redact(j.in.Shorten(err.Error())))
+}
+
+func abridged(err error) error {
+	if len(err.Error()) <= maxErrorSize {
+		return err
+	}
+	return errors.New(abridge(err.Error(), maxErrorSize))
 }
 
 // abridge keeps the start of a long message, which has the cause, and its end, which has the place and the fix.

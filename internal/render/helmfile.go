@@ -2,6 +2,7 @@ package render
 
 import (
 	"context"
+	"os"
 
 	"github.com/helmfile/helmfile/pkg/state"
 
@@ -16,12 +17,17 @@ func (j *job) helmfileOptions(ctx context.Context) (helmfile.Options, error) {
 	options := helmfile.Options{
 		File: s.Helmfile.File, Environment: s.Helmfile.Environment, Selectors: s.Helmfile.Selectors,
 		Destination: j.req.Env[argocd.AppNamespace], Waves: s.Helmfile.Waves, AllowSkipped: s.Helmfile.AllowSkipped,
+		Legacy:   s.Helmfile.Legacy,
 		Template: state.TemplateOpts{IncludeCRDs: !s.Helm.SkipCrds, SkipTests: true},
 	}
 	if len(s.Helmfile.StateValues) > 0 {
-		options.StateValues = []any{j.in.Inject.ForTemplates(manifest.Map(s.Helmfile.StateValues))}
+		options.StateValues = []any{manifest.Copy(manifest.Map(s.Helmfile.StateValues))}
 	}
-	var err error
+	// The shell that starts the helmfile program always sets this.
+	err := os.Setenv("PWD", j.in.Dir)
+	if err != nil {
+		return options, err
+	}
 	if j.req.Compat != "" {
 		if err = j.exportEnvironment(argocd.EnvPrefix, argocd.ParamPrefix); err == nil {
 			err = options.AsArgoCDHelmfile(ctx, j.in, j.req.Env)

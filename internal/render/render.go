@@ -12,6 +12,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/helmfile/helmfile/pkg/envvar"
+
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/manifest"
@@ -40,14 +42,23 @@ func Prefetch(ctx context.Context, req Request, h host.Host) ([]manifest.Object,
 
 var turn sync.Mutex
 
-// job is one render.
+// job is one render: the real one, or that of a decoy.
 type job struct {
 	req      Request
 	in       *inputs.Inputs
 	settings *settings.Settings
+	// host is set in the real one.
+	host *realHost
 }
 
-func run(ctx context.Context, req Request, h host.Host, fetchOnly bool) (objects []manifest.Object, err error) {
+func newJob(ctx context.Context, req Request, tree *inputs.Tree, h host.Host, shared *inputs.Shared) *job {
+	return &job{req: req, in: &inputs.Inputs{
+		Tree: tree, Host: h, Shared: shared, Grant: req.Policy.Grant, Inject: inject.New(ctx, h, inject.Inputs{}),
+		KubeVersion: req.Env[argocd.KubeVersion], APIVersions: req.Env.APIVersions(),
+	}}
+}
+
+func run(ctx context.Context, req Request, h host.Host, fetchOnly bool) ([]manifest.Object, error) {
 	turn.Lock()
 	defer turn.Unlock()
 	tree, err := inputs.NewTree(req.Root, req.Dir, req.Policy.Person || req.Policy.Grant.Commands)
@@ -56,10 +67,23 @@ func run(ctx context.Context, req Request, h host.Host, fetchOnly bool) (objects
 	}
 	defer tree.Close()
 	tree.Observe = req.Reads.Path
-	j := &job{req: req, in: &inputs.Inputs{
-		Tree: tree, Host: h, Grant: req.Policy.Grant, FetchOnly: fetchOnly, Inject: inject.New(ctx, h, inject.Inputs{}),
-		KubeVersion: req.Env[argocd.KubeVersion], APIVersions: req.Env.APIVersions(),
-	}}
+	real := &realHost{Host: h, shared: &inputs.Shared{}, releases: map[string][]byte{}, heldReleases: map[string]bool{}}
+	j := newJob(ctx, req, tree, real, real.shared)
+	j.host, j.in.FetchOnly = real, fetchOnly
+	real.hasSecrets = func() bool { return j.in.Inject.HasSecrets() }
+
+	objects, err := j.attempt(ctx)
+	if real.hasSecrets() && !errors.Is(err, context.Canceled) {
+		err = j.keepSecrets(ctx, objects, err)
+	}
+	if err != nil {
+		return nil, abridged(err)
+	}
+	return objects, nil
+}
+
+// attempt renders once. Its error is fit for people, but for its length and for sensitive outputs.
+func (j *job) attempt(ctx context.Context) (objects []manifest.Object, err error) {
 	// Helm prints values in its warnings, so they must pass through Warn.
 	defer log.SetOutput(log.Writer())
 	defer log.SetFlags(log.Flags())
@@ -88,7 +112,7 @@ func (j *job) render(ctx context.Context) ([]manifest.Object, error) {
 		return nil, err
 	}
 	objects, err := j.objects(ctx)
-	if err != nil || j.in.FetchOnly || j.in.Inject.Err() != nil {
+	if err != nil || j.in.FetchOnly || j.in.Inject.Failed() {
 		return nil, err
 	}
 	defer j.in.Host.Step("overlay", "")()
@@ -112,14 +136,11 @@ func (j *job) render(ctx context.Context) ([]manifest.Object, error) {
 			j.in.Warn("--outputs names the source %s, which nothing uses%s", name, suggest.Hint(name, read))
 		}
 	}
-	if j.req.Flags.MaskSensitive {
-		err = j.in.Inject.Mask(objects)
-	}
-	return objects, err
+	return objects, j.in.Inject.RefuseStandIns(objects)
 }
 
 func (j *job) isHelmfile() bool {
-	return j.req.Compat != "" || j.settings.Helmfile.File != "" ||
+	return j.req.Compat != "" || j.settings.Helmfile.File != "" || j.req.Env[argocd.EnvPrefix+envvar.FilePath] != "" ||
 		slices.ContainsFunc(settings.HelmfileNames, func(name string) bool { return j.in.Has(j.in.Dir, name) })
 }
 

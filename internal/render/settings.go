@@ -54,7 +54,9 @@ func (j *job) readSettings(ctx context.Context) error {
 		return err
 	}
 	j.settings, j.in.HelmMajor = s, s.Helm.Version
-	j.in.Inject = inject.New(ctx, j.in.Host, inject.Inputs{Vars: s.PassedVars, Defaults: s.Vars, Sources: s.Sources})
+	j.in.Inject = inject.New(ctx, j.in.Host, inject.Inputs{
+		Vars: s.PassedVars, Defaults: s.Vars, Sources: s.Sources, Rollout: s.Rollout, Decoy: j.in.Decoy,
+	})
 	// A var is in use even if the setting that names it was overridden, or its source is not read.
 	j.in.Inject.Mention(string(text))
 	return j.fillSettings()
@@ -69,6 +71,10 @@ func (j *job) fillSettings() error {
 	written := s.Namespace
 	for _, key := range s.Keys() {
 		fill := func(text string) string { return scope.Text("the setting "+key.Name, text, false) }
+		fillPath := func(text string) string { return scope.Path("the setting "+key.Name, text) }
+		if key.Name == "helmfile.file" || key.Name == "helm.valueFiles" {
+			fill = fillPath
+		}
 		switch value := key.Value.(type) {
 		case *string:
 			*value = fill(*value)
@@ -88,7 +94,7 @@ func (j *job) fillSettings() error {
 		case *[]settings.Patch:
 			for i := range *value {
 				patch := &(*value)[i]
-				patch.Path = fill(patch.Path)
+				patch.Path = fillPath(patch.Path)
 				if t := patch.Target; t != nil {
 					for _, field := range []*string{&t.Group, &t.Version, &t.Kind, &t.Name, &t.Namespace, &t.LabelSelector, &t.AnnotationSelector} {
 						*field = fill(*field)

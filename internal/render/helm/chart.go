@@ -21,8 +21,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/inputs"
-	"github.com/bowline/bowline/internal/render/placeholder"
 	"github.com/bowline/bowline/internal/support/tarfile"
 	"github.com/bowline/bowline/internal/support/textfile"
 )
@@ -39,6 +39,8 @@ type Chart struct {
 	added []*chart.Dependency
 	// own is a chart of the repository being rendered, whose values may hold placeholders.
 	own bool
+	// defaults are the filled values of each values.yaml that has placeholders, by the file's content.
+	defaults map[string]manifest.Map
 	// unbuilt says why dependencies of subcharts could not be had. That matters only if they are enabled.
 	unbuilt []error
 }
@@ -75,7 +77,7 @@ func Local(in *inputs.Inputs, location string) (*Chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Chart{own: !strings.HasPrefix(location, in.Scratch)}
+	c := &Chart{own: !strings.HasPrefix(location, in.Scratch) && !in.Inject.Verbatim()}
 	size := 0
 	err = in.Walk(location, func(name string, info fs.FileInfo) error {
 		if rules.Ignore(name, info) || info.IsDir() && info.Name() == ".git" {
@@ -87,10 +89,10 @@ func Local(in *inputs.Inputs, location string) (*Chart, error) {
 		if size += len(data); size > maxChartSize {
 			return fmt.Errorf("the chart in %s is larger than the limit of %d MiB; list what it does not need in .helmignore", in.Rel(location), maxChartSize>>20)
 		}
-		if isTemplate := strings.Contains("/"+name, "/templates/"); isTemplate && placeholder.InFile(data) {
-			in.Warn("%s has a placeholder, which is not filled in a chart's templates; put it in the values", in.Rel(filepath.Join(location, name)))
+		if data = cleanChartFile(name, data); err == nil && c.own && metadataFile.MatchString(name) {
+			data, err = fillMetadata(in, in.Rel(filepath.Join(location, name)), data)
 		}
-		c.files = append(c.files, file{name, cleanChartFile(name, data)})
+		c.files = append(c.files, file{name, data})
 		return err
 	})
 	return c, err

@@ -55,6 +55,11 @@ func (r *Release) runBinary(ctx context.Context, in *inputs.Inputs, files []file
 		if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
 			return nil, err
 		}
+		if filled := r.Chart.filledDefaults(f, nil); filled != nil {
+			if f.data, err = manifest.EncodeJSON(filled); err != nil {
+				return nil, err
+			}
+		}
 		if err := os.WriteFile(target, f.data, 0o600); err != nil {
 			return nil, err
 		}

@@ -16,6 +16,9 @@ type Flags struct {
 	Options
 	ValueFiles, Set, SetString, SetFile, SetJSON, SetLiteral []string
 
+	// Origins names the real file behind each of Helmfile's temporary ones, by its content.
+	Origins map[string]string
+
 	Version string
 	Devel   bool
 	Access  host.Access

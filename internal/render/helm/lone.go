@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/bowline/bowline/internal/manifest"
-	"github.com/bowline/bowline/internal/render/inject"
 	"github.com/bowline/bowline/internal/render/inputs"
 	"github.com/bowline/bowline/internal/render/settings"
 )
@@ -27,7 +26,7 @@ func RenderDirectory(ctx context.Context, in *inputs.Inputs, name, namespace str
 		}
 		name = metadata.Name
 	}
-	fromFiles, err := ReadValues(in, in.Dir, s.ValueFiles)
+	fromFiles, err := (&Flags{Options: Options{Dir: in.Dir}, ValueFiles: s.ValueFiles}).readValues(in)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +35,7 @@ func RenderDirectory(ctx context.Context, in *inputs.Inputs, name, namespace str
 		return nil, fmt.Errorf("helm.values: %w", err)
 	}
 	r := &Release{
-		Name: name, Origin: "release " + name, Chart: c, Values: inject.MergeValues(fromFiles, inline),
+		Name: name, Origin: "release " + name, Chart: c, Values: in.Inject.MergeValues(fromFiles, inline),
 		Options: Options{Namespace: namespace, IncludeCRDs: !s.SkipCrds, SkipTests: true},
 	}
 	return r.Render(ctx, in)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/inputs"
+	"github.com/bowline/bowline/internal/render/secrecy"
 )
 
 // Parse reads the chart in dir as Argo CD's repo-server has Helm 3 read it, for any number of calls of
@@ -33,6 +34,7 @@ func Parse(ctx context.Context, in *inputs.Inputs, dir string) (*chart.Chart, er
 // RenderParsed renders the release from a chart that Parse gave, and leaves that unchanged. It uses only the
 // release's Name, Origin, Options and Values, and fills no placeholder.
 func (r *Release) RenderParsed(ctx context.Context, in *inputs.Inputs, c *chart.Chart) ([]manifest.Object, error) {
+	r.Chart, r.player = &Chart{}, new(secrecy.Recording).Player("", 0)
 	l, err := prepare3(copyChart(c), r)
 	if err == nil {
 		err = r.check(ctx, in, l)

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"runtime"
 	"slices"
 
@@ -15,6 +16,8 @@ import (
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/inject"
 	"github.com/bowline/bowline/internal/render/inputs"
+	"github.com/bowline/bowline/internal/render/placeholder"
+	"github.com/bowline/bowline/internal/render/secrecy"
 )
 
 // Release is one `helm template`.
@@ -33,6 +36,10 @@ type Release struct {
 
 	// Scope holds the outputs that went into the release.
 	Scope *inject.Scope
+
+	// subject names the release in the recording of its random values, and player plays that.
+	subject string
+	player  *secrecy.Player
 }
 
 // Options are Helm's flags, apart from those that make up the chart and the values.
@@ -65,14 +72,20 @@ type Transform struct {
 
 // Fill replaces the placeholders in the release's values, and in those of a chart in the repository.
 func (r *Release) Fill(in *inputs.Inputs) error {
-	lifted, err := r.Chart.placeholderValues()
-	if err != nil {
-		return err
-	}
 	if r.Scope == nil {
 		r.Scope = in.Inject.Scope()
 	}
-	r.Values = r.Scope.Values(r.Origin, inject.MergeValues(lifted, r.Values))
+	if data := r.Chart.file("values.yaml"); r.RepeatDefaults != 0 && r.Chart.own && placeholder.InFile(data) {
+		defaults, err := r.RepeatDefaults.Parse(data, in.HelmMajor)
+		if err != nil {
+			return fmt.Errorf("%w\n  in the chart's values.yaml", err)
+		}
+		r.Values, r.RepeatDefaults = in.Inject.MergeValues(defaults, r.Values), 0
+	}
+	r.Values, r.subject = r.Scope.Values(r.Origin, r.Values), in.NewSubject()
+	if err := r.fillDefaults("", []manifest.Map{r.Values}); err != nil {
+		return err
+	}
 	r.KubeVersion = cmp.Or(r.KubeVersion, in.KubeVersion, defaultKubeVersion)
 	r.APIVersions = slices.Concat(r.APIVersions, in.APIVersions)
 	return nil
@@ -80,8 +93,8 @@ func (r *Release) Fill(in *inputs.Inputs) error {
 
 // RenderAll renders filled releases side by side, and returns the objects of each.
 func RenderAll(ctx context.Context, in *inputs.Inputs, releases []*Release) ([][]manifest.Object, error) {
-	if err := in.Inject.Err(); err != nil && !in.FetchOnly {
-		return nil, err
+	if in.Inject.Failed() && !in.FetchOnly {
+		return nil, in.Inject.Err()
 	}
 	results := make([][]manifest.Object, len(releases))
 	failures := make([]error, len(releases))
@@ -143,11 +156,8 @@ func (r *Release) render(ctx context.Context, in *inputs.Inputs, cores chan stru
 	if err != nil {
 		return nil, err
 	}
-	if key != "" {
+	if key != "" && !r.player.ReadClock {
 		in.Host.Keep(ctx, key, manifest.Pack(objects))
-	}
-	if err := r.Scope.RefuseLeaks(objects); err != nil {
-		return nil, err
 	}
 	return objects, r.Scope.Mark(objects)
 }
@@ -160,13 +170,14 @@ func (r *Release) renderAfresh(ctx context.Context, in *inputs.Inputs, cores cha
 		return nil, context.Cause(ctx)
 	}
 	defer in.Host.Step("helm", r.Name)()
+	r.player = in.Recording.Player(r.subject, in.Decoy)
 	if r.Transform == nil {
-		return r.template(ctx, in)
+		return r.templateWithoutStrays(ctx, in)
 	}
 	// Helmfile patches first, and post-renders the result.
 	plain := *r
 	plain.PostRenderer = nil
-	objects, err := plain.template(ctx, in)
+	objects, err := plain.templateWithoutStrays(ctx, in)
 	if err == nil {
 		objects, err = r.Transform.Apply(objects)
 	}
@@ -204,6 +215,9 @@ func (r *Release) cacheKey(in *inputs.Inputs) (string, error) {
 		Transform []byte
 	}{in.HelmMajor, r.Name, r.Chart.digest(), r.Options, r.Transform.key()})
 	hashValue(hash, r.Values)
+	for _, name := range slices.Sorted(maps.Keys(r.Chart.defaults)) {
+		hashValue(hash, r.Chart.defaults[name])
+	}
 	return fmt.Sprintf("%x", hash.Sum(nil)), err
 }
 

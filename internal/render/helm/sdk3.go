@@ -33,6 +33,11 @@ func parse3(files []file) (*chart.Chart, error) {
 }
 
 func prepare3(c *chart.Chart, r *Release) (*loaded, error) {
+	for charts := []*chart.Chart{c}; len(charts) > 0; charts = append(charts[1:], charts[0].Dependencies()...) {
+		for _, f := range charts[0].Raw {
+			charts[0].Values = r.Chart.filledDefaults(file{f.Name, f.Data}, charts[0].Values)
+		}
+	}
 	if err := chartutil.ProcessDependenciesWithMerge(c, r.Values); err != nil {
 		return nil, err
 	}

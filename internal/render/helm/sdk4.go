@@ -24,6 +24,11 @@ func load4(ctx context.Context, files []file, r *Release) (*loaded, error) {
 	if err != nil {
 		return nil, err
 	}
+	for charts := []*chart.Chart{c}; len(charts) > 0; charts = append(charts[1:], charts[0].Dependencies()...) {
+		for _, f := range charts[0].Raw {
+			charts[0].Values = r.Chart.filledDefaults(file{f.Name, f.Data}, charts[0].Values)
+		}
+	}
 	if err := describe4(c).check(); err != nil {
 		return nil, err
 	}

@@ -86,7 +86,9 @@ func (r *Release) template(ctx context.Context, in *inputs.Inputs) ([]manifest.O
 
 // execute runs the templates, and returns their documents in order.
 func (r *Release) execute(l *loaded, trim bool) ([]document, error) {
-	rendered, err := l.execute()
+	var rendered map[string]string
+	var err error
+	r.player.During(func() { rendered, err = l.execute() })
 	if err != nil {
 		return nil, err
 	}

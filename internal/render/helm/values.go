@@ -8,16 +8,14 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"path"
+	"regexp"
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/strvals"
 	"sigs.k8s.io/yaml"
 
 	"github.com/bowline/bowline/internal/manifest"
-	"github.com/bowline/bowline/internal/render/inject"
 	"github.com/bowline/bowline/internal/render/inputs"
 	"github.com/bowline/bowline/internal/render/placeholder"
 	"github.com/bowline/bowline/internal/support/textfile"
@@ -45,7 +43,13 @@ func (d Dialect) Parse(data []byte, helmMajor int) (manifest.Map, error) {
 	if d == AsKustomize {
 		parse = manifest.ParseYAML12
 	}
-	docs, err := parse(textfile.Clean(data))
+	data = textfile.Clean(data)
+	docs, err := parse(data)
+	// Helm stops reading where a first key that is indented is followed by one that is not.
+	var first manifest.Map
+	if err != nil && d == AsHelm && yaml.Unmarshal(data, &first) == nil && (helmMajor == 3 || !laterDocument.Match(data)) {
+		return first, nil
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -66,6 +70,8 @@ func (d Dialect) Parse(data []byte, helmMajor int) (manifest.Map, error) {
 	return values, nil
 }
 
+var laterDocument = regexp.MustCompile(`\n---`)
+
 // AsHelmReads returns a copy of values with the types that they would have in a values file.
 func AsHelmReads(values manifest.Map) (manifest.Map, error) {
 	encoded, err := manifest.EncodeJSON(values)
@@ -76,26 +82,34 @@ func AsHelmReads(values manifest.Map) (manifest.Map, error) {
 	return read, json.Unmarshal(encoded, &read)
 }
 
-// ReadValues merges values files, later ones winning.
-func ReadValues(in *inputs.Inputs, dir string, files []string) (manifest.Map, error) {
+// readValues merges values files, later ones winning.
+func (f *Flags) readValues(in *inputs.Inputs) (manifest.Map, error) {
 	merged := manifest.Map{}
-	for _, file := range files {
-		data, err := in.ReadBytes(inputs.Join(dir, file))
+	for _, file := range f.ValueFiles {
+		data, err := in.ReadBytes(inputs.Join(f.Dir, file))
 		if err != nil {
 			return nil, fmt.Errorf("cannot read a values file: %w", err)
 		}
 		values, err := ParseValues(data, in.HelmMajor)
-		if err != nil {
-			return nil, fmt.Errorf("%w\n  in %s", err, in.Rel(inputs.Join(dir, file)))
+		if err == nil && len(values) > 0 && in.HelmMajor == 3 && startsEmpty(textfile.Clean(data)) {
+			err = errors.New("the first document of the values is empty, and Helm 3 reads no other; remove the --- after it")
 		}
-		merged = inject.MergeValues(merged, values)
+		if err != nil {
+			return nil, fmt.Errorf("%w\n  in %s", err, cmp.Or(f.Origins[string(data)], in.Rel(inputs.Join(f.Dir, file))))
+		}
+		merged = in.Inject.MergeValues(merged, values)
 	}
 	return merged, nil
 }
 
+func startsEmpty(data []byte) bool {
+	var first manifest.Map
+	return laterDocument.Match(data) && yaml.Unmarshal(data, &first) == nil && first == nil
+}
+
 // MergeValues applies the values flags in Helm's order.
 func (f *Flags) MergeValues(in *inputs.Inputs) (manifest.Map, error) {
-	values, err := ReadValues(in, f.Dir, f.ValueFiles)
+	values, err := f.readValues(in)
 	if err != nil {
 		return nil, err
 	}
@@ -116,6 +130,10 @@ func (f *Flags) MergeValues(in *inputs.Inputs) (manifest.Map, error) {
 		{f.SetFile, setFile}, {f.SetLiteral, strvals.ParseLiteralInto},
 	} {
 		for _, setting := range kind.settings {
+			// A setting may reach into a map or a list that a placeholder stands for.
+			if alone := (manifest.Map{}); kind.parse(setting, alone) == nil {
+				unfoldBelow(in, values, alone)
+			}
 			if err := kind.parse(setting, values); err != nil {
 				name, _, _ := strings.Cut(setting, "=")
 				return nil, fmt.Errorf("cannot set %s: %w", name, err)
@@ -123,6 +141,16 @@ func (f *Flags) MergeValues(in *inputs.Inputs) (manifest.Map, error) {
 		}
 	}
 	return values, nil
+}
+
+func unfoldBelow(in *inputs.Inputs, values, set manifest.Map) {
+	for key, below := range set {
+		inner, isMap := below.(manifest.Map)
+		if _, isList := below.([]any); (isMap || isList) && values[key] != nil {
+			values[key] = in.Inject.Unfold("the values that are set below "+key, values[key])
+			unfoldBelow(in, manifest.Child(values, key), inner)
+		}
+	}
 }
 
 // asStrings adds the string filter to each placeholder, so that --set-string keeps its meaning.
@@ -133,69 +161,12 @@ func asStrings(setting string) string {
 	}
 	var out strings.Builder
 	for _, part := range parts {
-		if part.Placeholder != nil {
+		if part.Placeholder != nil && strings.HasSuffix(part.Source, ">") {
 			part.Source = strings.TrimSuffix(part.Source, ">") + "|string>"
 		}
 		out.WriteString(part.Source)
 	}
 	return out.String()
-}
-
-// placeholderValues picks the values that hold a placeholder out of the values.yaml files of a chart
-// in the repository. Laid under the release's own, they are filled only if nothing overrides them.
-func (c *Chart) placeholderValues() (manifest.Map, error) {
-	if !c.own || !slices.ContainsFunc(c.files, func(f file) bool { return path.Base(f.name) == "values.yaml" && placeholder.InFile(f.data) }) {
-		return nil, nil
-	}
-	defaults, err := c.defaultsUnder("")
-	return withPlaceholders(defaults), err
-}
-
-func (c *Chart) defaultsUnder(dir string) (manifest.Map, error) {
-	own, err := ParseValues(c.file(dir+"values.yaml"), 3)
-	if err != nil {
-		return nil, fmt.Errorf("%w\n  in the chart's %svalues.yaml", err, dir)
-	}
-	parent, err := c.metadata(dir)
-	if err != nil {
-		return nil, err
-	}
-	defaults := manifest.Map{}
-	for _, subdir := range c.subchartDirs(dir) {
-		values, err := c.defaultsUnder(subdir)
-		if err != nil {
-			return nil, err
-		}
-		var sub chart.Metadata
-		if err := yaml.Unmarshal(c.file(subdir+"Chart.yaml"), &sub); err != nil {
-			return nil, err
-		}
-		listed := false
-		for _, dependency := range parent.Dependencies {
-			if dependency.Name == sub.Name {
-				defaults[cmp.Or(dependency.Alias, sub.Name)], listed = values, true
-			}
-		}
-		if !listed {
-			defaults[sub.Name] = values
-		}
-	}
-	return manifest.Merge(defaults, own), nil
-}
-
-func withPlaceholders(values manifest.Map) manifest.Map {
-	picked := manifest.Map{}
-	for key, value := range values {
-		child, isMap := value.(manifest.Map)
-		if encoded, _ := manifest.EncodeJSON(value); !placeholder.InFile(encoded) {
-			continue
-		}
-		// Helm replaces a list whole, so a list is taken whole.
-		if picked[key] = value; isMap {
-			picked[key] = withPlaceholders(child)
-		}
-	}
-	return picked
 }
 
 // hashValue writes types as well as values, since a template prints 1000000 and 1e+06 differently.
@@ -228,7 +199,7 @@ func (c *Chart) Defaults(ctx context.Context, in *inputs.Inputs) (manifest.Map, 
 	}
 	data := (&Chart{files: files}).file("values.yaml")
 	values, err := AsKustomize.Parse(data, in.HelmMajor)
-	if encoded, _ := manifest.EncodeJSON(values); !c.own && placeholder.InFile(encoded) {
+	if encoded, _ := manifest.EncodeJSON(values); !c.own && !in.Inject.Verbatim() && placeholder.InFile(encoded) {
 		return nil, errors.New("the chart's own values hold a placeholder, which only the repository may use")
 	}
 	return values, err

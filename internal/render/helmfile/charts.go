@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/helmfile/helmfile/pkg/remote"
@@ -104,6 +105,11 @@ func (b *builder) locate(chart, version string, flags *helm.Flags) (at location,
 			return at, b.in.Check(at.path)
 		}
 		if repository == nil {
+			var earlier state.HelmState
+			earlier.Repositories = b.repositories
+			repository, name = earlier.GetRepositoryAndNameFromChartName(chart)
+		}
+		if repository == nil {
 			return at, b.notFound(chart)
 		}
 		at.ref, err = b.chartRepository(*repository)
@@ -157,7 +163,7 @@ func (b *builder) notFound(chart string) error {
 // dependencyRepository gives an address the credentials of the helmfile's repository that it lies in.
 func (b *builder) dependencyRepository(address string) (host.ChartRef, error) {
 	name := strings.TrimPrefix(strings.TrimPrefix(address, "@"), "alias:")
-	for _, repository := range b.state.Repositories {
+	for _, repository := range slices.Concat(b.state.Repositories, b.repositories) {
 		if repository.Name == name {
 			return b.chartRepository(repository)
 		}
@@ -184,8 +190,9 @@ func (b *builder) chartRepository(repository state.RepositorySpec) (host.ChartRe
 			return host.ChartRef{}, fmt.Errorf("%s, which the repository %s sets, is not supported; credentials go under the operator's repositories", setting, repository.Name)
 		}
 	}
+	b.fillFields(b.origin, &repository)
 	prefix := strings.ToUpper(strings.ReplaceAll(repository.Name, "-", "_"))
-	ref := host.ChartRef{Repo: b.fill(repositoryURL(repository)), Access: host.Access{
+	ref := host.ChartRef{Repo: repositoryURL(repository), Access: host.Access{
 		Username:      cmp.Or(repository.Username, os.Getenv(prefix+"_USERNAME")),
 		Password:      cmp.Or(repository.Password, os.Getenv(prefix+"_PASSWORD")),
 		SkipTLSVerify: repository.SkipTLSVerify, PlainHTTP: repository.PlainHttp, PassCredentials: repository.PassCredentials,

@@ -97,6 +97,12 @@ func bash(ctx context.Context, in *inputs.Inputs, what string, args ...string) (
 	if err := in.MayRun(what); err != nil {
 		return "", err
 	}
+	// A decoy's render is given what the script printed, and does not run it again.
+	type script string
+	return inputs.Once(in.Shared, script(what), func() (string, error) { return runBash(ctx, in, what, args) })
+}
+
+func runBash(ctx context.Context, in *inputs.Inputs, what string, args []string) (string, error) {
 	defer in.Host.Step("hook", what)()
 	cmd := exec.CommandContext(ctx, "bash", args...)
 	var stderr bytes.Buffer
@@ -112,7 +118,7 @@ func bash(ctx context.Context, in *inputs.Inputs, what string, args ...string) (
 const (
 	idleSwitches = "allow-no-matching-release color debug disable-force-update enable-live-output no-color sequential-helmfiles " +
 		"skip-cleanup skip-deps skip-refresh strip-args-values-on-exit-error"
-	idleOptions = "concurrency kube-context kubeconfig log-level"
+	idleOptions = "concurrency kubeconfig log-level"
 )
 
 func (o *Options) parseFlags(args []string) error {
@@ -123,6 +129,7 @@ func (o *Options) parseFlags(args []string) error {
 	set.StringVarP(&o.Namespace, "namespace", "n", o.Namespace, "")
 	set.StringVarP(&o.Chart, "chart", "c", "", "")
 	set.StringArrayVarP(&o.Selectors, "selector", "l", o.Selectors, "")
+	set.StringVar(&o.KubeContext, "kube-context", "", "")
 	t := &o.Template
 	for name, text := range map[string]*string{"args": &o.Args, "kube-version": &t.KubeVersion, "post-renderer": &t.PostRenderer, "template-args": &t.TemplateArgs} {
 		set.StringVar(text, name, *text, "")

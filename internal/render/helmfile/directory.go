@@ -1,7 +1,6 @@
 package helmfile
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"text/template"
 
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/types"
@@ -39,7 +37,7 @@ func (b *builder) directory(added *release, dir string, edits types.Kustomizatio
 	}
 	finish := func(dependencies []manifest.Object) ([]manifest.Object, error) {
 		objects := slices.Concat(own, dependencies)
-		if err := fillEveryKind(objects, namespace); err != nil || changes == nil || b.in.Inject.Err() != nil {
+		if err := fillEveryKind(objects, namespace); err != nil || changes == nil || b.in.Inject.Failed() {
 			return withoutDroppedHooks(objects, chart.Options), err
 		}
 		changed, err := changes.Apply(objects)
@@ -51,10 +49,7 @@ func (b *builder) directory(added *release, dir string, edits types.Kustomizatio
 		return nil
 	}
 	added.chart = nil
-	if added.objects, err = finish(nil); err != nil || changes == nil || b.in.Inject.Err() != nil {
-		return err
-	}
-	if err := chart.Scope.RefuseLeaks(added.objects); err != nil {
+	if added.objects, err = finish(nil); err != nil || changes == nil || b.in.Inject.Failed() {
 		return err
 	}
 	return chart.Scope.Mark(added.objects)
@@ -136,11 +131,8 @@ func (b *builder) renderManifest(dir string, text []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := template.New("manifest").Funcs(prepared.Opts.TemplateFuncs).Parse(string(text))
-	if err != nil {
-		return nil, err
-	}
-	var rendered bytes.Buffer
-	err = parsed.Execute(&rendered, prepared.Opts.TemplateData)
-	return rendered.Bytes(), err
+	t := b.run.template(b.state.FilePath, dir, string(text))
+	t.AllowMissing = true
+	rendered, err := b.engine.Execute(t, prepared.Opts.TemplateData)
+	return []byte(rendered), err
 }

@@ -14,10 +14,9 @@ import (
 var (
 	ranCommand = regexp.MustCompile(`template: \S+ executing .*? at <(exec|envExec)\b`)
 	// Helmfile follows some errors with a whole file, or a command's whole input.
-	dump          = regexp.MustCompile(`(?s)\n+(Offending YAML|PATH|ARGS):.*`)
-	complaint     = regexp.MustCompile(`(?s)\n+PATH:.*?\nSTDERR:(\n.*?)\n+COMBINED OUTPUT:`)
-	missingOutput = regexp.MustCompile(`Values\.tf\.(\w+)\.(\w+)[\w.]*>: map has no entry for key "(\w+)"`)
-	missingEnv    = regexp.MustCompile("required env var `(\\w+)` is not set")
+	dump       = regexp.MustCompile(`(?s)\n+(Offending YAML|PATH|ARGS):.*`)
+	complaint  = regexp.MustCompile(`(?s)\n+PATH:.*?\nSTDERR:(\n.*?)\n+COMBINED OUTPUT:`)
+	missingEnv = regexp.MustCompile("required env var `(\\w+)` is not set")
 )
 
 // explain rewords Helmfile's errors where the fix is Bowline's.
@@ -28,7 +27,7 @@ func (r *run) explain(err error) error {
 	if cause := r.failure.Load(); cause != nil {
 		return *cause
 	}
-	message := err.Error()
+	message := r.withoutStubs(err.Error())
 	if call := ranCommand.FindStringSubmatch(message); call != nil && !r.in.Grant.Commands {
 		_, place, _ := strings.Cut(message, "\n  in ")
 		return errors.New(r.in.MayRun("the template function "+call[1]).Error() + "\n  in " + place)
@@ -40,18 +39,8 @@ func (r *run) explain(err error) error {
 		}
 		message = dump.ReplaceAllString(message[:place], "") + stderr + message[place:]
 	}
-	message = missingOutput.ReplaceAllStringFunc(message, func(complaint string) string {
-		match := missingOutput.FindStringSubmatch(complaint)
-		if match[2] != match[3] {
-			return complaint
-		}
-		return complaint + r.in.Inject.Hint(match[1], match[2])
-	})
 	// Where that guess is right, needsTemplating has said so.
 	message = strings.Replace(message, ". Started seeing this since Helmfile v1? Add the .gotmpl file extension", "", 1)
-	if strings.Contains(message, "cannot unmarshal !!str `<tf:") || strings.Contains(message, "cannot unmarshal !!str `<var:") {
-		message += "\nHelmfile needs this setting before placeholders are filled; in a .gotmpl file, use .Values.tf or .Values.var, or give the release a condition"
-	}
 	if name := missingEnv.FindStringSubmatch(message); name != nil {
 		message += "\nUnder Argo CD, set " + name[1] + " in the Application's plugin.env, or have the operator list it under grants.env"
 	}

@@ -9,21 +9,35 @@ import (
 
 	"github.com/helmfile/helmfile/pkg/state"
 	"github.com/helmfile/helmfile/pkg/yaml"
+
+	"github.com/bowline/bowline/internal/manifest"
 )
 
 // expandReleases is st.ExecuteTemplates, in place. Helmfile sets up a template engine for each field
 // of each release, twice, which is most of a render whose releases are cached. So it is given only the
 // releases that have something to expand.
-func expandReleases(st *state.HelmState) error {
+func (r *run) expandReleases(st *state.HelmState, dir string) error {
+	s := stubber{run: r, file: st.FilePath, dir: dir}
+	one := *st
+	one.Templates, one.CommonLabels = maps.Clone(st.Templates), s.labels(st.CommonLabels)
+	for name, template := range one.Templates {
+		template.ReleaseSpec = s.release(template.ReleaseSpec)
+		one.Templates[name] = template
+	}
 	for i := range st.Releases {
 		if release, ok := literalRelease(st, st.Releases[i]); ok {
 			st.Releases[i] = release
 			continue
 		}
-		one := *st
-		one.Releases = st.Releases[i : i+1]
+		one.Releases = []state.ReleaseSpec{s.release(st.Releases[i])}
 		if _, err := one.ExecuteTemplates(); err != nil {
 			return err
+		}
+		st.Releases[i] = one.Releases[0]
+		for _, entry := range st.Releases[i].Values {
+			if values, ok := entry.(manifest.Map); ok {
+				delete(values, stubKey)
+			}
 		}
 	}
 	return nil

@@ -9,6 +9,9 @@ import (
 	"github.com/helmfile/helmfile/pkg/filesystem"
 	"github.com/helmfile/helmfile/pkg/state"
 	"go.uber.org/zap"
+
+	"github.com/bowline/bowline/internal/render/inject"
+	"github.com/bowline/bowline/internal/render/inputs"
 )
 
 func TestExpandingReleasesEqualsHelmfiles(t *testing.T) {
@@ -24,7 +27,16 @@ func TestExpandingReleasesEqualsHelmfiles(t *testing.T) {
 	expanded := []string{
 		"inherit: [{template: base}]", "installedTemplate: 'false'", "conditionTemplate: 'true'", "waitTemplate: 'true'", "verifyTemplate: 'true'",
 		"valuesTemplate: [{a: b}]", "setTemplate: [{name: a, value: b}]", "values: [{1: x}]", "values: ['{{ .Release.Name }}.yaml']",
+		"valuesTemplate: [{a: '{{ .Release.Name | upper }}', b: {c: \"it's {{ 1 }}\"}}]", "labels: {own: '{{ .Release.Chart }}'}",
+		"setTemplate: [{name: '{{ 1 }}', value: '{{ .Release.Name }}', values: ['{{ 2 }}']}]", "version: '{{ \"1.0\" }}'",
 	}
+	dir := t.TempDir()
+	tree, err := inputs.NewTree(dir, dir, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer tree.Close()
+	in := &inputs.Inputs{Tree: tree, Shared: &inputs.Shared{}, Inject: inject.New(t.Context(), nil, inject.Inputs{})}
 	random, shortcuts := rand.New(rand.NewPCG(1, 2)), 0
 	some := func(indent string, lines []string) (text string) {
 		for _, line := range lines {
@@ -54,7 +66,8 @@ func TestExpandingReleasesEqualsHelmfiles(t *testing.T) {
 			shortcuts++
 		}
 		want, wantErr := load().ExecuteTemplates()
-		if err := expandReleases(got); fmt.Sprint(err) != fmt.Sprint(wantErr) || err == nil && !reflect.DeepEqual(got.Releases, want.Releases) {
+		err := newRun(t.Context(), in, Options{}).expandReleases(got, in.Dir)
+		if fmt.Sprint(err) != fmt.Sprint(wantErr) || err == nil && !reflect.DeepEqual(got.Releases, want.Releases) {
 			t.Fatalf("%s\ngot  %#v, %v\nwant %#v, %v", text, got.Releases, err, want, wantErr)
 		}
 	}

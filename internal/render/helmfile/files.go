@@ -1,17 +1,17 @@
 package helmfile
 
 import (
-	"bytes"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/helmfile/helmfile/pkg/filesystem"
 
 	"github.com/bowline/bowline/internal/render/inputs"
+	"github.com/bowline/bowline/internal/render/placeholder"
 	"github.com/bowline/bowline/internal/support/textfile"
 )
 
@@ -21,6 +21,9 @@ const inlineDir = ".bowline-inline"
 
 // path is where a name that Helmfile uses really is.
 func (r *run) path(name string) string {
+	if placeholder.In(name) {
+		name = r.in.Inject.Scope().Path("a path in the helmfile", name)
+	}
 	name = inputs.Join(r.vals.dir, name)
 	if rest, ok := strings.CutPrefix(name+"/", filepath.Join(r.in.Dir, inlineDir)+"/"); ok {
 		return filepath.Join(r.in.Dir, rest)
@@ -29,20 +32,27 @@ func (r *run) path(name string) string {
 }
 
 // fileSystem is Helmfile's, held to the render's tree.
-func (r *run) fileSystem() *filesystem.FileSystem {
+func (r *run) fileSystem(read func(name string) ([]byte, error)) *filesystem.FileSystem {
 	files := filesystem.DefaultFileSystem()
-	files.ReadFile = func(name string) ([]byte, error) {
-		data, err := r.readFile(name)
-		if kind := filepath.Ext(name); err == nil && (kind == ".gotmpl" || kind == ".tpl") {
-			r.traceTemplate(name, data)
-		}
-		return data, err
-	}
+	files.ReadFile = read
 	files.Stat = func(name string) (os.FileInfo, error) { return r.in.Stat(r.path(name)) }
 	files.ReadDir = func(name string) ([]fs.DirEntry, error) { return r.in.ReadDir(r.path(name)) }
-	files.Glob = func(pattern string) ([]string, error) { return r.in.Glob(r.path(pattern)) }
+	files.Glob = r.glob
 	files.DeleteFile = r.deleteFile
 	return files
+}
+
+// glob finds nothing for a file that does not exist, even outside the repository: it may be an optional one
+// that only some machines have.
+func (r *run) glob(pattern string) ([]string, error) {
+	pattern = r.path(pattern)
+	matches, err := r.in.Glob(pattern)
+	if err != nil && !strings.ContainsAny(pattern, `*?[\`) {
+		if _, err := os.Lstat(pattern); errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		}
+	}
+	return matches, err
 }
 
 // deleteFile keeps Helmfile from warning when it tidies up twice after a release with patches.
@@ -64,37 +74,5 @@ func (r *run) readFile(name string) ([]byte, error) {
 	if parsedFile.MatchString(name) {
 		data = textfile.Decode(data)
 	}
-	return data, r.noteSources(data)
-}
-
-// usesOutputs finds .Values.tf and .Values.tf.SOURCE, and "tf" or "tf.SOURCE" as the key of get or index.
-var usesOutputs = regexp.MustCompile(`(?:[\w)]\.|["` + "`" + `])tf\b(?:\.(\w[\w-]*)|"? +"([\w-]+)[."])?`)
-
-var action = regexp.MustCompile(`(?s){{.*?}}`)
-
-// noteSources stops the pass if a template in text may use a source that has not been read.
-func (r *run) noteSources(text []byte) error {
-	declared := r.in.Inject.SourceNames()
-	if len(declared) == len(r.exposed) || !bytes.Contains(text, []byte("tf")) {
-		return nil
-	}
-	for _, code := range action.FindAll(text, -1) {
-		for _, match := range usesOutputs.FindAllSubmatch(code, -1) {
-			names := declared
-			if name := string(match[1]) + string(match[2]); slices.Contains(declared, name) {
-				names = []string{name}
-			} else if !bytes.Contains(code, []byte("Values")) {
-				continue
-			}
-			for _, name := range names {
-				if _, known := r.exposed[name]; !known && !slices.Contains(r.wanted, name) {
-					r.wanted = append(r.wanted, name)
-				}
-			}
-		}
-	}
-	if len(r.wanted) > 0 {
-		return errStartAgain
-	}
-	return nil
+	return data, nil
 }

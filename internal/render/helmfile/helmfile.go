@@ -9,8 +9,6 @@ package helmfile
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,6 +23,7 @@ import (
 
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/helm"
+	"github.com/bowline/bowline/internal/render/helmfile/templates"
 	"github.com/bowline/bowline/internal/render/inputs"
 )
 
@@ -38,6 +37,7 @@ type Options struct {
 	StateValues []any
 	StateSet    manifest.Map
 	Chart       string
+	KubeContext string
 
 	// Namespace replaces every release's. Selectors see it only if SelectByNamespace is set.
 	Namespace         string
@@ -63,6 +63,16 @@ type Options struct {
 	IncludeRepository bool
 }
 
+// readVariables fills in what Helmfile takes from its own variables where no flag is given.
+func (o *Options) readVariables() {
+	o.Environment = cmp.Or(o.Environment, os.Getenv(envvar.Environment), state.DefaultEnv)
+	o.File = cmp.Or(o.File, os.Getenv(envvar.FilePath))
+	o.KubeContext = cmp.Or(o.KubeContext, os.Getenv(envvar.KubeContext))
+	if namespace := os.Getenv(envvar.Namespace); o.Namespace == "" && namespace != "" {
+		o.Namespace, o.SelectByNamespace = namespace, true
+	}
+}
+
 // run is one pass over the state files.
 type run struct {
 	ctx    context.Context
@@ -73,11 +83,17 @@ type run struct {
 	remote *remote.Remote
 	vals   *evaluator
 
-	// exposed is .Values.tf so far, and wanted the sources that templates turned out to use besides.
-	exposed manifest.Map
-	wanted  []string
-	// visible is the .Values of the templates that are being read.
-	visible manifest.Map
+	engine *templates.Engine
+	// stubs are the templates that Helmfile hands back to the engine.
+	stubs []stub
+	// inEnvironment is set while the files that Helmfile reads are environment values.
+	inEnvironment bool
+	// origins names each other file that Helmfile has read, by what it made of it.
+	origins map[string]string
+	// unresolved are the placeholders among a file's environment values that stand for nothing.
+	unresolved []unresolved
+	// repositories are those of the files so far, the latest first, as Helm would know them.
+	repositories []state.RepositorySpec
 	// failure is the cause of an error that Helmfile only counts.
 	failure atomic.Pointer[error]
 	// secretSeen is set when a decrypted value enters the values being loaded.
@@ -99,16 +115,15 @@ type release struct {
 // Render renders the helmfile in the Application's directory. It changes this process's environment
 // and Helmfile's globals, so calls must not overlap.
 func Render(ctx context.Context, in *inputs.Inputs, opts Options) ([]manifest.Object, error) {
-	opts.Environment = cmp.Or(opts.Environment, os.Getenv(envvar.Environment), state.DefaultEnv)
+	opts.readVariables()
 	for name, dir := range map[string]string{envvar.TempDir: "values", envvar.CacheHome: "remote"} {
 		if err := os.Setenv(name, filepath.Join(in.Scratch, dir)); err != nil {
 			return nil, err
 		}
 	}
-	if opts.Legacy {
-		defer func(was bool) { helmfileruntime.GoYamlV3 = was }(helmfileruntime.GoYamlV3)
-		helmfileruntime.GoYamlV3 = os.Getenv(envvar.GoYamlV3) == "true"
-	}
+	defer func(was bool) { helmfileruntime.GoYamlV3 = was }(helmfileruntime.GoYamlV3)
+	chosen := os.Getenv(envvar.GoYamlV3)
+	helmfileruntime.GoYamlV3 = chosen == "true" || chosen != "false" && !opts.Legacy
 	releases, err := collect(ctx, in, opts)
 	if err != nil {
 		return nil, err
@@ -131,29 +146,24 @@ func Render(ctx context.Context, in *inputs.Inputs, opts Options) ([]manifest.Ob
 	return finish(releases, opts)
 }
 
-// collect loads the state files. A source is read only if a template uses it, which is known only
-// once that template's file is read: the pass then stops, and is made again with the source.
+// collect loads the state files.
 func collect(ctx context.Context, in *inputs.Inputs, opts Options) ([]*release, error) {
 	defer in.Host.Step("helmfile", "")()
-	exposed := manifest.Map{}
-	for {
-		r := &run{ctx: ctx, in: in, opts: opts, exposed: exposed, logger: newLogger(in)}
-		r.fs = r.fileSystem()
-		r.remote = r.newRemote()
-		r.vals = newEvaluator(r)
-		err := r.visitTop()
-		if len(r.wanted) == 0 {
-			return r.releases, r.explain(err)
-		}
-		for _, name := range r.wanted {
-			if exposed[name], err = in.Inject.TemplateOutputs(name); err != nil {
-				return nil, fmt.Errorf("%w\n  in .Values.tf.%s", err, name)
-			}
-		}
-	}
+	r := newRun(ctx, in, opts)
+	err := r.visitTop()
+	return r.releases, r.explain(err)
 }
 
-var errStartAgain = errors.New("a template uses outputs that have not been read yet")
+func newRun(ctx context.Context, in *inputs.Inputs, opts Options) *run {
+	r := &run{ctx: ctx, in: in, opts: opts, logger: newLogger(in), origins: map[string]string{}}
+	r.fs = r.fileSystem(r.readForHelmfile)
+	r.remote = r.newRemote()
+	r.vals = newEvaluator(r)
+	r.engine = &templates.Engine{
+		Inject: in.Inject, Player: in.Recording.Player(in.NewSubject(), in.Decoy), Files: r.fileSystem(r.readFile),
+	}
+	return r
+}
 
 func finish(releases []*release, opts Options) ([]manifest.Object, error) {
 	all := func() (objects []manifest.Object) {

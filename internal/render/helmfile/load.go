@@ -3,7 +3,6 @@ package helmfile
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -17,7 +16,6 @@ import (
 	"github.com/helmfile/helmfile/pkg/helmexec"
 	"github.com/helmfile/helmfile/pkg/policy"
 	"github.com/helmfile/helmfile/pkg/state"
-	"github.com/helmfile/helmfile/pkg/tmpl"
 
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/inputs"
@@ -58,7 +56,10 @@ func (r *run) load(file string, content []byte, c call) (*state.HelmState, error
 			return nil, err
 		}
 	}
-	st.WarnUninheritedRepos(c.parentRepos, r.logger)
+	if r.opts.KubeContext != "" {
+		st.OverrideKubeContext, st.HelmDefaults.KubeContext = r.opts.KubeContext, r.opts.KubeContext
+	}
+	r.fillState(st)
 	return st, nil
 }
 
@@ -68,9 +69,13 @@ func (r *run) overrides(relativeTo string, c call) (*environment.Environment, er
 		return nil, nil
 	}
 	values, err := r.prefetch(c.values, false)
+	if err == nil {
+		values, err = r.unfoldEntries(values)
+	}
 	if err != nil {
 		return nil, err
 	}
+	defer r.readEnvironment()()
 	loader := state.NewEnvironmentValuesLoader(state.NewStorage(relativeTo, r.logger, r.fs), r.fs, r.logger, r.remote)
 	env := environment.New(r.opts.Environment)
 	if env.Values, err = loader.LoadEnvironmentValues(nil, values, r.withOutputs(nil), env.Name, ""); err != nil {
@@ -82,7 +87,7 @@ func (r *run) overrides(relativeTo string, c call) (*environment.Environment, er
 
 // withOutputs adds .Values.tf and .Values.var, where there is something to put in them.
 func (r *run) withOutputs(env *environment.Environment) *environment.Environment {
-	added := manifest.Map{"tf": r.exposed, "var": r.in.Inject.TemplateVars()}
+	added := manifest.Map{"tf": r.in.Inject.TemplateSources(), "var": r.in.Inject.TemplateVars()}
 	maps.DeleteFunc(added, func(_ string, value any) bool { return len(value.(manifest.Map)) == 0 })
 	if len(added) == 0 {
 		return env
@@ -94,7 +99,8 @@ func (r *run) withOutputs(env *environment.Environment) *environment.Environment
 
 func (r *run) creator() *state.StateCreator {
 	getHelm := func(*state.HelmState) (helmexec.Interface, error) { return &standIn{run: r}, nil }
-	creator := state.NewCreator(r.logger, r.fs, r.vals, getHelm, "", "", r.remote, false, "")
+	creator := state.NewCreator(r.logger, r.fs, r.vals, getHelm, os.Getenv(envvar.HelmBinary),
+		os.Getenv(envvar.KustomizeBinary), r.remote, false, "")
 	creator.LoadFile = r.loadBase
 	return creator
 }
@@ -122,28 +128,18 @@ func (r *run) loadBase(env, overrides *environment.Environment, dir, name string
 // loadParts loads a file part by part: each sees the environment that those before it made.
 func (r *run) loadParts(file, dir string, content []byte, env, overrides *environment.Environment, top bool) (*state.HelmState, error) {
 	content = textfile.Clean(content)
-	if err := r.noteSources(content); err != nil {
-		return nil, err
-	}
 	if fatal, err := policy.Checker(file, content); err != nil && !r.opts.Legacy {
 		if fatal {
-			return nil, err
+			return nil, fmt.Errorf("%w; for a file that was written for Helmfile 0.x, set helmfile.legacy: true", err)
 		}
 		r.in.Warn("%s: %v", r.in.Rel(file), err)
 	}
-	templated := r.opts.Legacy || filepath.Ext(file) == ".gotmpl" || os.Getenv(envvar.RenderYaml) == "true"
+	templated := r.isTemplate(file)
 	var whole *state.HelmState
-	var earlierLines []byte
 	for part := range bytes.SplitSeq(content, []byte("\n---\n")) {
 		seen, err := env.Merge(overrides)
-		if err == nil {
-			_, err = r.reveal(seen)
-		}
 		if err == nil && templated {
-			numbered := slices.Concat(earlierLines, part)
-			earlierLines = bytes.Repeat([]byte("\n"), bytes.Count(numbered, []byte("\n"))+2)
 			part, err = r.renderPart(file, dir, part, seen, top)
-			r.traceTemplate(file, numbered)
 		}
 		if err != nil {
 			return nil, err
@@ -173,6 +169,10 @@ func (r *run) loadParts(file, dir string, content []byte, env, overrides *enviro
 	return whole, nil
 }
 
+func (r *run) isTemplate(stateFile string) bool {
+	return r.opts.Legacy || filepath.Ext(stateFile) == ".gotmpl" || os.Getenv(envvar.RenderYaml) == "true"
+}
+
 var definesValues = regexp.MustCompile(`(?m)^(environments|values|bases):`)
 
 func (r *run) renderPart(file, dir string, part []byte, env *environment.Environment, top bool) ([]byte, error) {
@@ -184,11 +184,8 @@ func (r *run) renderPart(file, dir string, part []byte, env *environment.Environ
 	if err != nil {
 		return nil, err
 	}
-	rendered, err := tmpl.NewFileRenderer(r.fs, dir, data).RenderTemplateContentToBuffer(part)
-	if err != nil {
-		return nil, err
-	}
-	return rendered.Bytes(), nil
+	rendered, err := r.engine.Execute(r.template(file, dir, string(part)), data)
+	return []byte(rendered), err
 }
 
 func (r *run) templateData(env *environment.Environment) (*state.EnvironmentTemplateData, error) {
@@ -203,13 +200,12 @@ func (r *run) firstPass(file, dir string, part []byte, env *environment.Environm
 	if err != nil {
 		return env
 	}
-	draft, _ := tmpl.NewFirstPassRenderer(dir, data).RenderTemplateContentToBuffer(part)
-	if draft == nil {
-		return env
-	}
+	t := r.template(file, dir, string(part))
+	t.Draft = true
+	draft, _ := r.engine.Execute(t, data)
 	var definitions []byte
 	keep := false
-	for line := range bytes.Lines(bytes.ReplaceAll(draft.Bytes(), []byte("<no value>"), nil)) {
+	for line := range bytes.Lines(bytes.ReplaceAll([]byte(draft), []byte("<no value>"), nil)) {
 		if topLevelKey.Match(line) {
 			keep = definesValues.Match(line)
 		}
@@ -234,11 +230,16 @@ func (r *run) parsePart(file, dir string, part []byte, env *environment.Environm
 			return nil, err
 		}
 	}
+	part, err := r.fillBeforeParsing(part)
+	if err != nil {
+		return nil, err
+	}
+	defer r.readEnvironment()()
 	st, err := creator.ParseAndLoad(part, dir, file, r.opts.Environment, false, top, false, env, nil)
 	if err != nil {
 		return nil, err
 	}
-	if st.RenderedValues, err = r.reveal(&st.Env); err != nil {
+	if err := r.checkMerges(st.RenderedValues); err != nil {
 		return nil, err
 	}
 	st.Helmfiles, err = st.ExpandedHelmfiles()
@@ -283,6 +284,10 @@ func needsTemplating(file string, part []byte, st *state.HelmState) error {
 	if !found {
 		return nil
 	}
-	name := filepath.Base(file)
-	return errors.New(name + " has template syntax, but since Helmfile 1.0 only .gotmpl files are templates; rename it to " + name + ".gotmpl")
+	return notATemplate(file)
+}
+
+func notATemplate(file string) error {
+	return fmt.Errorf("%s has template syntax, but since Helmfile 1.0 only .gotmpl files are templates; "+
+		"rename it to %[1]s.gotmpl, or set helmfile.legacy: true", filepath.Base(file))
 }

@@ -2,6 +2,7 @@ package helmfile
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -23,7 +24,7 @@ func (r *run) fillIdentities(st *state.HelmState) {
 	fillLabels := func(labels map[string]string) map[string]string {
 		filled := map[string]string{}
 		for key, value := range labels {
-			filled[key] = fill(value)
+			filled[fill(key)] = fill(value)
 		}
 		return filled
 	}
@@ -31,6 +32,7 @@ func (r *run) fillIdentities(st *state.HelmState) {
 	for i := range st.Releases {
 		release := &st.Releases[i]
 		release.Name, release.Namespace, release.Labels = fill(release.Name), fill(release.Namespace), fillLabels(release.Labels)
+		release.Condition, release.KubeContext = fill(release.Condition), fill(release.KubeContext)
 		release.Needs = slices.Clone(release.Needs)
 		for j, need := range release.Needs {
 			release.Needs[j] = fill(need)
@@ -38,8 +40,7 @@ func (r *run) fillIdentities(st *state.HelmState) {
 	}
 }
 
-// fillConditions decides each condition whose value is a placeholder, or text in helmfile.stateValues,
-// where vars have been filled already.
+// fillConditions decides each condition whose value is a placeholder, or text in helmfile.stateValues.
 func (r *run) fillConditions(st *state.HelmState) error {
 	for i, release := range st.Releases {
 		path := strings.Split(release.Condition, ".")
@@ -64,4 +65,45 @@ func (r *run) fillConditions(st *state.HelmState) error {
 		}
 	}
 	return nil
+}
+
+// fillState fills the settings of a state file that no release has a copy of.
+func (r *run) fillState(st *state.HelmState) {
+	origin := r.in.Rel(r.path(st.FilePath))
+	for _, field := range []any{&st.HelmDefaults.Args, &st.HelmDefaults.PostRenderer, &st.HelmDefaults.KubeContext,
+		&st.OverrideKubeContext, &st.OverrideChart, &st.MissingFileHandler, &st.DefaultHelmBinary, &st.LockFile, &st.Helmfiles} {
+		r.fillFields(origin, field)
+	}
+}
+
+// pathFields name files, in any of Helmfile's types.
+var pathFields = strings.Fields("Chart OverrideChart Path File LockFile ValuesPathPrefix CaFile CertFile KeyFile")
+
+// fillFields fills every string below a pointer to one of Helmfile's types. It leaves Helm values, which keep
+// their types, and hooks, which may never run.
+func (r *run) fillFields(origin string, pointer any) {
+	scope := r.in.Inject.Scope()
+	var fill func(v reflect.Value, name string)
+	fill = func(v reflect.Value, name string) {
+		switch kind := v.Kind(); {
+		case name == "Value" || name == "Hooks" || name == "SetValuesTemplate" || !v.IsValid():
+		case kind == reflect.String && placeholder.In(v.String()) && slices.Contains(pathFields, name):
+			v.SetString(scope.Path(origin, v.String()))
+		case kind == reflect.String && placeholder.In(v.String()):
+			v.SetString(scope.Text(origin, v.String(), false))
+		case kind == reflect.Pointer:
+			fill(v.Elem(), name)
+		case kind == reflect.Slice:
+			for _, item := range v.Seq2() {
+				fill(item, name)
+			}
+		case kind == reflect.Struct:
+			for field, child := range v.Fields() {
+				if field.IsExported() {
+					fill(child, field.Name)
+				}
+			}
+		}
+	}
+	fill(reflect.ValueOf(pointer), "")
 }

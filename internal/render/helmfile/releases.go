@@ -12,16 +12,14 @@ import (
 	"github.com/helmfile/helmfile/pkg/state"
 
 	"github.com/bowline/bowline/internal/render/helm"
-	"github.com/bowline/bowline/internal/render/placeholder"
 )
 
 // addReleases collects what `helmfile template` would ask of Helm for one state file in dir.
 func (r *run) addReleases(loaded *state.HelmState, dir string) error {
-	r.visible = loaded.Values()
 	// Release templates see the forced namespace, and selectors may need the file's own.
 	own := loaded.OverrideNamespace
 	loaded.OverrideNamespace = cmp.Or(r.opts.Namespace, own)
-	if err := expandReleases(loaded); err != nil {
+	if err := r.expandReleases(loaded, dir); err != nil {
 		return err
 	}
 	expanded := *loaded
@@ -34,9 +32,10 @@ func (r *run) addReleases(loaded *state.HelmState, dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := r.checkHooks(st.Hooks); err != nil {
+	if st.Hooks, err = r.checkHooks(st.Hooks, dir); err != nil {
 		return err
 	}
+	st.HelmDefaults.PostRendererArgs = r.commandArguments(st.HelmDefaults.PostRendererArgs, dir)
 	if _, err := st.TriggerGlobalPrepareEvent("template"); err != nil {
 		return err
 	}
@@ -72,16 +71,16 @@ type builder struct {
 func (b *builder) add() error {
 	spec := &b.spec
 	b.origin = fmt.Sprintf("release %s of %s", spec.Name, b.in.Shorten(b.in.Rel(b.path(b.state.FilePath))))
-	// Environment values may have carried a placeholder to where no values are filled.
-	for _, field := range []*string{&spec.Chart, &spec.Version, &spec.ForceNamespace} {
-		*field = b.fill(*field)
-	}
 	spec.Needs = nil
+	b.fillFields(b.origin, spec)
 	for _, entries := range []*[]any{&spec.Values, &spec.Secrets, &spec.JSONPatches, &spec.StrategicMergePatches, &spec.Transformers} {
 		*entries = slices.Clone(*entries)
 		for i, entry := range *entries {
 			if path, ok := entry.(string); ok {
-				(*entries)[i] = b.fill(path)
+				if strings.Contains(path, "{{") && !b.isTemplate(b.state.FilePath) {
+					return notATemplate(b.state.FilePath)
+				}
+				(*entries)[i] = b.in.Inject.Scope().Path(b.origin, path)
 			}
 		}
 		handling := cmp.Or(spec.MissingFileHandlerConfig, b.state.MissingFileHandlerConfig, &state.MissingFileHandlerConfig{})
@@ -100,19 +99,13 @@ func (b *builder) add() error {
 	return errors.Join(b.state.TemplateReleases(&standIn{run: b.run, template: b.template}, "", values, nil, 0, false, &options)...)
 }
 
-func (b *builder) fill(text string) string {
-	if !placeholder.In(text) {
-		return text
-	}
-	return b.in.Inject.Scope().Text(b.origin, text, false)
-}
-
 func (b *builder) template(args []string) error {
 	args = slices.Concat(args, argparser.CollectArgs(b.opts.Args), argparser.CollectArgs(strings.Join(b.state.HelmDefaults.Args, " ")))
 	flags, err := helm.ParseFlags(args, b.vals.dir)
 	if err != nil {
 		return err
 	}
+	flags.Origins = b.origins
 	chart := &helm.Release{Name: b.spec.Name, Origin: b.origin, Options: flags.Options, Scope: b.in.Inject.Scope()}
 	if chart.Values, err = flags.MergeValues(b.in); err != nil {
 		return err

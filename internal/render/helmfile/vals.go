@@ -18,6 +18,7 @@ import (
 
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/inputs"
+	"github.com/bowline/bowline/internal/render/placeholder"
 	"github.com/bowline/bowline/internal/support/textfile"
 )
 
@@ -44,12 +45,22 @@ func newEvaluator(r *run) *evaluator {
 }
 
 func (e *evaluator) Eval(values map[string]any) (map[string]any, error) {
+	if index, isStub := values[stubKey].(int); isStub {
+		text, err := e.run.runStub(index, values["data"])
+		return map[string]any{"text": text}, err
+	}
 	expander := expansion.ExpandRegexMatch{Target: expansion.DefaultRefRegexp, Lookup: e.lookup}
 	return expander.InMap(values)
 }
 
 func (e *evaluator) lookup(reference string) (value any, err error) {
 	in := e.run.in
+	// What echo gives back is filled with the values.
+	if placeholder.In(reference) && !strings.HasPrefix(reference, "echo://") {
+		if reference = in.Inject.Scope().Path("a ref+ URL", reference); in.Inject.Failed() {
+			return nil, in.Inject.Err()
+		}
+	}
 	provider, rest, _ := strings.Cut(reference, "://")
 	end := strings.IndexAny(rest+"?", "?#")
 	file, options := inputs.Join(e.dir, rest[:end]), rest[end:]
@@ -62,7 +73,8 @@ func (e *evaluator) lookup(reference string) (value any, err error) {
 		}
 		return evalLocally("file://" + file + options)
 	case "exec":
-		value, err = e.exec(reference)
+		type command struct{ dir, reference string }
+		value, err = inputs.Once(in.Shared, command{e.dir, reference}, func() (any, error) { return e.exec(reference) })
 	case "sops":
 		value, err = e.sops(file, options)
 	case "tfstate":

@@ -23,9 +23,8 @@ type call struct {
 	set       []any
 	selectors []string
 
-	inherited   *state.InheritedConfig
-	parentRepos []string
-	depth       int
+	inherited *state.InheritedConfig
+	depth     int
 	// secret is set if the values may hold something decrypted.
 	secret bool
 }
@@ -126,6 +125,7 @@ func (r *run) visitFile(file string, content []byte, c call) error {
 	}
 	name := r.in.Rel(r.path(file))
 	r.secretSeen.Store(c.secret)
+	r.unresolved = nil
 	st, err := r.load(file, content, c)
 	if undefined, ok := errors.AsType[undefinedEnvironment](err); ok && r.opts.AllowSkipped {
 		r.in.Warn("%s is skipped: %v", name, undefined)
@@ -137,7 +137,7 @@ func (r *run) visitFile(file string, content []byte, c call) error {
 		return fmt.Errorf("%w\n  in %s", err, name)
 	}
 	secret := r.secretSeen.Load()
-	st.Selectors = c.selectors
+	st.Selectors, r.repositories = c.selectors, slices.Concat(st.Repositories, r.repositories)
 	for _, nested := range st.Helmfiles {
 		if err := r.visitNested(st, nested, call{from: file, depth: c.depth + 1, secret: secret}); err != nil {
 			return err
@@ -162,9 +162,6 @@ func (r *run) visitNested(parent *state.HelmState, nested state.SubHelmfileSpec,
 	c.values, c.selectors = nested.Environment.OverrideValues, nested.Selectors
 	if nested.SelectorsInherited || nested.Selectors == nil && !explicitOnly {
 		c.selectors = parent.Selectors
-	}
-	for _, repository := range parent.Repositories {
-		c.parentRepos = append(c.parentRepos, repository.Name)
 	}
 	if len(nested.Inherits) > 0 {
 		if c.inherited, err = parent.BuildInheritedConfig(nested.Inherits); err != nil {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/bowline/bowline/internal/manifest"
@@ -45,13 +46,15 @@ func (s *Scope) RestoreDigits(objects []manifest.Object) error {
 		}
 		var failure error
 		err := objects[i].Edit(func(doc manifest.Map) {
-			mapNumbers(doc, func(n json.Number) json.Number {
+			restored, _ := mapNumbers(doc, func(n json.Number) json.Number {
 				rounded, _ := n.Float64()
 				if slices.Contains(ambiguous, rounded) {
-					failure = fmt.Errorf("a JSON patch has rounded a long number in %s; use a strategic merge patch, or the patches of bowline.yaml", object)
+					failure = fmt.Errorf("a JSON patch has rounded a long number in %s; "+
+						"use a strategic merge patch, or the patches of bowline.yaml", object)
 				}
 				return cmp.Or(lost[rounded], n)
-			})
+			}).(manifest.Map)
+			maps.Copy(doc, restored)
 		})
 		if err := cmp.Or(failure, err); err != nil {
 			return err
@@ -61,17 +64,10 @@ func (s *Scope) RestoreDigits(objects []manifest.Object) error {
 }
 
 func mapNumbers(data any, change func(json.Number) json.Number) any {
-	switch data := data.(type) {
-	case manifest.Map:
-		for key, child := range data {
-			data[key] = mapNumbers(child, change)
+	return manifest.MapScalars(data, func(scalar any) any {
+		if n, ok := scalar.(json.Number); ok {
+			return change(n)
 		}
-	case []any:
-		for i, item := range data {
-			data[i] = mapNumbers(item, change)
-		}
-	case json.Number:
-		return change(data)
-	}
-	return data
+		return scalar
+	})
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/bowline/bowline/internal/manifest"
@@ -17,7 +16,7 @@ import (
 var number = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?$`)
 
 func apply(filter placeholder.Filter, v value) (value, error) {
-	text, scalar := scalarText(v.data)
+	text, scalar := manifest.ScalarText(v.data)
 	switch filter.Name {
 	case "default":
 		return v, nil
@@ -65,7 +64,7 @@ func join(data any, separator string) (string, error) {
 	}
 	texts := make([]string, len(list))
 	for i, item := range list {
-		if texts[i], ok = scalarText(item); !ok {
+		if texts[i], ok = manifest.ScalarText(item); !ok {
 			return "", errors.New("| join needs a list of strings, numbers or bools; use | json for this one")
 		}
 	}
@@ -80,18 +79,6 @@ func defaultValue(filter placeholder.Filter) value {
 		return value{data: text == "true"}
 	}
 	return value{data: filter.Argument, loose: true}
-}
-
-func scalarText(data any) (text string, scalar bool) {
-	switch data := data.(type) {
-	case string:
-		return data, true
-	case json.Number:
-		return data.String(), true
-	case bool:
-		return strconv.FormatBool(data), true
-	}
-	return "", false
 }
 
 func typeName(data any) string {
@@ -119,25 +106,4 @@ func templateNumber(n json.Number) any {
 		return fraction
 	}
 	return n
-}
-
-// eachText calls visit with the text of every scalar in data and, if keys is set, of every key.
-func eachText(data any, keys bool, visit func(string)) {
-	switch data := data.(type) {
-	case manifest.Map:
-		for key, child := range data {
-			if keys {
-				visit(key)
-			}
-			eachText(child, keys, visit)
-		}
-	case []any:
-		for _, item := range data {
-			eachText(item, keys, visit)
-		}
-	default:
-		if text, ok := scalarText(data); ok {
-			visit(text)
-		}
-	}
 }

@@ -5,14 +5,12 @@ package inject
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/render/secrecy"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
@@ -25,6 +23,10 @@ type Inputs struct {
 	Sources map[string]outputs.Ref
 	// Verbatim leaves placeholders as the text that they are, for a source that Argo CD renders by itself.
 	Verbatim bool
+	// Rollout asks for Scope.Mark, which only that setting needs.
+	Rollout bool
+	// Decoy, if not 0, puts that decoy in the place of each sensitive output.
+	Decoy int
 }
 
 // Injector serves one render, and is safe for concurrent use.
@@ -36,21 +38,23 @@ type Injector struct {
 	mu       sync.Mutex
 	sources  map[string]*source
 	usedVars map[string]bool
-	problems []*problem
-	// exposed were shown to templates, which may have put them anywhere.
-	exposed []use
-	// secrets are the sensitive outputs that were inserted; hidden, whatever else errors must not show.
-	secrets, hidden forms
-}
-
-type problem struct {
-	cause  string
-	places []string
+	// defaults are the vars of bowline.yaml that have been worked out.
+	defaults map[string]result
+	problems map[string]*problem
+	standIns standIns
+	// shown are the outputs that Helmfile's templates have seen, and may have put anywhere.
+	shown   uses
+	secrets map[string]secrecy.Secret
+	// hidden is whatever else errors must not show.
+	hidden secrecy.Spellings
 }
 
 // New returns an Injector that reads a source only when a placeholder names it.
 func New(ctx context.Context, h host.Sources, inputs Inputs) *Injector {
-	return &Injector{ctx: ctx, host: h, inputs: inputs, sources: map[string]*source{}, usedVars: map[string]bool{}}
+	return &Injector{
+		ctx: ctx, host: h, inputs: inputs, sources: map[string]*source{}, usedVars: map[string]bool{},
+		defaults: map[string]result{}, problems: map[string]*problem{}, secrets: map[string]secrecy.Secret{},
+	}
 }
 
 // Close tells the host which outputs the render looked up.
@@ -58,17 +62,32 @@ func (in *Injector) Close() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for _, s := range in.sources {
-		if s.asked && !s.whole {
+		if s.asked && !s.usedWhole {
 			in.host.Used(s.ref, slices.Sorted(maps.Keys(s.used)))
 		}
 	}
 }
 
+// Read returns all that placeholders could get from a source, for a person who wants to list it.
+func (in *Injector) Read(name string) (*outputs.Set, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	s := in.source(name)
+	return s.set, s.err
+}
+
+// Verbatim reports whether placeholders are left as text.
+func (in *Injector) Verbatim() bool { return in.inputs.Verbatim }
+
+// SourceNames lists the sources of bowline.yaml.
+func (in *Injector) SourceNames() []string { return slices.Sorted(maps.Keys(in.inputs.Sources)) }
+
 // UnusedVars lists the passed vars that no placeholder has named.
 func (in *Injector) UnusedVars() []string {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(in.inputs.Vars)), func(name string) bool { return in.usedVars[name] })
+	isUsed := func(name string) bool { return in.usedVars[name] }
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(in.inputs.Vars)), isUsed)
 }
 
 // SourcesRead lists the names, the repository's and the operator's, of the sources that were asked for.
@@ -89,33 +108,35 @@ func (in *Injector) VarNames() []string {
 	return slices.AppendSeq(slices.Collect(maps.Keys(in.usedVars)), maps.Keys(in.inputs.Defaults))
 }
 
-func (in *Injector) report(err error, place string) {
-	i := slices.IndexFunc(in.problems, func(p *problem) bool { return p.cause == err.Error() })
-	if i < 0 {
-		i = len(in.problems)
-		in.problems = append(in.problems, &problem{cause: err.Error()})
-	}
-	if p := in.problems[i]; !slices.Contains(p.places, place) {
-		p.places = append(p.places, place)
-	}
-}
-
-// Err describes every placeholder that could not be filled so far, or is nil.
-func (in *Injector) Err() error {
+// HasSecrets reports whether a sensitive output has been looked up.
+func (in *Injector) HasSecrets() bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if len(in.problems) == 0 {
-		return nil
+	return len(in.secrets) > 0
+}
+
+// Secrets lists the sensitive outputs that have been looked up.
+func (in *Injector) Secrets() (secrets []secrecy.Secret) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, key := range slices.Sorted(maps.Keys(in.secrets)) {
+		secrets = append(secrets, in.secrets[key])
 	}
-	const shownPlaces = 2
-	var lines []string
-	for _, p := range in.problems {
-		places := slices.Sorted(slices.Values(p.places))
-		if more := len(places) - shownPlaces; more > 0 {
-			places = append(places[:shownPlaces], fmt.Sprintf("%d more", more))
-		}
-		lines = append(lines, p.cause+"\n  in "+strings.Join(places, "; "))
-	}
-	slices.Sort(lines)
-	return errors.New(strings.Join(lines, "\n"))
+	return secrets
+}
+
+// Hide keeps every scalar of data, such as a decrypted file, out of what Redact returns.
+func (in *Injector) Hide(data any) {
+	hidden := secrecy.SpellingsOf(data).WithoutBools()
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.hidden = append(in.hidden, hidden...)
+}
+
+// Redact takes hidden values and the credentials in URLs out of a message, and names the placeholder behind
+// each stand-in. Sensitive outputs are for secrecy.MaskMessage.
+func (in *Injector) Redact(message string) string {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return secrecy.Redact(in.standIns.named(message), in.hidden)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/placeholder"
+	"github.com/bowline/bowline/internal/render/secrecy"
 	"github.com/bowline/bowline/internal/support/suggest"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
@@ -22,29 +23,37 @@ type value struct {
 	// loose text, such as a var, becomes a number or bool where Kubernetes wants one.
 	loose bool
 	raw   bool
+	// fragment marks a word of a function's result.
+	fragment bool
+	// passed names the var from outside the repository that the value is made from, if any.
+	passed string
+	// uses are the outputs that it is made from.
+	uses []use
 }
-
-// missingError is the one failure that the default filter covers.
-type missingError struct{ error }
 
 type source struct {
 	ref outputs.Ref
 	set *outputs.Set
 	err error
-	// asked is set once the host has been; whole, once templates have seen every output.
-	asked, whole bool
-	used         map[string]bool
+	// parsed holds each output that has been looked up. Nothing may change it.
+	parsed map[string]any
+	// asked is set once the host has been; usedWhole, once a template has gone through every output.
+	asked, usedWhole bool
+	used             map[string]bool
 }
 
 // evaluate looks a placeholder up and applies its filters. Within names the defaults being expanded.
-func (in *Injector) evaluate(p *placeholder.Placeholder, within []string) (value, error) {
-	var v value
-	var err error
-	if p.Kind == placeholder.Var {
+// The value's maps and lists are the caller's own.
+func (in *Injector) evaluate(p *placeholder.Placeholder, within []string) (v value, err error) {
+	switch p.Kind {
+	case placeholder.Var:
 		v, err = in.variable(p.Path[0], within)
-	} else {
+	case placeholder.StandIn:
+		v, err = in.standInValue(p.Index)
+	default:
 		v, err = in.output(p)
 	}
+	unfiltered := v.data
 	fallback := slices.IndexFunc(p.Filters, func(f placeholder.Filter) bool { return f.Name == "default" })
 	filters := p.Filters
 	if _, missing := errors.AsType[missingError](err); fallback >= 0 && (missing || err == nil && v.data == nil) {
@@ -55,79 +64,28 @@ func (in *Injector) evaluate(p *placeholder.Placeholder, within []string) (value
 	}
 	for _, filter := range filters {
 		if v, err = apply(filter, v); err != nil {
-			return v, fmt.Errorf("%s: %w", p, err)
+			return v, fmt.Errorf("%s: %w", in.nameOf(p), err)
 		}
 	}
+	if p.Kind == placeholder.Output {
+		if v.uses = in.usesOf(p, v.data); v.sensitive {
+			secret := secrecy.Secret{Name: p.String(), Value: unfiltered, Filtered: v.data}
+			in.secrets[fmt.Sprint(p, p.Filters)] = secret
+		}
+	}
+	v.data = manifest.Copy(v.data)
 	return v, nil
-}
-
-func (in *Injector) variable(name string, within []string) (value, error) {
-	in.usedVars[name] = true
-	if text, ok := in.inputs.Vars[name]; ok {
-		return value{data: text, loose: true}, nil
-	}
-	text, ok := in.inputs.Defaults[name]
-	if !ok {
-		known := slices.AppendSeq(slices.Collect(maps.Keys(in.inputs.Vars)), maps.Keys(in.inputs.Defaults))
-		return value{}, missingError{fmt.Errorf("<var:%s> has no value%s; pass it in the vars parameter or with --var, or give it a default under vars in bowline.yaml", name, suggest.Hint(name, known))}
-	}
-	if slices.Contains(within, name) {
-		return value{}, fmt.Errorf("the default of <var:%s> is made from itself; break the circle under vars in bowline.yaml", name)
-	}
-	text, err := in.expandVars(text, append(slices.Clip(within), name))
-	return value{data: text, loose: true}, err
-}
-
-// maxVarSize stops defaults that each use the next one several times from growing without end.
-const maxVarSize = 64 << 10
-
-// expandVars fills in a setting that is needed before any source can be read.
-func (in *Injector) expandVars(text string, within []string) (string, error) {
-	parts, err := placeholder.Parse(text)
-	if err != nil {
-		return "", err
-	}
-	var out strings.Builder
-	for _, part := range parts {
-		if p := part.Placeholder; p != nil {
-			if p.Kind != placeholder.Var {
-				return "", fmt.Errorf("%s cannot be used under vars or sources; use it where the value is needed", p)
-			}
-			v, err := in.evaluate(p, within)
-			if err != nil {
-				return "", err
-			}
-			part.Text, _ = scalarText(v.data)
-		}
-		if out.WriteString(part.Text); out.Len() > maxVarSize {
-			return "", fmt.Errorf("a var's default or a source's setting is longer than the limit of %d KiB", maxVarSize>>10)
-		}
-	}
-	return out.String(), nil
 }
 
 func (in *Injector) source(name string) *source {
 	if s, ok := in.sources[name]; ok {
 		return s
 	}
-	s := &source{ref: in.inputs.Sources[name], used: map[string]bool{}}
+	s := &source{ref: in.inputs.Sources[name], used: map[string]bool{}, parsed: map[string]any{}}
 	in.sources[name] = s
 	s.ref.Name = name
-	s.ref.BackendConfig = slices.Clone(s.ref.BackendConfig)
-	fields := []*string{&s.ref.From, &s.ref.Workspace, &s.ref.Namespace, &s.ref.File, &s.ref.Module}
-	for i := range s.ref.BackendConfig {
-		fields = append(fields, &s.ref.BackendConfig[i])
-	}
-	for _, field := range fields {
-		written := *field
-		if *field, s.err = in.expandVars(written, nil); s.err != nil {
-			return s
-		}
-		// An empty workspace would mean the default one, which is often production's.
-		if written != "" && *field == "" {
-			s.err = fmt.Errorf("%s is empty in the source %q; give the var a value", written, name)
-			return s
-		}
+	if s.err = in.fillRef(&s.ref); s.err != nil {
+		return s
 	}
 	s.asked = true
 	s.set, s.err = in.host.Outputs(in.ctx, s.ref)
@@ -138,69 +96,119 @@ func (in *Injector) source(name string) *source {
 	return s
 }
 
-func (in *Injector) output(p *placeholder.Placeholder) (value, error) {
-	s := in.source(p.Path[0])
-	name := p.Path[1]
-	if s.err != nil {
-		s.used[name] = true
-		return value{}, s.err
+func (in *Injector) fillRef(ref *outputs.Ref) error {
+	ref.BackendConfig = slices.Clone(ref.BackendConfig)
+	fields := []*string{&ref.From, &ref.Workspace, &ref.Namespace, &ref.File, &ref.Module}
+	for i := range ref.BackendConfig {
+		fields = append(fields, &ref.BackendConfig[i])
 	}
-	if _, exact := s.set.Outputs[name]; !exact && s.set.FoldCase {
-		for _, known := range slices.Sorted(maps.Keys(s.set.Outputs)) {
-			if strings.EqualFold(known, name) {
-				name = known
-			}
+	for _, field := range fields {
+		// A backend makes a path of the workspace too.
+		written := *field
+		v, err := in.expandVars(written, nil, true)
+		if err != nil {
+			return fmt.Errorf("the source %q: %w", ref.Name, err)
+		}
+		// An empty workspace would mean the default one, which is often production's.
+		if *field, _ = v.data.(string); written != "" && *field == "" {
+			return fmt.Errorf("%s is empty in the source %q; give the var a value", written, ref.Name)
 		}
 	}
+	return nil
+}
+
+// nameIn is how the source spells an output's name.
+func (s *source) nameIn(name string) string {
+	if _, exact := s.set.Outputs[name]; exact || !s.set.FoldCase {
+		return name
+	}
+	for _, known := range slices.Sorted(maps.Keys(s.set.Outputs)) {
+		if strings.EqualFold(known, name) {
+			name = known
+		}
+	}
+	return name
+}
+
+func (s *source) hint(name string) string {
+	return suggest.Hint(name, slices.Collect(maps.Keys(s.set.Outputs)))
+}
+
+func (in *Injector) output(p *placeholder.Placeholder) (value, error) {
+	s := in.source(p.Path[0])
+	if s.err != nil {
+		s.used[p.Path[1]] = true
+		return value{}, s.err
+	}
+	name := s.nameIn(p.Path[1])
 	s.used[name] = true
 	output, found := s.set.Outputs[name]
-	hint := func() string { return suggest.Hint(name, slices.Collect(maps.Keys(s.set.Outputs))) }
 	switch {
 	case !found && !allowed(s.set, name):
-		return value{}, fmt.Errorf("%s: this Application may not read the output %q%s; the operator can add it to the source's allow.outputs", p, name, hint())
+		return value{}, fmt.Errorf("%s: this Application may not read the output %q%s; "+
+			"the operator can add it to the source's allow.outputs", p, name, s.hint(name))
 	case !found:
-		return value{}, missingError{fmt.Errorf("%s: the source %q has no output %q%s", p, s.ref.Name, name, hint())}
+		text := fmt.Sprintf("%s: the source %q has no output %q", p, s.ref.Name, name)
+		return value{}, missingError{text, func() string { return s.hint(name) }}
 	case output.Sensitive && output.Value == nil:
-		return value{}, fmt.Errorf("%s is sensitive; to trust this repository with it, set allowSensitive: true on the source", p)
+		return value{}, fmt.Errorf("%s is sensitive; "+
+			"to trust this repository with it, set allowSensitive: true on the source", p)
 	}
-	data, err := manifest.ParseJSON(output.Value)
-	if err != nil {
-		return value{}, fmt.Errorf("%s: the output's value is not JSON", p)
+	data, err := in.parse(s, name)
+	if err == nil {
+		data, err = descend(data, p, output.Sensitive)
 	}
-	data, err = descend(data, p, output.Sensitive)
 	return value{data: data, sensitive: output.Sensitive}, err
 }
 
+func (in *Injector) parse(s *source, name string) (any, error) {
+	if data, known := s.parsed[name]; known {
+		return data, nil
+	}
+	output := s.set.Outputs[name]
+	data, err := manifest.ParseJSON(output.Value)
+	if err != nil {
+		return nil, fmt.Errorf("the output %q of the source %q is not JSON", name, s.ref.Name)
+	}
+	if output.Sensitive && in.inputs.Decoy != 0 {
+		data = secrecy.Decoy(data, in.inputs.Decoy)
+	}
+	s.parsed[name] = data
+	return data, nil
+}
+
 func allowed(set *outputs.Set, name string) bool {
-	return set.Allowed == nil || config.Matches(set.Allowed, name) || set.FoldCase && config.MatchesAnyCase(set.Allowed, name)
+	return set.Allowed == nil || config.Matches(set.Allowed, name) ||
+		set.FoldCase && config.MatchesAnyCase(set.Allowed, name)
 }
 
 func descend(data any, p *placeholder.Placeholder, sensitive bool) (any, error) {
 	for depth := 2; depth < len(p.Path); depth++ {
-		key, parent := p.Path[depth], strings.Join(p.Path[1:depth], ".")
+		key, parent := p.Path[depth], p.String()+": "+strings.Join(p.Path[1:depth], ".")
 		switch container := data.(type) {
 		case manifest.Map:
 			var found bool
 			if data, found = container[key]; !found {
-				hint := ""
+				missing := missingError{text: fmt.Sprintf("%s has no key %q", parent, key)}
 				if !sensitive {
-					hint = suggest.Hint(key, slices.Collect(maps.Keys(container)))
+					missing.hint = func() string { return suggest.Hint(key, slices.Collect(maps.Keys(container))) }
 				}
-				return nil, missingError{fmt.Errorf("%s: %s has no key %q%s", p, parent, key, hint)}
+				return nil, missing
 			}
 		case []any:
 			index, err := strconv.Atoi(key)
 			if err != nil || index < 0 {
-				return nil, fmt.Errorf("%s: %s is a list; pick an item by its index, as in [0]", p, parent)
+				return nil, fmt.Errorf("%s is a list; pick an item by its index, as in [0]", parent)
 			}
 			if index >= len(container) {
-				return nil, missingError{fmt.Errorf("%s: %s has no item %d; it has %d, counted from 0", p, parent, index, len(container))}
+				text := fmt.Sprintf("%s has no item %d; it has %d, counted from 0", parent, index, len(container))
+				return nil, missingError{text: text}
 			}
 			data = container[index]
 		case nil:
-			return nil, missingError{fmt.Errorf("%s: %s is null", p, parent)}
+			return nil, missingError{text: parent + " is null"}
 		default:
-			return nil, fmt.Errorf("%s: %s is %s, which has no %q inside it", p, parent, typeName(data), key)
+			return nil, fmt.Errorf("%s is %s, which has no %q inside it", parent, typeName(data), key)
 		}
 	}
 	return data, nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"strings"
 
 	"github.com/bowline/bowline/internal/manifest"
@@ -16,8 +15,10 @@ import (
 // into them. Its methods return filled copies, and leave a placeholder that fails as it was written.
 type Scope struct {
 	in   *Injector
-	uses []use
+	uses uses
 	long []json.Number
+	// sensitive is set once a sensitive output has gone in.
+	sensitive bool
 }
 
 // Scope starts a group.
@@ -27,16 +28,28 @@ func (in *Injector) Scope() *Scope { return &Scope{in: in} }
 type walker struct {
 	*Scope
 	origin string
-	skip   func(field string) bool
+	role   func(field string) Role
 }
 
-func (s *Scope) walk(origin string, data any, at shape, skip func(string) bool) any {
+// Role is how a field of a document is filled.
+type Role int
+
+// The roles of a field.
+const (
+	AsValue Role = iota
+	// AsPath is for the name of a file, which a var may not move out of its folder.
+	AsPath
+	// Later leaves the field as it is.
+	Later
+)
+
+func (s *Scope) walk(origin string, data any, at shape, role func(string) Role) any {
 	if s.in.inputs.Verbatim {
 		return data
 	}
 	s.in.mu.Lock()
 	defer s.in.mu.Unlock()
-	return walker{s, origin, skip}.walk(data, at, "")
+	return walker{s, origin, role}.walk(data, at, "")
 }
 
 // Object fills a Kubernetes object.
@@ -58,7 +71,9 @@ func (s *Scope) Patch(origin string, patch any, apiVersion, kind string) any {
 	}
 	filled := make([]any, len(operations))
 	for i, operation := range operations {
-		filled[i] = s.walk(origin, operation, shape{}, func(field string) bool { return field == "value" })
+		filled[i] = s.walk(origin, operation, shape{}, func(field string) Role {
+			return map[string]Role{"value": Later}[field]
+		})
 		fields, _ := filled[i].(manifest.Map)
 		if value, ok := fields["value"]; ok {
 			path := manifest.String(fields, "path")
@@ -74,9 +89,9 @@ func (s *Scope) Values(origin string, values manifest.Map) manifest.Map {
 	return filled
 }
 
-// Typed fills a document that will be decoded into goType, apart from the fields that skip picks.
-func (s *Scope) Typed(origin string, doc any, goType reflect.Type, skip func(field string) bool) any {
-	return s.walk(origin, doc, shape{goType: goType}, skip)
+// Typed fills a document that will be decoded into goType. Role may be nil.
+func (s *Scope) Typed(origin string, doc any, goType reflect.Type, role func(field string) Role) any {
+	return s.walk(origin, doc, shape{goType: goType}, role)
 }
 
 // Text fills text that ends up in a Secret's data if secret is set, and otherwise in plain view.
@@ -85,15 +100,23 @@ func (s *Scope) Text(origin, text string, secret bool) string {
 	return filled
 }
 
+// Path fills the name of a file or directory.
+func (s *Scope) Path(origin, text string) string {
+	filled, _ := s.walk(origin, text, shape{goType: stringType, path: true}, nil).(string)
+	return filled
+}
+
 func (w walker) walk(data any, at shape, field string) any {
-	if w.skip != nil && w.skip(field) {
-		return data
+	if w.role != nil {
+		role := w.role(field)
+		if role == Later {
+			return data
+		}
+		at.path = at.path || role == AsPath
 	}
 	switch data := data.(type) {
 	case string:
 		return w.fill(data, at, field)
-	case layers:
-		return w.flatten(data, at, field)
 	case []any:
 		filled := make([]any, len(data))
 		for i, item := range data {
@@ -106,11 +129,17 @@ func (w walker) walk(data any, at shape, field string) any {
 			path := strings.TrimPrefix(field+"."+written, ".")
 			key, _ := w.fill(written, shape{goType: stringType, helm: at.helm}, path).(string)
 			if _, taken := filled[key]; taken {
-				w.fail(errors.New("two keys are the same once their placeholders are filled"), field)
+				w.fail(errors.New("two keys are the same once their placeholders are filled"), path)
 			}
 			filled[key] = w.walk(child, at.field(key), path)
 		}
 		return filled
+	}
+	standIn, err := numberStandIn(data)
+	if err != nil {
+		w.fail(err, field)
+	} else if standIn != "" {
+		return w.fill(standIn, at, field)
 	}
 	return data
 }
@@ -119,15 +148,7 @@ func (w walker) fail(err error, field string) {
 	w.in.report(err, strings.TrimSuffix(w.origin+", "+field, ", "))
 }
 
-// mangled matches a placeholder after toJson, html, urlquery, upper or b64enc.
-var mangled = regexp.MustCompile(`(\\u003c|&lt;)(tf|var):\w|%3C(tf|var)%3A|<(TF|VAR):\w|^(PHRmO[j-n]|PHZhcjp)[\w+/]+=*$`)
-
-var errMangled = errors.New("a template has changed a placeholder, which would be passed on unfilled; use the placeholder's own filters, toRawJson in place of toJson, or .Values.tf")
-
 func (w walker) fill(text string, at shape, field string) any {
-	if at.helm && mangled.MatchString(text) {
-		w.fail(errMangled, field)
-	}
 	if !placeholder.In(text) {
 		return text
 	}
@@ -154,13 +175,18 @@ func (w walker) resolve(text string, at shape) (data any, failures []error) {
 		if part.Placeholder == nil {
 			continue
 		}
-		name = part.Placeholder.String()
+		name = w.in.nameOf(part.Placeholder)
 		if values[i], err = w.insert(part.Placeholder, at, len(parts) == 1); err != nil {
 			failures = append(failures, err)
 		}
 	}
 	if failures != nil {
 		return nil, failures
+	}
+	if at.path {
+		if err := checkPath(values); err != nil {
+			return nil, []error{err}
+		}
 	}
 	result := values[0]
 	if len(values) > 1 {
@@ -175,7 +201,8 @@ func (w walker) resolve(text string, at shape) (data any, failures []error) {
 	return result.data, nil
 }
 
-var errTemplate = errors.New(`would put "{{" in Helm values, which most charts run as a template; add | raw to allow it`)
+var errTemplate = errors.New(`would put "{{" in Helm values, which most charts run as a template; ` +
+	`add | raw to allow it`)
 
 // insert evaluates a placeholder, and checks that its value may go where it stands.
 func (w walker) insert(p *placeholder.Placeholder, at shape, whole bool) (value, error) {
@@ -183,22 +210,21 @@ func (w walker) insert(p *placeholder.Placeholder, at shape, whole bool) (value,
 	if err != nil {
 		return v, err
 	}
+	name := w.in.nameOf(p)
 	if v.sensitive && !at.secret {
-		return v, fmt.Errorf("%s is sensitive, so it may go only in a Secret's data or stringData", p)
+		return v, fmt.Errorf("%s is sensitive, so it may go only in a Secret's data or stringData", name)
 	}
-	if _, scalar := scalarText(v.data); !scalar && !whole {
-		return v, fmt.Errorf("%s is %s inside text; %s", p, typeName(v.data), textAdvice(v.data))
+	if _, scalar := manifest.ScalarText(v.data); !scalar && !whole {
+		return v, fmt.Errorf("%s is %s inside text; %s", name, typeName(v.data), textAdvice(v.data))
 	}
 	if at.helm && !v.raw {
-		eachText(v.data, true, func(text string) {
+		manifest.EachText(v.data, true, func(text string) {
 			if strings.Contains(text, "{{") {
-				err = fmt.Errorf("%s %w", p, errTemplate)
+				err = fmt.Errorf("%s %w", name, errTemplate)
 			}
 		})
 	}
-	if p.Kind == placeholder.Output {
-		w.record(p, v, at)
-	}
+	w.record(v, at)
 	return v, err
 }
 
@@ -207,7 +233,7 @@ func concatenate(values []value, at shape) (value, error) {
 	var out strings.Builder
 	var last value
 	for _, v := range values {
-		text, _ := scalarText(v.data)
+		text, _ := manifest.ScalarText(v.data)
 		if text == "" {
 			last.raw = last.raw && v.raw
 			continue
@@ -227,7 +253,7 @@ func concatenate(values []value, at shape) (value, error) {
 func (in *Injector) Check(origin string, data any) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	eachText(data, true, func(text string) {
+	manifest.EachText(data, true, func(text string) {
 		parts, err := placeholder.Parse(text)
 		if err != nil {
 			in.report(err, origin)

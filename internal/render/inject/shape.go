@@ -28,6 +28,8 @@ type shape struct {
 	storeRoot, stored bool
 	// helm marks chart values, whose final place is the chart's to choose.
 	helm bool
+	// path marks the name of a file.
+	path bool
 	// key is the nearest field name above.
 	key string
 }
@@ -65,7 +67,7 @@ func shapeOf(apiVersion, kind string) shape {
 }
 
 func (s shape) field(key string) shape {
-	child := shape{secret: s.secret, base64: s.base64, helm: s.helm, key: key}
+	child := shape{secret: s.secret, base64: s.base64, helm: s.helm, path: s.path, key: key}
 	child.stored = s.stored || s.storeRoot && key != "metadata"
 	if s.secretRoot && (key == "data" || key == "stringData") {
 		child.secret, child.base64 = true, key == "data"
@@ -119,7 +121,7 @@ func (s shape) wantsText() bool {
 
 // conform gives inserted data the type that its place wants.
 func (s shape) conform(data any, loose bool) (any, error) {
-	text, scalar := scalarText(data)
+	text, scalar := manifest.ScalarText(data)
 	if s.wantsText() {
 		if !scalar {
 			return nil, fmt.Errorf("is %s where text is wanted; %s", typeName(data), textAdvice(data))

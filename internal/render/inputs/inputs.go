@@ -3,11 +3,13 @@ package inputs
 
 import (
 	"fmt"
+	"strconv"
 	"sync"
 
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/render/inject"
+	"github.com/bowline/bowline/internal/render/secrecy"
 )
 
 // Inputs serves one render.
@@ -24,8 +26,32 @@ type Inputs struct {
 	// FetchOnly asks for the charts to be downloaded, and nothing rendered.
 	FetchOnly bool
 
-	warned  sync.Map
-	fetched sync.Map
+	// Decoy is 0 in the real render, and otherwise says which decoys stand in for the sensitive outputs.
+	Decoy int
+	*Shared
+	// Digests are the hashes that Kustomize and the overlay have put in the objects.
+	Digests []string
+
+	subjects int
+	warned   sync.Map
+}
+
+// Shared is what a render has in common with those of its decoys, so that they differ in nothing else.
+type Shared struct {
+	Recording secrecy.Recording
+	results   sync.Map
+}
+
+// Once calls get the first time that it is given a key, and afterwards returns the same.
+func Once[Key comparable, Result any](s *Shared, key Key, get func() (Result, error)) (Result, error) {
+	once, _ := s.results.LoadOrStore(key, sync.OnceValues(get))
+	return once.(func() (Result, error))()
+}
+
+// NewSubject names a release, or a helmfile, in the Recording. A decoy's render asks in the same order.
+func (in *Inputs) NewSubject() string {
+	in.subjects++
+	return strconv.Itoa(in.subjects)
 }
 
 // Warn tells the host of something once.

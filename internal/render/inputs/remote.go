@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/support/tarfile"
@@ -17,12 +16,11 @@ import (
 
 // Fetch asks the host for a remote file, or a git tree as a tar, once per render.
 func (in *Inputs) Fetch(ctx context.Context, ref host.RemoteRef) ([]byte, error) {
-	once, _ := in.fetched.LoadOrStore(ref, sync.OnceValues(func() ([]byte, error) {
+	return Once(in.Shared, ref, func() ([]byte, error) {
 		defer in.Host.Step("fetch", in.Inject.Redact(ref.URL))()
 		remote, err := in.Host.Fetch(ctx, ref)
 		return remote.Data, err
-	}))
-	return once.(func() ([]byte, error))()
+	})
 }
 
 // Clone writes a git tree into dir, which it makes.

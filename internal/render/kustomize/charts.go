@@ -14,7 +14,6 @@ import (
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/helm"
-	"github.com/bowline/bowline/internal/render/inject"
 	"github.com/bowline/bowline/internal/render/inputs"
 )
 
@@ -54,7 +53,7 @@ func (r rewriter) charts(k *types.Kustomization) error {
 	}
 	k.HelmCharts, k.HelmChartInflationGenerator, k.HelmGlobals = nil, nil, nil
 	// With placeholders unresolved the render will fail, but the other files may hold more to report.
-	if len(releases) == 0 || r.in.Inject.Err() != nil {
+	if len(releases) == 0 || r.in.Inject.Failed() {
 		return nil
 	}
 	results, err := helm.RenderAll(r.ctx, r.in, releases)
@@ -128,16 +127,16 @@ func (r rewriter) values(spec types.HelmChart, release *helm.Release) (err error
 	case spec.ValuesMerge == "replace":
 		values = inline
 	case spec.ValuesMerge == "merge":
-		values = patched(inline, values)
+		values = patched(r.in.Inject.Align(inline, values))
 	default:
-		values = patched(values, inline)
+		values = patched(r.in.Inject.Align(values, inline))
 	}
 	for _, name := range spec.AdditionalValuesFiles {
 		additional, err := r.readValues(name, helm.AsHelm)
 		if err != nil {
 			return err
 		}
-		values = inject.MergeValues(values, additional)
+		values = r.in.Inject.MergeValues(values, additional)
 	}
 	release.Values = values
 	return nil

@@ -36,8 +36,6 @@ type files struct {
 	// configDirs are the kustomizations being built for entries of generators, outermost first. What they
 	// yield is filled afterwards, and only then.
 	configDirs []string
-	// copiesFields is set if a kustomization can move a value from a Secret to another object.
-	copiesFields bool
 	// mayRound is set if a kustomization may have a JSON patch.
 	mayRound bool
 	// failure is kept because Kustomize takes a failed read to mean that a path is a directory.

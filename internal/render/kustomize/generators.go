@@ -104,7 +104,7 @@ func (r rewriter) takeSources(config manifest.Map, secret bool) (manifest.Map, e
 func (r rewriter) generatorConfigs(entry string) ([]generatorConfig, error) {
 	text, origin, from := []byte(entry), r.origin, original{inline: true}
 	if !isInline(entry) {
-		entry = r.scope.Text(r.origin, entry, false)
+		entry = r.scope.Path(r.origin, entry)
 		local, err := r.locate(entry)
 		if err != nil {
 			return nil, err

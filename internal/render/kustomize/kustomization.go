@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/inject"
 	"github.com/bowline/bowline/internal/render/placeholder"
 	"github.com/bowline/bowline/internal/support/textfile"
 )
@@ -22,6 +23,19 @@ import (
 // filledLater are the fields whose text has a syntax of its own, which a value must not be able to disturb.
 var filledLater = regexp.MustCompile(`^((configMap|secret)Generator\[\d+]\.literals|patches(Json6902)?\[\d+]\.patch|` +
 	`patchesStrategicMerge|transformers|generators|helmCharts\[\d+]\.valuesInline|helmChartInflationGenerator\[\d+]\.valuesLocal)$`)
+
+// paths are the fields that name files.
+var paths = regexp.MustCompile(`^(resources|bases|components|crds|configurations|validators)$|` +
+	`^(\w+\[\d+]|openapi|helmGlobals)\.(path|files|envs?|valuesFile|additionalValuesFiles|chartHome)$`)
+
+func roleOf(field string) inject.Role {
+	if filledLater.MatchString(field) {
+		return inject.Later
+	} else if paths.MatchString(field) {
+		return inject.AsPath
+	}
+	return inject.AsValue
+}
 
 // kustomization returns the file with its placeholders filled, its charts rendered and its remote parts fetched.
 func (f *files) kustomization(file string, data []byte) ([]byte, error) {
@@ -42,8 +56,7 @@ func (f *files) kustomization(file string, data []byte) ([]byte, error) {
 		return nil, err
 	}
 	f.ancestry.expect(r.dir, r.namespace, k)
-	f.copiesFields = f.copiesFields || len(k.Replacements)+len(k.Vars)+len(k.Transformers)+len(k.Generators) > 0 //nolint:staticcheck // Deprecated fields are supported.
-	f.mayRound = f.mayRound || len(k.Patches)+len(k.PatchesJson6902)+len(k.Transformers) > 0                     //nolint:staticcheck // As above.
+	f.mayRound = f.mayRound || len(k.Patches)+len(k.PatchesJson6902)+len(k.Transformers) > 0 //nolint:staticcheck // As above.
 	if n := len(f.configDirs); n > 0 && f.configDirs[n-1] == r.dir {
 		keepConfigs(k)
 	}
@@ -64,7 +77,7 @@ type rewriter struct {
 
 // decode fills the placeholders of a kustomization, apart from those that are filled later.
 func (r rewriter) decode(doc any) (*types.Kustomization, error) {
-	encoded, err := manifest.EncodeJSON(r.scope.Typed(r.origin, doc, reflect.TypeFor[types.Kustomization](), filledLater.MatchString))
+	encoded, err := manifest.EncodeJSON(r.scope.Typed(r.origin, doc, reflect.TypeFor[types.Kustomization](), roleOf))
 	if err != nil {
 		return nil, err
 	}
@@ -164,7 +177,7 @@ func (r rewriter) patches(k *types.Kustomization) error {
 	for i, entry := range k.PatchesStrategicMerge {
 		p := types.Patch{Patch: string(entry)}
 		if !isInline(p.Patch) {
-			p = types.Patch{Path: r.scope.Text(r.origin, p.Patch, false)}
+			p = types.Patch{Path: r.scope.Path(r.origin, p.Patch)}
 		}
 		if err := r.patch(&p); err != nil {
 			return err
@@ -195,8 +208,6 @@ func (r rewriter) patch(p *types.Patch) (err error) {
 	} else {
 		p.Patch = string(text)
 	}
-	// Without a kind in its target, a patch that says it is a Secret could land on anything.
-	r.copiesFields = r.copiesFields || p.Target != nil && target.Kind != "Secret" || p.Options != nil
 	return err
 }
 
@@ -210,7 +221,7 @@ func isInline(entry string) bool {
 func (r rewriter) references(k *types.Kustomization) (err error) {
 	for i, entry := range k.Transformers {
 		if !isInline(entry) {
-			k.Transformers[i] = r.scope.Text(r.origin, entry, false)
+			k.Transformers[i] = r.scope.Path(r.origin, entry)
 			continue
 		}
 		filled, err := r.resources(r.origin, []byte(entry))

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"sigs.k8s.io/kustomize/api/hasher"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resource"
@@ -33,6 +34,7 @@ func Render(ctx context.Context, in *inputs.Inputs, dir string) ([]manifest.Obje
 	defer in.Host.Step("kustomize", in.Rel(dir))()
 	files := newFiles(ctx, in)
 	objects, err := build(files, dir, "the kustomization", func(built *resource.Resource) error {
+		files.noteNameHash(built)
 		return cmp.Or(placeInReleaseNamespace(built), files.restoreOrigins(built))
 	})
 	if files.failure != nil {
@@ -52,16 +54,22 @@ func Render(ctx context.Context, in *inputs.Inputs, dir string) ([]manifest.Obje
 				return nil, err
 			}
 		}
-		if files.copiesFields {
-			if err := scope.RefuseLeaks(objects); err != nil {
-				return nil, err
-			}
-		}
 		if err := scope.Mark(objects); err != nil {
 			return nil, err
 		}
 	}
 	return objects, nil
+}
+
+// noteNameHash records the suffix of a generated name, which changes with a secret and is no leak.
+func (f *files) noteNameHash(built *resource.Resource) {
+	if kind := built.GetKind(); kind != "Secret" && kind != "ConfigMap" || !f.in.Inject.HasSecrets() {
+		return
+	}
+	// What cannot be hashed has no such suffix.
+	if hash, err := built.Hash(&hasher.Hasher{}); err == nil {
+		f.in.Digests = append(f.in.Digests, hash)
+	}
 }
 
 // RenderWith builds the kustomization in dir as the one resource of another.

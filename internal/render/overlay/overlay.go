@@ -34,7 +34,7 @@ func New(in *inputs.Inputs, s *settings.Settings, destination string) (*Overlay,
 		}
 		o.patches = append(o.patches, parsed...)
 	}
-	if in.Inject.Err() != nil {
+	if in.Inject.Failed() {
 		return o, nil // The rest would only complain of the placeholders again.
 	}
 	if problems := validation.IsDNS1123Label(s.Namespace); s.Namespace != "" && len(problems) > 0 {
@@ -76,7 +76,7 @@ func (o *Overlay) Finish(objects []manifest.Object) (_ []manifest.Object, err er
 		return nil, err
 	}
 	if o.settings.Rollout {
-		err = annotateWorkloads(objects, o.destination)
+		err = o.annotateWorkloads(objects)
 	}
 	if o.settings.Sleep && err == nil {
 		err = sleep(objects)

@@ -20,7 +20,8 @@ var referenceFields = map[string]string{
 }
 
 // annotateWorkloads changes a pod template whenever an output that its pods read changes.
-func annotateWorkloads(objects []manifest.Object, destination string) error {
+func (o *Overlay) annotateWorkloads(objects []manifest.Object) error {
+	destination := o.destination
 	type identity struct{ kind, namespace, name string }
 	held := map[identity][]string{}
 	for _, object := range objects {
@@ -43,7 +44,9 @@ func annotateWorkloads(objects []manifest.Object, destination string) error {
 			})
 			if len(digests) > 0 {
 				sum := sha256.Sum256([]byte(strings.Join(slices.Compact(slices.Sorted(slices.Values(digests))), "\n")))
-				manifest.Ensure(template, "metadata", "annotations")[digestAnnotation] = fmt.Sprintf("sha256:%x", sum[:16])
+				digest := fmt.Sprintf("%x", sum[:16])
+				manifest.Ensure(template, "metadata", "annotations")[digestAnnotation] = "sha256:" + digest
+				o.in.Digests = append(o.in.Digests, digest)
 			}
 		}
 		err := objects[i].Edit(func(doc manifest.Map) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -22,8 +23,10 @@ var takesArgument = map[string]bool{
 func Parse(text string) ([]Part, error) {
 	var parts []Part
 	literal := func(source, meaning string) {
-		if source != "" {
+		if source != meaning {
 			parts = append(parts, Part{Source: source, Text: meaning})
+		} else {
+			parts = appendText(parts, source)
 		}
 	}
 	for {
@@ -40,7 +43,8 @@ func Parse(text string) ([]Part, error) {
 			end = start + strings.IndexByte(text[start:], '>') + 1
 		}
 		switch {
-		case start > 0 && text[start-1] == '<' && end > start && strings.HasPrefix(text[end:], ">"):
+		case start > 0 && text[start-1] == '<' && end > start && strings.HasPrefix(text[end:], ">") &&
+			!strings.HasPrefix(text[start:], standInOpening):
 			literal(text[:start-1], text[:start-1])
 			literal(text[start-1:end+1], text[start:end])
 			end++
@@ -85,7 +89,12 @@ func (s *scanner) placeholder() (*Placeholder, error) {
 	s.space()
 	p := &Placeholder{Kind: Kind(kind)}
 	var err error
-	if p.Kind == Var {
+	if p.Kind == Output && s.accept("@") {
+		if p.Index, err = strconv.Atoi(s.word("")); err != nil {
+			return nil, errors.New("it needs a source and an output, as in <tf:SOURCE.OUTPUT>")
+		}
+		p.Kind = StandIn
+	} else if p.Kind == Var {
 		if p.Path = []string{s.word(".")}; p.Path[0] == "" {
 			return nil, errors.New("it needs a name, as in <var:NAME>")
 		}
@@ -143,7 +152,9 @@ func (s *scanner) filter() (Filter, error) {
 		return filter, nil
 	}
 	s.space()
-	if filter.Argument, filter.Quoted = s.quoted(); filter.Quoted {
+	if filter.Argument, filter.Quoted = s.quoted(); filter.Quoted && opening(filter.Argument) >= 0 {
+		return filter, fmt.Errorf("the argument of %s is plain text, and cannot hold another placeholder", filter.Name)
+	} else if filter.Quoted {
 		return filter, nil
 	}
 	if filter.Argument = s.word("."); filter.Argument == "" || filter.Name == "join" {

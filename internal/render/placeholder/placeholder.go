@@ -15,6 +15,8 @@ type Kind string
 const (
 	Output Kind = "tf"
 	Var    Kind = "var"
+	// StandIn is never written by people. It carries a value that has been looked up already.
+	StandIn Kind = "stand-in"
 )
 
 // Placeholder is one parsed placeholder.
@@ -23,6 +25,8 @@ type Placeholder struct {
 	// Path is SOURCE, OUTPUT and then keys and indexes; for a var, its name alone.
 	Path    []string
 	Filters []Filter
+	// Index tells one StandIn from another.
+	Index int
 }
 
 // Filter is one "| name 'argument'".
@@ -41,17 +45,30 @@ type Part struct {
 
 // In reports whether text has anything that Parse would not leave as it is.
 func In(text string) bool {
-	return strings.Contains(text, "<tf:") || strings.Contains(text, "<var:")
+	return strings.Contains(text, "<tf:") || strings.Contains(text, "<var:") ||
+		strings.Contains(text, NumberPrefix)
 }
 
 // InFile is In for a file that is still encoded, where JSON may have escaped the opening bracket.
 func InFile(data []byte) bool {
-	for _, opening := range []string{"<tf:", "<var:", `\u003ctf:`, `\u003cvar:`, `\u003Ctf:`, `\u003Cvar:`} {
+	openings := []string{"<tf:", "<var:", `\u003ctf:`, `\u003cvar:`, `\u003Ctf:`, `\u003Cvar:`, NumberPrefix}
+	for _, opening := range openings {
 		if bytes.Contains(data, []byte(opening)) {
 			return true
 		}
 	}
 	return false
+}
+
+// Whole returns the placeholder that is all of text, or else nil.
+func Whole(text string) *Placeholder {
+	if !In(text) {
+		return nil
+	}
+	if parts, _ := Parse(text); len(parts) == 1 {
+		return parts[0].Placeholder
+	}
+	return nil
 }
 
 // Below is the placeholder, without filters, of one key or index of p's value.
@@ -64,6 +81,9 @@ var bareKey = regexp.MustCompile(`^[\pL\pN_-]+$`)
 // String writes the placeholder without its filters. Parse reads it back unless a key holds both
 // kinds of quote.
 func (p Placeholder) String() string {
+	if p.Kind == StandIn {
+		return TextStandIn(p.Index)
+	}
 	var out strings.Builder
 	out.WriteString("<" + string(p.Kind) + ":")
 	for i, key := range p.Path {

@@ -1,0 +1,165 @@
+package templates
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"text/template"
+
+	"github.com/bowline/bowline/internal/render/placeholder"
+	"github.com/bowline/bowline/internal/render/secrecy"
+)
+
+// goFunctions are those of text/template that can be replaced.
+var goFunctions = template.FuncMap{
+	"print": fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln, "len": length, "index": index,
+	"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
+}
+
+// function returns what templates call under a name, or nil. A function gets real values unless it is known
+// to need something else, so one that Helmfile adds later is right too.
+func (x *execution) function(t *template.Template, name string) any {
+	switch name {
+	case "include":
+		return func(defined string, data any) (string, error) {
+			defined, err := x.Inject.ShowKey(defined)
+			if err != nil {
+				return "", err
+			}
+			return x.include(t, defined, data)
+		}
+	case "tpl":
+		return x.tpl
+	}
+	original, known := x.helmfileFunctions[name]
+	if !known {
+		if original, known = goFunctions[name]; !known {
+			return nil
+		}
+	}
+	function := reflect.ValueOf(original)
+	var params []reflect.Type
+	for param := range function.Type().Ins() {
+		params = append(params, param)
+	}
+	results := []reflect.Type{reflect.TypeFor[any](), reflect.TypeFor[error]()}
+	signature := reflect.FuncOf(params, results, function.Type().IsVariadic())
+	return reflect.MakeFunc(signature, func(given []reflect.Value) []reflect.Value {
+		var args []any
+		for i, arg := range given {
+			if !signature.IsVariadic() || i < len(given)-1 {
+				args = append(args, arg.Interface())
+				continue
+			}
+			for _, rest := range arg.Seq2() {
+				args = append(args, rest.Interface())
+			}
+		}
+		result, err := x.call(name, function, args)
+		return []reflect.Value{reflect.ValueOf(&result).Elem(), reflect.ValueOf(&err).Elem()}
+	}).Interface()
+}
+
+func (x *execution) call(name string, function reflect.Value, args []any) (any, error) {
+	if isCarrier, err := x.prepare(plainName(name), args); err != nil {
+		return nil, err
+	} else if isCarrier {
+		return x.invoke(name, function, args)
+	}
+	_ = each(args, x.showArgument) // One that fails does so again in compute.
+	return x.compute(name, function, args)
+}
+
+// plainName is toJson for mustToJson, which differs only in how it fails.
+func plainName(name string) string {
+	if rest, ok := strings.CutPrefix(name, "must"); ok && rest != "" {
+		return strings.ToLower(rest[:1]) + rest[1:]
+	}
+	return name
+}
+
+// invoke checks the arguments' types again, since an output may have another type than its placeholder.
+func (x *execution) invoke(name string, function reflect.Value, args []any) (any, error) {
+	signature := function.Type()
+	fixed := signature.NumIn()
+	var given []reflect.Value
+	if signature.IsVariadic() {
+		fixed--
+	}
+	for i, arg := range args {
+		param := signature.In(min(i, fixed))
+		if i >= fixed {
+			param = param.Elem()
+		}
+		value := reflect.ValueOf(arg)
+		if arg == nil && param.Kind() != reflect.String {
+			value = reflect.Zero(param)
+		} else if arg == nil || !value.Type().AssignableTo(param) {
+			return nil, fmt.Errorf("wrong type for value; expected %s; got %T", param, arg)
+		}
+		given = append(given, value)
+	}
+	if signature.IsVariadic() {
+		given = append(given[:fixed:fixed], reflect.Append(reflect.Zero(signature.In(fixed)), given[fixed:]...))
+	}
+	var results []reflect.Value
+	if secrecy.IsReplayed(name) && !x.Draft {
+		results = x.Player.Call(name, function, given)
+	} else {
+		results = secrecy.Invoke(function, given)
+	}
+	if len(results) > 1 && !results[1].IsNil() {
+		return nil, results[1].Interface().(error)
+	}
+	return results[0].Interface(), nil
+}
+
+// tpl prints the placeholders in its text as they are. An output is run as a template only if it is raw.
+func (x *execution) tpl(text string, data any) (string, error) {
+	if placeholder.Whole(text) != nil {
+		c := x.Inject.Compute()
+		if real, ok := c.Real("", text).(string); ok && c.IsRaw() && !c.Sensitive() && c.Err == nil {
+			text = real
+		}
+	}
+	return x.run(text, data)
+}
+
+func length(item any) (int, error) {
+	switch v := reflect.Indirect(reflect.ValueOf(item)); v.Kind() {
+	case reflect.Array, reflect.Map, reflect.Slice, reflect.String:
+		return v.Len(), nil
+	}
+	return 0, fmt.Errorf("len of type %T", item)
+}
+
+func index(item any, keys ...any) (any, error) {
+	if item == nil {
+		return nil, errors.New("index of untyped nil")
+	}
+	for _, key := range keys {
+		switch container, by := reflect.Indirect(reflect.ValueOf(item)), reflect.ValueOf(key); container.Kind() {
+		case reflect.Array, reflect.Slice, reflect.String:
+			i, isIndex := asIndex(key)
+			if !isIndex {
+				return nil, fmt.Errorf("cannot index slice/array with type %T", key)
+			} else if i < 0 || i >= container.Len() {
+				return nil, fmt.Errorf("index out of range: %d", i)
+			}
+			item = container.Index(i).Interface()
+		case reflect.Map:
+			if key == nil || !by.Type().AssignableTo(container.Type().Key()) {
+				return nil, fmt.Errorf("value has type %T; should be %s", key, container.Type().Key())
+			}
+			found := container.MapIndex(by)
+			if !found.IsValid() {
+				found = reflect.Zero(container.Type().Elem())
+			}
+			item = found.Interface()
+		default:
+			return nil, fmt.Errorf("can't index item of type %T", item)
+		}
+	}
+	return item, nil
+}

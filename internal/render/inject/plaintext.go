@@ -1,0 +1,154 @@
+package inject
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/placeholder"
+)
+
+// This file is .Values.tf and .Values.var, which are plain text templating: a value is there itself, unless it
+// would end a line, or be taken for a template, a ref+ URL or a placeholder.
+
+// TemplateSources is .Values.tf, with a stand-in for each source of bowline.yaml that OpenSource opens.
+func (in *Injector) TemplateSources() manifest.Map {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	sources := manifest.Map{}
+	for name := range in.inputs.Sources {
+		sources[name] = placeholder.TextStandIn(in.standIns.add(standIn{name: ".Values.tf." + name, source: name}))
+	}
+	return sources
+}
+
+// SourceOf names the source that data is the stand-in of, and is otherwise empty.
+func (in *Injector) SourceOf(data any) string {
+	text, _ := data.(string)
+	p := placeholder.Whole(text)
+	if p == nil || p.Kind != placeholder.StandIn {
+		return ""
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if p.Index >= len(in.standIns.list) {
+		return ""
+	}
+	return in.standIns.list[p.Index].source
+}
+
+// OpenSource reads a source, and returns its outputs that are not sensitive. None counts as used yet.
+func (in *Injector) OpenSource(name string) (manifest.Map, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	all, err := in.publicOutputs(name)
+	for key, data := range all {
+		p := placeholder.Placeholder{Kind: placeholder.Output, Path: []string{name, key}}
+		in.shown.add(in.usesOf(&p, data), false)
+		all[key] = in.asPlainText(p, value{data: data})
+	}
+	return all, err
+}
+
+func (in *Injector) publicOutputs(name string) (manifest.Map, error) {
+	s := in.source(name)
+	if s.err != nil {
+		s.usedWhole = true
+		return nil, fmt.Errorf("%w\n  in .Values.tf.%s", s.err, name)
+	}
+	all := manifest.Map{}
+	for key, output := range s.set.Outputs {
+		if output.Sensitive {
+			continue
+		}
+		var err error
+		if all[key], err = in.parse(s, key); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+func (in *Injector) wholeSource(name string) (value, error) {
+	all, err := in.publicOutputs(name)
+	in.sources[name].usedWhole = true
+	v := value{data: all}
+	for key, data := range all {
+		p := placeholder.Placeholder{Kind: placeholder.Output, Path: []string{name, key}}
+		v.uses = append(v.uses, in.usesOf(&p, data)...)
+	}
+	return v, err
+}
+
+// UseSource counts every output of an opened source as used, and any that it may get.
+func (in *Injector) UseSource(name string) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.sources[name].usedWhole = true
+}
+
+// UseOutput counts an output of an opened source as used, and says why templates do not see it, if they do not.
+// An optional one may be missing, but like the default filter that does not cover one which is withheld.
+func (in *Injector) UseOutput(source, name string, optional bool) error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	s := in.sources[source]
+	s.used[name] = true
+	output, found := s.set.Outputs[name]
+	switch {
+	case found && output.Sensitive && !optional:
+		return fmt.Errorf(".Values.tf.%s has no entry for key %q; it is sensitive, so templates do not see it: "+
+			"write <tf:%[1]s.%[3]s> in the values", source, name, name)
+	case found:
+		return nil
+	case !allowed(s.set, name):
+		_, err := in.output(&placeholder.Placeholder{Kind: placeholder.Output, Path: []string{source, name}})
+		return err
+	case optional:
+		return nil
+	}
+	return errors.New(".Values.tf." + source + " has no entry for key " + strconv.Quote(name) + s.hint(name))
+}
+
+// TemplateVars is .Values.var. A default that cannot be worked out is left out.
+func (in *Injector) TemplateVars() manifest.Map {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	vars := manifest.Map{}
+	for _, name := range in.varNames() {
+		if v, err := in.variable(name, nil); err == nil {
+			vars[name] = in.asPlainText(placeholder.Placeholder{Kind: placeholder.Var, Path: []string{name}}, v)
+		}
+	}
+	return vars
+}
+
+func (in *Injector) asPlainText(p placeholder.Placeholder, v value) any {
+	switch data := v.data.(type) {
+	case []any:
+		items := make([]any, len(data))
+		for i, item := range data {
+			items[i] = in.asPlainText(p.Below(strconv.Itoa(i)), value{data: item})
+		}
+		return items
+	case manifest.Map:
+		fields := make(manifest.Map, len(data))
+		for key, child := range data {
+			fields[in.showKey(p.String(), key, v)] = in.asPlainText(p.Below(key), value{data: child})
+		}
+		return fields
+	case json.Number:
+		return templateNumber(data)
+	case string:
+		if !isActive(data) && !mayLeaveFolder(v) {
+			return data
+		}
+		if p.Kind == placeholder.Output {
+			v.uses = in.usesOf(&p, data)
+		}
+		return in.standIns.forValue(p.String(), v)
+	}
+	return v.data
+}

@@ -1,0 +1,210 @@
+package inject
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	yaml11 "go.yaml.in/yaml/v2"
+	yaml12 "go.yaml.in/yaml/v3"
+
+	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/placeholder"
+)
+
+// Show is what a Helmfile template holds for a scalar that was written under key. A value that reads back the
+// same wherever it is printed is there itself. Any other is a stand-in, which is as true or false as the value,
+// and is filled exactly in whatever it is printed into. A map or a list is there, with each part so shown.
+func (in *Injector) Show(key string, written any) (any, error) {
+	text, _ := written.(string)
+	if !placeholder.In(text) {
+		return written, nil
+	}
+	// Text that is not yet a valid placeholder may be a piece of one that the template puts together.
+	parts, err := placeholder.Parse(text)
+	if err != nil {
+		return written, nil
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if p := parts[0].Placeholder; len(parts) == 1 && p != nil {
+		if p.Kind == placeholder.StandIn && p.Filters != nil {
+			return written, nil
+		}
+		v, err := in.evaluate(p, nil)
+		if err != nil {
+			return written, err
+		}
+		return in.showValue(key, p, v), nil
+	}
+	var real, shown strings.Builder
+	whole := value{loose: true}
+	for _, part := range parts {
+		if p := part.Placeholder; p != nil {
+			v, err := in.evaluate(p, nil)
+			if err != nil {
+				return written, err
+			}
+			if part.Text, err = textOf(in.nameOf(p), v); err != nil {
+				return written, err
+			}
+			if p.Kind != placeholder.StandIn {
+				part.Source = placeholder.TextStandIn(in.standIns.add(standIn{name: in.nameOf(p), value: v}))
+			}
+			whole.sensitive, whole.passed = whole.sensitive || v.sensitive, whole.passed+v.passed
+			whole.uses = append(whole.uses, v.uses...)
+		}
+		real.WriteString(part.Text)
+		shown.WriteString(part.Source)
+	}
+	if whole.data = real.String(); !isPrintable(key, whole) {
+		return shown.String(), nil
+	}
+	in.shown.add(whole.uses, false)
+	return whole.data, nil
+}
+
+func textOf(name string, v value) (string, error) {
+	text, scalar := manifest.ScalarText(v.data)
+	if !scalar {
+		return "", fmt.Errorf("%s is %s inside text; %s", name, typeName(v.data), textAdvice(v.data))
+	}
+	return text, nil
+}
+
+func (in *Injector) showValue(key string, p *placeholder.Placeholder, v value) any {
+	name := in.nameOf(p)
+	show := func(itemKey, step string, item any) any {
+		below, part := p, v
+		if part.data = item; p.Kind == placeholder.Output {
+			deeper := p.Below(step)
+			below, part.uses = &deeper, nil
+		}
+		return in.showValue(itemKey, below, part)
+	}
+	if text, ok := v.data.(string); ok && v.loose {
+		v.data, _ = shape{helm: true, key: key}.tighten(text)
+	}
+	switch data := v.data.(type) {
+	case []any:
+		in.noteShown(v)
+		items := make([]any, len(data))
+		for i, item := range data {
+			items[i] = show("", strconv.Itoa(i), item)
+		}
+		return items
+	case manifest.Map:
+		in.noteShown(v)
+		fields := make(manifest.Map, len(data))
+		for key, child := range data {
+			fields[in.showKey(name, key, v)] = show(key, key, child)
+		}
+		return fields
+	}
+	if isPrintable(key, v) {
+		in.shown.add(v.uses, false)
+		return asYAMLReads(v.data)
+	}
+	if v.uses == nil && p.Kind == placeholder.Output {
+		v.uses = in.usesOf(p, v.data)
+	}
+	return in.standIns.forValue(name, v)
+}
+
+// noteShown keeps sensitive outputs out of the search, since their stand-ins say where they go.
+func (in *Injector) noteShown(v value) {
+	if !v.sensitive {
+		in.shown.add(v.uses, false)
+	}
+}
+
+// ShowKey is Show for the key of a map, which is text.
+func (in *Injector) ShowKey(written string) (string, error) {
+	if !placeholder.In(written) {
+		return written, nil
+	}
+	c := in.Compute()
+	real := fmt.Sprint(c.Real("", written))
+	if c.Err != nil || c.Sensitive() || isActive(real) {
+		return written, c.Err
+	}
+	return real, nil
+}
+
+// showKey leaves a key as it is, so that maps merge, unless a later stage would act on it.
+func (in *Injector) showKey(name, key string, of value) string {
+	if !isActive(key) {
+		return key
+	}
+	return placeholder.TextStandIn(in.standIns.add(standIn{name: name, value: value{data: key, raw: of.raw}}))
+}
+
+// asYAMLReads gives a scalar the Go type that Helmfile would give it in a file.
+func asYAMLReads(scalar any) any {
+	n, isNumber := scalar.(json.Number)
+	if !isNumber {
+		return scalar
+	}
+	var read any
+	if yaml12.Unmarshal([]byte(n), &read) != nil {
+		return n
+	}
+	return read
+}
+
+// Helm reads numbers as floats, and prints those from here on with an exponent.
+const firstExponent = 1_000_000
+
+// isPrintable reports whether a scalar under key reads back the same wherever a template prints it.
+func isPrintable(key string, v value) bool {
+	switch data := v.data.(type) {
+	case json.Number:
+		f, err := data.Float64()
+		size := math.Abs(f)
+		isShort := err == nil && size < firstExponent && size > 0.001 && fmt.Sprint(f) == data.String()
+		return size == 0 && err == nil || isShort && !v.sensitive && key != "enabled"
+	case string:
+		// Helmfile takes any condition but a bool for false. As a stand-in, it is refused.
+		return data == "" || !v.sensitive && key != "enabled" && printableText(data) && !mayLeaveFolder(v)
+	}
+	return true
+}
+
+// mayLeaveFolder holds for a var that checkPath must see, should a template print it into a path.
+func mayLeaveFolder(v value) bool {
+	text, _ := v.data.(string)
+	return v.passed != "" && leavesFolder.MatchString(text)
+}
+
+var leavesFolder = regexp.MustCompile(`^/|(^|/)\.\.?(/|$)`)
+
+// quietText means nothing to YAML within either kind of quotes or brackets, nor to Helm's --set.
+var quietText = regexp.MustCompile(`^[\pL\pN_/][\pL\pN_/ .:@=+&%~-]*$`)
+
+func printableText(text string) bool {
+	// --set reads these words in any case.
+	isWord := slices.Contains([]string{"true", "false", "null"}, strings.ToLower(text))
+	if isWord || !quietText.MatchString(text) || isActive(text) {
+		return false
+	}
+	for _, unmarshal := range []func([]byte, any) error{yaml11.Unmarshal, yaml12.Unmarshal} {
+		var read any
+		if unmarshal([]byte(text), &read) != nil || read != any(text) {
+			return false
+		}
+	}
+	return true
+}
+
+// triggers are what a template, vals or this package would act on.
+var triggers = []string{"{{", "ref+", "<tf:", "<var:", placeholder.NumberPrefix}
+
+// isActive reports whether text has a trigger or a line break.
+func isActive(text string) bool {
+	return strings.ContainsAny(text, "\n\r\u0085\u2028\u2029") ||
+		slices.ContainsFunc(triggers, func(trigger string) bool { return strings.Contains(text, trigger) })
+}
