@@ -56,6 +56,7 @@ func TestBench(t *testing.T) {
 			r.run(t)
 		})
 	}
+	runOutputs(t, charts)
 	runScale(t)
 }
 
