@@ -57,7 +57,8 @@ or --state-dir it also reads the generator's record, and so shows the commits an
 			}
 			rows, all, asked := []previewRow{}, []appset.Parameters{}, map[string]bool{}
 			for _, set := range sets {
-				err := set.Generate(func(name string, input json.RawMessage) (parameters []appset.Parameters, err error) {
+				err := set.Generate(func(name string, input json.RawMessage) ([]appset.Parameters, error) {
+					var parameters []appset.Parameters
 					answer, err := dryRun.Answer(cmd.Context(), name, input)
 					if err == nil {
 						err = json.Unmarshal(answer.Parameters, &parameters)
@@ -83,8 +84,10 @@ or --state-dir it also reads the generator's record, and so shows the commits an
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&file, "file", "f", "", "`file` with the ApplicationSet, or - for standard input")
-	flags.StringVarP(&format, "output", "o", "table", "`format`: table, json with one pull request a line, or params for generate --params")
-	flags.StringArrayVar(&outputs, "outputs", nil, "read a file of state or outputs in place of a source, as `SOURCE=FILE`")
+	flags.StringVarP(&format, "output", "o", "table",
+		"`format`: table, json with one pull request a line, or params for generate --params")
+	flags.StringArrayVar(&outputs, "outputs", nil,
+		"read a file of state or outputs in place of a source, as `SOURCE=FILE`")
 	recordFlags(flags, &options)
 	return cmd
 }

@@ -19,7 +19,7 @@ type Repository interface {
 	Files(ctx context.Context, number int) (Files, error)
 	// Commits lists a pull request's latest commits by their full hashes, newest first.
 	Commits(ctx context.Context, number int) ([]string, error)
-	// Checks gives the results for one of a pull request's commits. It may stop once it has the wanted ones.
+	// Checks gives the results for one of a pull request's commits. Only the wanted ones are sure to be right.
 	Checks(ctx context.Context, number int, sha string, wanted []string) (Results, error)
 	Branches(ctx context.Context) ([]string, error)
 	// Comments lists a pull request's comments, oldest first.

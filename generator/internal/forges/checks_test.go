@@ -20,25 +20,26 @@ func TestContractResultOfACheck(t *testing.T) {
 	const passed, failed, pending, skipped = forge.Passed, forge.Failed, forge.Pending, forge.Skipped
 	one := func(result forge.Result) ft.Check { return build(result, 1, ft.OnCommit) }
 	other := build(passed, 2, ft.OnCommit)
+	const neverSkip = "bitbucket bitbucket-server"
+	type runs = []ft.Check
 	cases := map[string]struct {
 		runs []ft.Check
 		want forge.Result
 		// except are the forges that cannot tell these runs apart.
 		except string
 	}{
-		"a second try":                  {[]ft.Check{one(failed), one(passed)}, passed, ""},
-		"another workflow's success":    {[]ft.Check{one(failed), other}, failed, "gitea"},
-		"another workflow that runs":    {[]ft.Check{one(pending), other}, pending, "gitea"},
-		"a skipped run after a success": {[]ft.Check{one(passed), one(skipped)}, passed, "bitbucket bitbucket-server"},
-		"a skipped run after a failure": {[]ft.Check{one(failed), one(skipped)}, failed, "bitbucket bitbucket-server"},
-		"only a skipped run":            {[]ft.Check{one(skipped)}, skipped, "bitbucket bitbucket-server"},
-		"an unknown state":              {[]ft.Check{{Name: "build", State: "unheard-of"}}, pending, ""},
-		"a status":                      {[]ft.Check{build(passed, 1, ft.AsStatus)}, passed, ""},
-		"a failed status beside a run": {
-			[]ft.Check{build(failed, 1, ft.AsStatus), other}, failed, "gitea azuredevops",
-		},
-		"a success on the merge": {[]ft.Check{build(passed, 1, ft.OnMerge)}, passed, ""},
-		"a failure on the merge": {[]ft.Check{build(failed, 1, ft.OnMerge)}, failed, ""},
+		"a second try":                  {runs{one(failed), one(passed)}, passed, ""},
+		"another workflow's success":    {runs{one(failed), other}, failed, "gitea"},
+		"another workflow that runs":    {runs{one(pending), other}, pending, "gitea"},
+		"a skipped run after a success": {runs{one(passed), one(skipped)}, passed, neverSkip},
+		"a skipped run after a failure": {runs{one(failed), one(skipped)}, failed, neverSkip},
+		"only a skipped run":            {runs{one(skipped)}, skipped, neverSkip},
+		"an unknown state":              {runs{{Name: "build", State: "unheard-of"}}, pending, ""},
+		"a status":                      {runs{build(passed, 1, ft.AsStatus)}, passed, ""},
+		"a failed status beside a run":  {runs{build(failed, 1, ft.AsStatus), other}, failed, "gitea"},
+		"a success on the merge":        {runs{build(passed, 1, ft.OnMerge)}, passed, ""},
+		"a failure on the merge":        {runs{build(failed, 1, ft.OnMerge)}, failed, ""},
+		"a failed merge beside a run":   {runs{build(failed, 1, ft.OnMerge), other}, failed, "gitea"},
 	}
 	everyForge(t, func(t *testing.T, f *ft.Forge, repo forges.Repository) {
 		f.Open(1, ft.Push("b"), ft.Push("c"))

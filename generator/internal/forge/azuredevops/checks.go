@@ -37,20 +37,31 @@ func (s *status) addTo(runs forge.Runs, list string) {
 	runs.Add(run, s.Context.Name, s.Context.Genre+"/"+s.Context.Name)
 }
 
-// Checks reads the three places in which Azure Repos keeps results, for as long as a wanted one is missing.
+// Checks reads the three places in which Azure Repos keeps results.
 func (r repository) Checks(ctx context.Context, number int, sha string, wanted []string) (forge.Results, error) {
 	runs := forge.Runs{}
 	err := forge.Each(paged[status](ctx, r, r.url("commits/%s/statuses", sha), ""), func(s *status) error {
 		s.addTo(runs, "commit")
 		return nil
 	})
-	if err == nil && runs.Lacks(wanted) {
-		err = r.addPullRequestStatuses(ctx, runs, number, sha)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && runs.Lacks(wanted) {
-		err = r.addBuildPolicies(ctx, runs, number, sha)
+	var refusal error
+	for _, add := range []func(context.Context, forge.Runs, int, string) error{
+		r.addPullRequestStatuses, r.addBuildPolicies,
+	} {
+		if err := add(ctx, runs, number, sha); upstream.IsRefusal(err, http.StatusForbidden, http.StatusNotFound) {
+			refusal = err
+		} else if err != nil {
+			return nil, err
+		}
 	}
-	return runs.Results(), err
+	// The token needs only the right to read the place in which the wanted checks are.
+	if refusal != nil && runs.Lacks(wanted) {
+		return nil, refusal
+	}
+	return runs.Results(), nil
 }
 
 // addPullRequestStatuses takes those of the commit's iterations. One that names no iteration may be

@@ -19,11 +19,11 @@ var states = forge.States{
 	Passed: []string{"success"}, Failed: []string{"failed", "canceled"}, Skipped: []string{"skipped", "manual"},
 }
 
-// Checks reads the commit's statuses, and then if need be those of its merged results pipeline.
-func (r repository) Checks(ctx context.Context, number int, sha string, wanted []string) (forge.Results, error) {
+// Checks reads the commit's statuses, and those of its merged results pipeline.
+func (r repository) Checks(ctx context.Context, number int, sha string, _ []string) (forge.Results, error) {
 	runs := forge.Runs{}
-	if err := r.addStatuses(ctx, runs, sha); err != nil || !runs.Lacks(wanted) {
-		return runs.Results(), err
+	if err := r.addStatuses(ctx, runs, sha); err != nil {
+		return nil, err
 	}
 	pipeline, err := r.mergedResults(ctx, number, sha)
 	if pipeline != nil {
