@@ -58,6 +58,7 @@ func TestBench(t *testing.T) {
 	}
 	runOutputs(t, charts)
 	runScale(t)
+	runFleet(t)
 }
 
 func (r row) run(t *testing.T) {

@@ -1,0 +1,63 @@
+package helm
+
+import (
+	"bytes"
+	"reflect"
+	_ "unsafe" // for go:linkname
+
+	_ "github.com/Masterminds/sprig/v3" // owns sprigFunctions
+
+	"github.com/bowline/bowline/internal/manifest"
+)
+
+// sprigFunctions is where Helm gets deepCopy from. Helm 3 has no way to replace a function.
+//
+//go:linkname sprigFunctions github.com/Masterminds/sprig/v3.genericMap
+var sprigFunctions map[string]any
+
+// sprigCopy visits each byte by reflection. Charts like to write `deepCopy .`, which includes all their files,
+// and that can take longer than the rest of a fleet.
+var sprigCopy = sprigFunctions["deepCopy"].(func(any) any)
+
+func init() {
+	sprigFunctions["deepCopy"] = func(value any) any {
+		if value == nil {
+			return sprigCopy(value) // which fails, as it must here too
+		}
+		return deepCopy(value)
+	}
+}
+
+var mapType, bytesType = reflect.TypeFor[manifest.Map](), reflect.TypeFor[[]byte]()
+
+// deepCopy copies values and files itself, and leaves other types to Sprig.
+func deepCopy(value any) any {
+	switch value.(type) {
+	case nil, string, bool, int, int64, float64:
+		return value
+	}
+	original := reflect.ValueOf(value)
+	list, isList := value.([]any)
+	switch t := original.Type(); {
+	case isList && list != nil:
+		copied := make([]any, len(list))
+		for i, item := range list {
+			copied[i] = deepCopy(item)
+		}
+		return copied
+	case t.Kind() != reflect.Map || original.IsNil():
+	case t.ConvertibleTo(mapType):
+		copied := make(manifest.Map, original.Len())
+		for key, child := range original.Convert(mapType).Interface().(manifest.Map) {
+			copied[key] = deepCopy(child)
+		}
+		return reflect.ValueOf(copied).Convert(t).Interface()
+	case t.Elem() == bytesType:
+		copied := reflect.MakeMapWithSize(t, original.Len())
+		for name, data := range original.Seq2() {
+			copied.SetMapIndex(name, reflect.ValueOf(bytes.Clone(data.Bytes())))
+		}
+		return copied.Interface()
+	}
+	return sprigCopy(value)
+}
