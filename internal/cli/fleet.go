@@ -185,6 +185,13 @@ func (r *fleetRun) Close() {
 	r.bar.clear()
 	r.Engine.Close()
 	r.Fleet.Close()
+	// Removing a diff's two revisions can take as long as comparing them did.
+	var removals sync.WaitGroup
+	names, _ := checkout.EntryNames(r.scratch)
+	for _, name := range names {
+		removals.Go(func() { _ = os.RemoveAll(filepath.Join(r.scratch, name)) })
+	}
+	removals.Wait()
 	_ = os.RemoveAll(r.scratch)
 }
 

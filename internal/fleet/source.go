@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -190,15 +191,17 @@ func (s *Source) applyOverrides(dir string, names []string) error {
 	return nil
 }
 
+// pluginVersion is what Argo CD adds to the name of a plugin that has a version.
+var pluginVersion = regexp.MustCompile(`-v?\d[\w.+-]*$`)
+
 func (w *walk) preparePlugin(s *Source, names []string, claimed bool) error {
-	// Argo CD puts a plugin's version after its name.
-	switch name, _, _ := strings.Cut(s.PluginName(), "-"); {
-	case name == "helmfile":
+	switch name := pluginVersion.ReplaceAllString(s.PluginName(), ""); {
+	case name == "helmfile", s.Job.Compat != "" && strings.Contains(name, "helmfile"):
 		s.Job.Compat = compat.Name
 	case name == "" && !claimed:
 		s.Unclaimed = true
 		w.Log.Warn("Argo CD will not give " + s.Path + " to Bowline: set plugin.name to bowline, or add a bowline.yaml")
-	case name != "" && name != "bowline" && s.Job.Compat == "":
+	case name != "" && name != "bowline":
 		return fmt.Errorf("the source is for the plugin %s, which Bowline cannot run; leave it out with --skip", s.PluginName())
 	}
 	// Helmfile sets the process's variables, so only workers can run several at once.

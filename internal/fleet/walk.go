@@ -189,7 +189,7 @@ func (w *walk) renderAll(ctx context.Context, generation []*found) (next []*foun
 	}
 	w.Progress(len(generation), 0)
 	applications := make([]*Application, len(generation))
-	yielded := nameCount{names: map[string]bool{}}
+	yielded := nameCount{known: w.known, names: map[string]bool{}}
 	group, running := errgroup.WithContext(ctx)
 	// Renders also wait for downloads, and for the other side of a diff.
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
@@ -200,7 +200,7 @@ func (w *walk) renderAll(ctx context.Context, generation []*found) (next []*foun
 			}
 			defer w.Progress(0, 1)
 			applications[i] = w.application(ctx, f)
-			if w.Recursive && yielded.add(applications[i].Objects) > MaxApplications {
+			if w.Recursive && w.count+yielded.add(applications[i].Objects) > MaxApplications {
 				return errTooMany
 			}
 			return nil
@@ -226,8 +226,9 @@ func (w *walk) renderAll(ctx context.Context, generation []*found) (next []*foun
 	return next, nil
 }
 
-// nameCount counts the Applications that a generation yields while it is still running.
+// nameCount counts the new Applications that a generation yields, while it is still running.
 type nameCount struct {
+	known map[Subject][]*found
 	mu    sync.Mutex
 	names map[string]bool
 }
@@ -236,7 +237,7 @@ func (c *nameCount) add(objects []manifest.Object) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, object := range objects {
-		if IsApplication(object) {
+		if IsApplication(object) && c.known[Subject{object.Kind, object.Name}] == nil {
 			c.names[object.String()] = true
 		}
 	}

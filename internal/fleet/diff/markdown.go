@@ -29,7 +29,7 @@ func (r *Report) Markdown() string {
 	for _, failure := range r.Failures {
 		line := failure.title()
 		if room := maxMarkdownCauses / len(r.Failures); room > 40 {
-			line += ":\n  " + strings.ReplaceAll(redact.Clip(failure.Message, room), "\n", "\n  ")
+			line += ":\n  " + redact.Clip(strings.ReplaceAll(failure.Message, "\n", "\n  "), room)
 		}
 		failed.lines = append(failed.lines, line)
 	}
@@ -133,7 +133,8 @@ func markdownHeading(group []Application) string {
 	}
 	lines := []string{"", fmt.Sprintf("<h3>%s %s</h3>", code(app.Name), app.Action)}
 	if len(group) > 1 {
-		lines = append(lines, "<p>The same change in "+code(namesOf(group[1:]))+"</p>")
+		others := code(redact.Clip(namesOf(group[1:]), maxMarkdownObject/2))
+		lines = append(lines, fmt.Sprintf("<p>The same change in %d more: %s</p>", len(group)-1, others))
 	}
 	if app.Moved {
 		lines = append(lines, "<p>"+code(app.destination())+"</p>")

@@ -65,17 +65,12 @@ type Comparison struct {
 // Report leaves out an Application that failed on either side, and one that a failure may be hiding.
 func (c *Comparison) Report(ctx context.Context) *Report {
 	fleet.Disambiguate(c.Sides[:]...)
-	r := &Report{Applications: []Application{}, Failures: []Failure{}}
+	r := &Report{Applications: []Application{}, Failures: c.failures()}
 	var clashes []string
 	c.owners, clashes = c.Sides[1].Owners()
 	c.clusterKinds, r.Warnings = fleet.ClusterKinds(c.Sides[:]...), append([]string{}, clashes...)
 	r.Skipped = slices.Concat(c.Sides[0].Skipped, c.Sides[1].Skipped)
 	r.Skipped = append([]string{}, slices.Compact(slices.Sorted(slices.Values(r.Skipped)))...)
-	for side, result := range c.Sides {
-		for _, failure := range result.Failures {
-			r.fail(Failure{failure.Subject, sideNames[side], failure.Err.Error()})
-		}
-	}
 
 	pairs := c.pairs()
 	names := slices.Sorted(maps.Keys(pairs))
@@ -93,7 +88,7 @@ func (c *Comparison) Report(ctx context.Context) *Report {
 		switch {
 		case errs[i] != nil:
 			subject := fleet.Subject{Kind: fleet.ApplicationKind, Name: app.Name}
-			r.fail(Failure{subject, "both", "a second render failed: " + errs[i].Error()})
+			r.Failures = append(r.Failures, Failure{subject, "both", "a second render failed: " + errs[i].Error()})
 		case app.Action == Changed && !app.Moved && len(app.Changes) == 0:
 			r.Unchanged++
 		default:
@@ -103,14 +98,22 @@ func (c *Comparison) Report(ctx context.Context) *Report {
 	return r
 }
 
-func (r *Report) fail(failure Failure) {
-	earlier := failure
-	earlier.Side = sideNames[0]
-	if i := slices.Index(r.Failures, earlier); i >= 0 && failure.Side == sideNames[1] {
-		r.Failures[i].Side = "both"
-	} else {
-		r.Failures = append(r.Failures, failure)
+func (c *Comparison) failures() []Failure {
+	all, before := []Failure{}, map[Failure]int{}
+	for side, result := range c.Sides {
+		for _, f := range result.Failures {
+			failure := Failure{Subject: f.Subject, Message: f.Err.Error()}
+			if i, repeated := before[failure]; repeated && side == 1 {
+				all[i].Side = "both"
+				continue
+			} else if side == 0 {
+				before[failure] = len(all)
+			}
+			failure.Side = sideNames[side]
+			all = append(all, failure)
+		}
 	}
+	return all
 }
 
 // pairs gives, by name, each Application that can be compared.

@@ -38,6 +38,8 @@ type files struct {
 	configDirs []string
 	// mayRound is set if a kustomization may have a JSON patch.
 	mayRound bool
+	// sharesSchema is set if other builds run beside this one, and setsSchema once a kustomization has openapi.
+	sharesSchema, setsSchema bool
 	// failure is kept because Kustomize takes a failed read to mean that a path is a directory.
 	failure error
 	// last is the file of objects that was read last, and so the one that a syntax error is about.

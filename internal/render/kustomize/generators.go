@@ -143,6 +143,8 @@ func (r rewriter) builtConfigs(dir, entry string) ([]generatorConfig, error) {
 	}
 	nested := newFiles(r.ctx, r.in)
 	nested.scope, nested.filled, nested.copies = r.scope, r.filled, r.copies
+	nested.sharesSchema = r.sharesSchema
+	defer func() { r.setsSchema = r.setsSchema || nested.setsSchema }()
 	nested.configDirs = append(slices.Clip(r.configDirs), dir)
 	var names []string
 	objects, err := buildLocked(nested, dir, r.in.Rel(dir), func(built *resource.Resource) error {

@@ -243,6 +243,9 @@ func (r rewriter) references(k *types.Kustomization) (err error) {
 			return err
 		}
 	}
+	if r.setsSchema = r.setsSchema || len(k.OpenAPI) > 0; r.setsSchema && r.sharesSchema {
+		return errOwnSchema
+	}
 	if schema, ok := k.OpenAPI["path"]; ok {
 		k.OpenAPI["path"], err = r.locateFile(schema)
 	}

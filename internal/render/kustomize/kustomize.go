@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"sigs.k8s.io/kustomize/api/hasher"
 	"sigs.k8s.io/kustomize/api/konfig"
@@ -31,25 +30,30 @@ func Present(in *inputs.Inputs, dir string) bool {
 
 // Render builds the kustomization in dir.
 func Render(ctx context.Context, in *inputs.Inputs, dir string) ([]manifest.Object, error) {
+	return newFiles(ctx, in).render(dir)
+}
+
+func (f *files) render(dir string) ([]manifest.Object, error) {
+	in := f.in
 	defer in.Host.Step("kustomize", in.Rel(dir))()
-	files := newFiles(ctx, in)
-	objects, err := build(files, dir, "the kustomization", func(built *resource.Resource) error {
-		files.noteNameHash(built)
-		return cmp.Or(placeInReleaseNamespace(built), files.restoreOrigins(built))
+	defer f.lock()()
+	objects, err := buildLocked(f, dir, "the kustomization", func(built *resource.Resource) error {
+		f.noteNameHash(built)
+		return cmp.Or(placeInReleaseNamespace(built), f.restoreOrigins(built))
 	})
-	if files.failure != nil {
-		return nil, files.failure
+	if f.failure != nil {
+		return nil, f.failure
 	}
 	if err != nil && strings.Contains(err.Error(), "MalformedYAMLError") {
-		if _, invalid := manifest.ParseYAML12(files.last); invalid != nil {
-			return nil, fmt.Errorf("%w\n  in %s", invalid, files.lastOrigin)
+		if _, invalid := manifest.ParseYAML12(f.last); invalid != nil {
+			return nil, fmt.Errorf("%w\n  in %s", invalid, f.lastOrigin)
 		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w\n  in the kustomization in %s", err, in.Rel(dir))
 	}
-	for _, scope := range append(files.chartScopes, files.scope) {
-		if files.mayRound {
+	for _, scope := range append(f.chartScopes, f.scope) {
+		if f.mayRound {
 			if err := scope.RestoreDigits(objects); err != nil {
 				return nil, err
 			}
@@ -111,9 +115,6 @@ func Transform(objects []manifest.Object, k types.Kustomization, files map[strin
 	}
 	return build(memory, "/", origin, func(*resource.Resource) error { return nil })
 }
-
-// Kustomize keeps its OpenAPI schema in a global.
-var building sync.Mutex
 
 func build(files filesys.FileSystem, dir, origin string, amend func(*resource.Resource) error) ([]manifest.Object, error) {
 	building.Lock()

@@ -36,14 +36,17 @@ func (j *job) helm(ctx context.Context, r *Renderer, h host.Host) ([]manifest.Ob
 	if err := j.describeCluster(options.KubeVersion, options.APIVersions); err != nil {
 		return nil, err
 	}
-	once, _ := r.charts.LoadOrStore(j.in.Dir, sync.OnceValue(func() sharedChart { return j.loadChart(ctx, h) }))
-	shared := once.(func() sharedChart)()
-	if j.log.Add(shared.reads); shared.err != nil {
-		return nil, shared.err
-	}
+	// An app-of-apps has large values and many files, and all other Applications wait for it.
+	var shared sharedChart
+	var loading sync.WaitGroup
+	loading.Go(func() {
+		once, _ := r.charts.LoadOrStore(j.in.Dir, sync.OnceValue(func() sharedChart { return j.loadChart(ctx, h) }))
+		shared = once.(func() sharedChart)()
+	})
 	values, err := j.values(ctx, options)
-	if err != nil {
-		return nil, err
+	loading.Wait()
+	if j.log.Add(shared.reads); shared.err != nil || err != nil {
+		return nil, cmp.Or(shared.err, err)
 	}
 	j.varies = shared.calls.variation(values)
 	release := helm.Release{Name: name, Origin: "release " + name, Values: values, Options: helm.Options{
@@ -55,7 +58,12 @@ func (j *job) helm(ctx context.Context, r *Renderer, h host.Host) ([]manifest.Ob
 
 func (j *job) loadChart(ctx context.Context, h host.Host) (shared sharedChart) {
 	log := &reads.Log{}
-	defer func() { shared.reads = log.Record() }()
+	defer func() {
+		if cause := recover(); cause != nil {
+			shared.err = fmt.Errorf("the chart made Helm crash: %v", cause)
+		}
+		shared.reads = log.Record()
+	}()
 	in, err := newInputs(ctx, j.in.Root, j.in.Dir, h, log)
 	if err != nil {
 		return sharedChart{err: err}
