@@ -138,7 +138,7 @@ func openToAll(op *config.Operator) *config.Operator {
 
 // Close ends the render, failed or not, and tells the watcher which outputs it used.
 func (h *Host) Close() {
-	h.states.close()
+	h.closeSessions()
 	h.charts.Close()
 }
 

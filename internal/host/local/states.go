@@ -135,5 +135,5 @@ func (s *states) Uses() []Use {
 	return uses
 }
 
-// close tells the watcher what was used. It hears nothing of a render with stand-ins, so one session is all.
-func (s *states) close() { s.session.Close() }
+// closeSessions tells the watcher what was used. It hears nothing of a render with stand-ins, so one session is all.
+func (s *states) closeSessions() { s.session.Close() }
