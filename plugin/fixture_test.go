@@ -23,11 +23,10 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/bowline/bowline/internal/argocd/cmptest"
-	"github.com/bowline/bowline/internal/engine"
 )
 
 func TestMain(m *testing.M) {
-	engine.ServeWorker()
+	ServeWorker()
 	logrus.SetOutput(io.Discard)
 	os.Exit(m.Run())
 }

@@ -41,6 +41,10 @@ type sidecar struct {
 	cleanups sync.WaitGroup
 }
 
+// ServeWorker must be the first call in the main function of a program that calls Serve. Serve starts that program
+// again for each render; ServeWorker then renders and exits. In any other process it returns at once.
+func ServeWorker() { engine.ServeWorker() }
+
 // Serve answers the repo-server in place of argocd-cmp-server. When ctx ends, it removes its
 // sockets, finishes the renders in hand and returns.
 func Serve(ctx context.Context, options Options) error {

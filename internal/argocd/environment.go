@@ -29,6 +29,9 @@ const (
 	ParamPrefix = "PARAM_"
 )
 
+// IsRevision reports whether a variable holds the commit, in any of its lengths.
+func IsRevision(name string) bool { return strings.HasPrefix(name, AppRevision) }
+
 // EnvFrom picks the build environment out of NAME=VALUE pairs, leaving out Git credentials and all else.
 func EnvFrom(environ []string) Env {
 	env := Env{}

@@ -2,9 +2,7 @@ package engine
 
 import (
 	"fmt"
-	"os"
 	"runtime"
-	"strings"
 
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/engine/confine"
@@ -29,8 +27,7 @@ func (e *Engine) checkConfinement(operator *config.Operator) error {
 // grantedEnv is the part of this process's environment that a worker gets.
 func grantedEnv(grant config.Grant) map[string]string {
 	env := map[string]string{}
-	for _, pair := range os.Environ() {
-		name, value, _ := strings.Cut(pair, "=")
+	for name, value := range processEnv() {
 		// A worker's TMPDIR is the one place where it may write.
 		if name != "TMPDIR" && config.Matches(grant.Env, name) || name == "PATH" && grant.Commands {
 			env[name] = value

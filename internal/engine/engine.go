@@ -81,6 +81,8 @@ type Engine struct {
 	pool       *worker.Pool
 	metrics    *metrics
 	unconfined sync.Once
+	// writing counts the answers that are on their way to the cache.
+	writing sync.WaitGroup
 }
 
 // New returns an engine, which must be closed. A program that renders for anyone but a Person calls
@@ -106,12 +108,13 @@ func New(options Options) (*Engine, error) {
 // Close waits for the workers to be cleared away and the watcher to be told. No render may be in hand.
 func (e *Engine) Close() {
 	e.pool.Close()
+	e.writing.Wait()
 	e.hosts.Flush()
 }
 
 // Render gives all of a job's objects, or an error written for people.
 func (e *Engine) Render(ctx context.Context, job Job) ([]manifest.Object, error) {
-	answer, err := e.render(ctx, job, nil)
+	answer, err := e.render(ctx, job, &reads.Log{})
 	return answer.Objects, err
 }
 
@@ -195,7 +198,7 @@ func (e *Engine) render(ctx context.Context, job Job, log *reads.Log) (answer An
 		grant = config.Grant{}
 	}
 	grant.Env = slices.Concat(grant.Env, job.AllowEnv)
-	t := task{Prefetch: job.Prefetch, Observe: log != nil, Request: render.Request{
+	t := task{Prefetch: job.Prefetch, Request: render.Request{
 		Root: job.Root, Dir: job.Dir, Env: job.Env, Flags: job.Flags, Compat: job.Compat, Reads: log,
 		Policy: render.Policy{Person: job.Person, Grant: grant, ForceDestination: operator.Helmfile.ForcesDestination()},
 	}}
@@ -212,17 +215,28 @@ func (e *Engine) render(ctx context.Context, job Job, log *reads.Log) (answer An
 	h := e.hosts.Host(operator, scope)
 	defer h.Close()
 
+	c := &cached{job: job, request: t.Request, host: h, reads: t.Request.Reads, progress: progress}
 	if job.Person && !job.Apart {
-		heap.ForRender(0)
-		answer.Objects, err = t.run(ctx, h)
+		answer.Objects, err = inProcess(ctx, t, c)
 	} else {
-		answer.Objects, err = e.inWorker(ctx, operator, job, t, observedHost{h, log}, progress)
+		answer.Objects, err = e.inWorker(ctx, operator, t, c)
+	}
+	if err == nil && c.recorder != nil {
+		e.writing.Go(c.slot.Keep(c.recorder, c.reads.Record(), answer.Objects))
 	}
 	if e.options.Server != nil {
-		e.report(progress, h.Counts(), len(answer.Objects), err)
+		e.report(c, len(answer.Objects), err)
 	}
 	answer.Uses = h.Uses()
 	return answer, err
+}
+
+func inProcess(ctx context.Context, t task, c *cached) ([]manifest.Object, error) {
+	if c.find(ctx, processEnv()) {
+		return c.hit.Objects, nil
+	}
+	heap.ForRender(0)
+	return t.run(ctx, c.renderHost())
 }
 
 // observedHost hears from a worker what it read.
@@ -231,9 +245,13 @@ type observedHost struct {
 	log *reads.Log
 }
 
-func (h observedHost) Observed(record reads.Record) { h.log.Add(record) }
+func (h *observedHost) Observed(record reads.Record) { h.log.Add(record) }
 
-func (e *Engine) inWorker(ctx context.Context, operator *config.Operator, job Job, t task, h host.Host, progress *progress) ([]manifest.Object, error) {
+// errAnswered ends a job that needs no worker after all.
+var errAnswered = errors.New("the answer is in the cache")
+
+func (e *Engine) inWorker(ctx context.Context, operator *config.Operator, t task, c *cached) ([]manifest.Object, error) {
+	job, progress, h := c.job, c.progress, &observedHost{log: c.reads}
 	if err := e.checkConfinement(operator); err != nil {
 		return nil, err
 	}
@@ -245,24 +263,30 @@ func (e *Engine) inWorker(ctx context.Context, operator *config.Operator, job Jo
 	defer cancel()
 
 	policy := t.Request.Policy
+	env := grantedEnv(policy.Grant)
 	admitted := progress.Step("queue", "")
 	objects, err := e.pool.Run(ctx, worker.Job{
-		Task: encoded, Root: job.Root, Env: grantedEnv(policy.Grant), Trusted: policy.Grant.Commands,
+		Task: encoded, Root: job.Root, Env: env, Trusted: policy.Grant.Commands,
 		Capacity: worker.CapacityFor(operator.Limits),
 		Prepare: func(ctx context.Context) error {
 			admitted()
-			if job.Unpack == nil {
-				return nil
-			}
-			done := progress.Step("unpack", "")
-			err := job.Unpack(ctx, policy)
-			if err == nil {
+			if job.Unpack != nil {
+				done := progress.Step("unpack", "")
+				if err := job.Unpack(ctx, policy); err != nil {
+					return err
+				}
 				done()
 			}
-			return err
+			if c.find(ctx, env) {
+				return errAnswered
+			}
+			h.Host = c.renderHost()
+			return nil
 		},
 	}, h)
 	switch {
+	case errors.Is(err, errAnswered):
+		return c.hit.Objects, nil
 	case errors.Is(err, context.DeadlineExceeded):
 		return nil, &timeoutError{progress.elapsed(), progress.inHand()}
 	case errors.Is(err, worker.ErrMemory), errors.Is(err, worker.ErrCrashed):

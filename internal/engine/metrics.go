@@ -8,7 +8,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/bowline/bowline/internal/engine/worker"
-	"github.com/bowline/bowline/internal/host/local"
 )
 
 // metrics carry no Application's name, since previews make new ones without end.
@@ -41,7 +40,7 @@ func newMetrics(registry prometheus.Registerer, pool *worker.Pool) *metrics {
 		renders:  with.NewCounterVec(prometheus.CounterOpts{Name: "bowline_renders_total", Help: "Renders by result."}, []string{"result"}),
 		duration: with.NewHistogram(prometheus.HistogramOpts{Name: "bowline_render_duration_seconds", Help: "Time from a request to its answer.", Buckets: seconds}),
 		steps:    with.NewHistogramVec(prometheus.HistogramOpts{Name: "bowline_render_step_duration_seconds", Help: "Time in each step of a render.", Buckets: seconds}, []string{"step"}),
-		cache:    with.NewCounterVec(prometheus.CounterOpts{Name: "bowline_cache_requests_total", Help: "Look-ups in the chart store and the render cache."}, []string{"cache", "result"}),
+		cache:    with.NewCounterVec(prometheus.CounterOpts{Name: "bowline_cache_requests_total", Help: "Look-ups in the caches of charts, releases and answers."}, []string{"cache", "result"}),
 	}
 	// An alert on a rate misses the first failure of a series that did not start at zero.
 	m.renders.WithLabelValues("ok")
@@ -65,7 +64,14 @@ func resultOf(err error) string {
 }
 
 // report counts and logs a render that has ended.
-func (e *Engine) report(p *progress, counts local.Counts, objects int, err error) {
+func (e *Engine) report(c *cached, objects int, err error) {
+	p, counts := c.progress, c.host.Counts()
+	if c.hit != nil {
+		counts.ReleaseHits += int64(c.hit.Releases)
+		e.metrics.cache.WithLabelValues("answer", "hit").Inc()
+	} else if c.slot != nil {
+		e.metrics.cache.WithLabelValues("answer", "miss").Inc()
+	}
 	result, seconds := resultOf(err), p.elapsed().Seconds()
 	e.metrics.renders.WithLabelValues(result).Inc()
 	e.metrics.duration.Observe(seconds)
@@ -77,6 +83,6 @@ func (e *Engine) report(p *progress, counts local.Counts, objects int, err error
 		p.log.Error("render failed", "result", result, "seconds", seconds, "error", err.Error())
 		return
 	}
-	p.log.Info("rendered", "seconds", seconds, "objects", objects,
+	p.log.Info("rendered", "seconds", seconds, "objects", objects, "answerCached", c.hit != nil,
 		"releasesCached", counts.ReleaseHits, "releasesRendered", counts.ReleaseMisses, "chartsDownloaded", counts.ChartMisses)
 }

@@ -15,8 +15,6 @@ import (
 type task struct {
 	Request  render.Request
 	Prefetch bool
-	// Observe asks a worker to say what the render read.
-	Observe bool
 }
 
 func (t task) run(ctx context.Context, h host.Host) ([]manifest.Object, error) {
@@ -34,7 +32,7 @@ func ServeWorker() {
 		if err := json.Unmarshal(encoded, &t); err != nil {
 			return nil, err
 		}
-		if parent, ok := h.(worker.Observer); ok && t.Observe {
+		if parent, ok := h.(worker.Observer); ok {
 			t.Request.Reads = &reads.Log{}
 			defer func() { parent.Observed(t.Request.Reads.Record()) }()
 		}

@@ -66,7 +66,7 @@ func (f *Fleet) answer(ctx context.Context, s *Source) (answer, error) {
 // used, and a plugin's can read it only in a render whose record is incomplete.
 func (s *Source) key() string {
 	hash, env := sha256.New(), maps.Clone(s.Job.Env)
-	maps.DeleteFunc(env, func(name, _ string) bool { return strings.HasPrefix(name, argocd.AppRevision) })
+	maps.DeleteFunc(env, func(name, _ string) bool { return argocd.IsRevision(name) })
 	_ = json.NewEncoder(hash).Encode(struct { // It is all plain data.
 		Env     argocd.Env
 		Compat  string

@@ -1,15 +1,21 @@
 package manifest
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // Pack writes objects in a form that Unpack reads without parsing their JSON. It leaves out Origin
 // and Outputs, which belong to one render.
-func Pack(objects []Object) []byte {
+func Pack(objects []Object) []byte { return AppendPacked(nil, objects) }
+
+// AppendPacked is Pack, after what out holds.
+func AppendPacked(out []byte, objects []Object) []byte {
 	size := 0
 	for _, o := range objects {
 		size += len(o.JSON) + 256
 	}
-	out := make([]byte, 0, size)
+	out = slices.Grow(out, size)
 	for _, o := range objects {
 		for _, field := range [][]byte{[]byte(o.APIVersion), []byte(o.Kind), []byte(o.Namespace), []byte(o.Name), []byte(o.ClusterKind), o.JSON} {
 			out = append(binary.AppendUvarint(out, uint64(len(field))), field...)

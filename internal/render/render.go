@@ -10,6 +10,7 @@ import (
 	"log"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/helmfile/helmfile/pkg/envvar"
@@ -53,8 +54,8 @@ type job struct {
 
 func newJob(ctx context.Context, req Request, tree *inputs.Tree, h host.Host, shared *inputs.Shared) *job {
 	return &job{req: req, in: &inputs.Inputs{
-		Tree: tree, Host: h, Shared: shared, Grant: req.Policy.Grant, Inject: inject.New(ctx, h, inject.Inputs{}),
-		KubeVersion: req.Env[argocd.KubeVersion], APIVersions: req.Env.APIVersions(),
+		Tree: tree, Host: h, Shared: shared, Reads: req.Reads, Grant: req.Policy.Grant,
+		Inject: inject.New(ctx, h, inject.Inputs{}), KubeVersion: req.Env[argocd.KubeVersion], APIVersions: req.Env.APIVersions(),
 	}}
 }
 
@@ -67,6 +68,8 @@ func run(ctx context.Context, req Request, h host.Host, fetchOnly bool) ([]manif
 	}
 	defer tree.Close()
 	tree.Observe = req.Reads.Path
+	// The directory may be a link, which the tree has followed.
+	tree.Looked(filepath.Join(tree.Root, strings.TrimPrefix(req.Dir, req.Root)))
 	real := &realHost{Host: h, shared: &inputs.Shared{}, releases: map[string][]byte{}, heldReleases: map[string]bool{}}
 	j := newJob(ctx, req, tree, real, real.shared)
 	j.host, j.in.FetchOnly = real, fetchOnly
@@ -74,6 +77,7 @@ func run(ctx context.Context, req Request, h host.Host, fetchOnly bool) ([]manif
 
 	objects, err := j.attempt(ctx)
 	if real.hasSecrets() && !errors.Is(err, context.Canceled) {
+		req.Reads.Unobserved()
 		err = j.keepSecrets(ctx, objects, err)
 	}
 	if err != nil {
@@ -157,8 +161,6 @@ func (j *job) objects(ctx context.Context) ([]manifest.Object, error) {
 	}
 	switch {
 	case j.isHelmfile():
-		// Helmfile has no hook for the variables that templates read, nor for isFile and isDir.
-		j.req.Reads.Unobserved()
 		defer restoreEnvironment(snapshotEnvironment())
 		options, err := j.helmfileOptions(ctx)
 		if err != nil {

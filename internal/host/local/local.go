@@ -153,9 +153,9 @@ func (h *Host) Counts() Counts {
 	return Counts{hits, misses, h.hits.Load(), h.misses.Load()}
 }
 
-func (h *Host) releaseKey(key string) diskcache.Key {
+func (h *Host) cacheKey(kind, key string) diskcache.Key {
 	c := h.caller
-	return diskcache.KeyOf("release", h.shared.build, strconv.FormatBool(c.Person), c.Repo, c.Project, c.App, key)
+	return diskcache.KeyOf(kind, h.shared.build, strconv.FormatBool(c.Person), c.Repo, c.Project, c.App, key)
 }
 
 // Cached returns what this Application kept under key, with this build of Bowline.
@@ -163,7 +163,7 @@ func (h *Host) Cached(_ context.Context, key string) ([]byte, bool) {
 	if h.fresh {
 		return nil, false
 	}
-	data, ok := h.releases.Get(h.releaseKey(key))
+	data, ok := h.releases.Get(h.cacheKey("release", key))
 	if ok {
 		h.hits.Add(1)
 	} else {
@@ -174,14 +174,23 @@ func (h *Host) Cached(_ context.Context, key string) ([]byte, bool) {
 
 // Keep stores a rendered release if there is room.
 func (h *Host) Keep(_ context.Context, key string, data []byte) {
-	if h.fresh {
-		return
+	if !h.fresh {
+		h.put(h.cacheKey("release", key), data)
 	}
-	err := h.releases.Put(h.releaseKey(key), data)
+}
+
+func (h *Host) put(key diskcache.Key, data []byte) {
+	err := h.releases.Put(key, data)
 	if failedBefore := h.shared.keepFailed.Swap(err != nil); err != nil && !failedBefore {
 		h.shared.log.Warn("rendered releases are not being cached", "error", err)
 	}
 }
+
+// Answer is Cached for the cache of answers, whose entries no render can name.
+func (h *Host) Answer(key string) ([]byte, bool) { return h.releases.Get(h.cacheKey("answer", key)) }
+
+// KeepAnswer is Keep for the same.
+func (h *Host) KeepAnswer(key string, data []byte) { h.put(h.cacheKey("answer", key), data) }
 
 // logged is the Progress of a render that nobody watches.
 type logged struct{ log *slog.Logger }

@@ -156,7 +156,9 @@ func (r *Release) render(ctx context.Context, in *inputs.Inputs, cores chan stru
 	if err != nil {
 		return nil, err
 	}
-	if key != "" && !r.player.ReadClock {
+	if r.player.ReadClock || r.EnableDNS {
+		in.Reads.Unobserved()
+	} else if key != "" {
 		in.Host.Keep(ctx, key, manifest.Pack(objects))
 	}
 	return objects, r.Scope.Mark(objects)

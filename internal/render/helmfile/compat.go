@@ -20,6 +20,7 @@ import (
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/compat"
 	"github.com/bowline/bowline/internal/render/helm"
+	"github.com/bowline/bowline/internal/render/helmfile/templates"
 	"github.com/bowline/bowline/internal/render/inputs"
 )
 
@@ -27,6 +28,10 @@ import (
 // the Application's env file and init script.
 func (o *Options) AsArgoCDHelmfile(ctx context.Context, in *inputs.Inputs, env argocd.Env) error {
 	v := compat.VariablesOf(env)
+	// Some of its variables are expanded, and may name the revision.
+	for _, value := range v {
+		templates.NoteExpansion(in.Reads, value)
+	}
 	// The plugin expands these before it reads the env file.
 	flags := strings.Fields(v.Expanded("HELMFILE_GLOBAL_OPTIONS") + " " + v.Expanded("HELMFILE_TEMPLATE_OPTIONS"))
 	helmFlags, script := v.Expanded("HELM_TEMPLATE_OPTIONS"), v.Expanded("HELMFILE_INIT_SCRIPT_FILE")

@@ -160,7 +160,8 @@ func newRun(ctx context.Context, in *inputs.Inputs, opts Options) *run {
 	r.remote = r.newRemote()
 	r.vals = newEvaluator(r)
 	r.engine = &templates.Engine{
-		Inject: in.Inject, Player: in.Recording.Player(in.NewSubject(), in.Decoy), Files: r.fileSystem(r.readFile),
+		Inject: in.Inject, Reads: in.Reads, Looked: in.Looked,
+		Player: in.Recording.Player(in.NewSubject(), in.Decoy), Files: r.fileSystem(r.readFile),
 	}
 	return r
 }

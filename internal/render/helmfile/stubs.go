@@ -73,6 +73,8 @@ func (r *run) readForHelmfile(name string) ([]byte, error) {
 		return data, err
 	}
 	if kind == ".hcl" {
+		// Its functions may read variables, files and the clock.
+		r.in.Reads.Unobserved()
 		return data, refuseComputedHCL(r.in.Rel(r.path(name)), data)
 	}
 	t := r.template(name, filepath.Dir(name), string(data))

@@ -65,7 +65,10 @@ func (e *evaluator) lookup(reference string) (value any, err error) {
 	end := strings.IndexAny(rest+"?", "?#")
 	file, options := inputs.Join(e.dir, rest[:end]), rest[end:]
 	switch provider {
-	case "echo", "envsubst":
+	case "echo":
+		return evalLocally(reference)
+	case "envsubst":
+		in.Reads.Unobserved()
 		return evalLocally(reference)
 	case "file":
 		if _, err := in.Stat(file); err != nil {

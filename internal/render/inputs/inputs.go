@@ -9,6 +9,7 @@ import (
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/render/inject"
+	"github.com/bowline/bowline/internal/render/reads"
 	"github.com/bowline/bowline/internal/render/secrecy"
 )
 
@@ -26,6 +27,8 @@ type Inputs struct {
 	// FetchOnly asks for the charts to be downloaded, and nothing rendered.
 	FetchOnly bool
 
+	// Reads, if set, is told when the render depends on more than its files and its host.
+	Reads *reads.Log
 	// Decoy is 0 in the real render, and otherwise says which decoys stand in for the sensitive outputs.
 	Decoy int
 	*Shared
@@ -65,6 +68,7 @@ func (in *Inputs) Warn(format string, args ...any) {
 // MayRun refuses what would run a program, unless the operator has granted that.
 func (in *Inputs) MayRun(what string) error {
 	if in.Grant.Commands {
+		in.Reads.Unobserved()
 		return nil
 	}
 	return fmt.Errorf("%s would run a command, which this Application may not do; the operator can allow it with commands: true under grants", what)

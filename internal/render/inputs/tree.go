@@ -60,11 +60,16 @@ func (t *Tree) Close() { _ = os.RemoveAll(t.Scratch) }
 const onlyInside = "and a render reads only what is inside it; " +
 	"if it is inside, list it in the Application's manifest-generate-paths"
 
-// Check refuses a path that is, or leads by a symbolic link, outside the tree.
-func (t *Tree) Check(path string) error {
-	if t.Observe != nil {
+// Looked notes a path that the render depends on. What is in the scratch directory comes from other inputs.
+func (t *Tree) Looked(path string) {
+	if t.Observe != nil && !strings.HasPrefix(path+"/", t.Scratch+"/") {
 		t.Observe(path)
 	}
+}
+
+// Check refuses a path that is, or leads by a symbolic link, outside the tree.
+func (t *Tree) Check(path string) error {
+	t.Looked(path)
 	if t.anywhere {
 		return nil
 	}
@@ -148,6 +153,14 @@ func (t *Tree) Glob(pattern string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A file that comes to match changes the listing of a directory that a wildcard is matched in.
+	for part := pattern; strings.ContainsAny(part, `*?[\`); {
+		part = filepath.Dir(part)
+		dirs, _ := filepath.Glob(part)
+		for _, dir := range append(dirs, part) {
+			t.Looked(dir)
+		}
+	}
 	for _, path := range append(matches, pattern) {
 		if t.Check(path) != nil {
 			return nil, fmt.Errorf("%s reaches outside the repository, %s", t.Rel(pattern), onlyInside)
@@ -160,9 +173,7 @@ func (t *Tree) Glob(pattern string) ([]string, error) {
 // where overlooking it would render something else.
 func (t *Tree) Has(dir, name string) bool {
 	path := filepath.Join(dir, name)
-	if t.Observe != nil {
-		t.Observe(path)
-	}
+	t.Looked(path)
 	_, err := os.Lstat(path)
 	return t.Check(dir) == nil && err == nil
 }

@@ -20,6 +20,7 @@ type Checkout struct {
 	opened  time.Time
 	states  sync.Map
 	touched atomic.Bool
+	outside atomic.Bool
 }
 
 // NewCheckout takes a directory that is absolute and free of symbolic links.
@@ -56,6 +57,10 @@ func (c *Checkout) Digest(names []string) string {
 // seen other content than Digest did.
 func (c *Checkout) Touched() bool { return c.touched.Load() }
 
+// LeadsOutside reports whether a path that was digested leads out of the checkout, or to a pipe or a device.
+// Digest does not cover what is read there.
+func (c *Checkout) LeadsOutside() bool { return c.outside.Load() }
+
 type state struct {
 	// real is the path without links. It is empty for what is missing or outside.
 	real, summary string
@@ -91,6 +96,9 @@ func (c *Checkout) look(name string) state {
 		}
 	}
 	real, inside := c.name(path)
+	if !inside || !info.IsDir() && !info.Mode().IsRegular() {
+		c.outside.Store(true)
+	}
 	if !inside {
 		return state{summary: fmt.Sprintf("outside %q", path)}
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/helmfile/helmfile/pkg/tmpl"
 
 	"github.com/bowline/bowline/internal/render/inject"
+	"github.com/bowline/bowline/internal/render/reads"
 	"github.com/bowline/bowline/internal/render/secrecy"
 )
 
@@ -27,6 +28,9 @@ type Engine struct {
 	Inject *inject.Injector
 	Player *secrecy.Player
 	Files  *filesystem.FileSystem
+	// Reads and Looked are told what templates read by other ways than Files.
+	Reads  *reads.Log
+	Looked func(path string)
 }
 
 // Template is one text to run.

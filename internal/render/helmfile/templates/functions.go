@@ -103,6 +103,7 @@ func (x *execution) invoke(name string, function reflect.Value, args []any) (any
 	if signature.IsVariadic() {
 		given = append(given[:fixed:fixed], reflect.Append(reflect.Zero(signature.In(fixed)), given[fixed:]...))
 	}
+	x.noteReads(name, args)
 	var results []reflect.Value
 	if secrecy.IsReplayed(name) && !x.Draft {
 		results = x.Player.Call(name, function, given)

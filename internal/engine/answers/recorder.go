@@ -1,0 +1,169 @@
+package answers
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/render/reads"
+	"github.com/bowline/bowline/internal/render/secrecy"
+	"github.com/bowline/bowline/internal/terraform/outputs"
+)
+
+// calls is what a render asked of its host, and told it.
+type calls struct {
+	Sources  []sourceCall
+	Remote   reads.Record
+	Used     []usedCall
+	Warnings []string
+	Releases int
+}
+
+type sourceCall struct {
+	Ref    outputs.Ref
+	Digest string
+}
+
+type usedCall struct {
+	Ref   outputs.Ref
+	Names []string
+}
+
+// digestOfSource leaves out sensitive values: a render that used one is not kept, and a digest of a weak password
+// would give it away. A source that cannot be read is the same whatever the reason.
+func digestOfSource(set *outputs.Set, err error) string {
+	if err != nil {
+		return ""
+	}
+	public := *set
+	public.Outputs = maps.Clone(set.Outputs)
+	for name, output := range set.Outputs {
+		if output.Sensitive && output.Value != nil {
+			public.Outputs[name] = outputs.Output{Sensitive: true, Value: []byte("null")}
+		}
+	}
+	return digestOf(public)
+}
+
+var errChanged = errors.New("changed")
+
+// unchanged asks for everything again. The host reads a source only once, so a render that follows loses no time.
+func (c calls) unchanged(ctx context.Context, h host.Host) bool {
+	var group errgroup.Group
+	group.SetLimit(8)
+	check := func(same func() bool) {
+		group.Go(func() (err error) {
+			// The render then meets the same fault, in a place where it fails only that request.
+			defer func() {
+				if recover() != nil {
+					err = errChanged
+				}
+			}()
+			if !same() {
+				return errChanged
+			}
+			return nil
+		})
+	}
+	for _, was := range c.Sources {
+		check(func() bool { return digestOfSource(h.Outputs(ctx, was.Ref)) == was.Digest })
+	}
+	for _, was := range c.Remote.Charts {
+		check(func() bool { return reads.Record{Charts: []reads.Chart{was}}.RemoteUnchanged(ctx, h) })
+	}
+	check(func() bool { return reads.Record{Remotes: c.Remote.Remotes}.RemoteUnchanged(ctx, h) })
+	return group.Wait() == nil && ctx.Err() == nil
+}
+
+func (c calls) repeat(h host.Host) {
+	for _, call := range c.Used {
+		h.Used(call.Ref, call.Names)
+	}
+	for _, warning := range c.Warnings {
+		h.Warn(warning)
+	}
+}
+
+// Recorder is the host of a render whose answer may be kept. It does not embed the real one, so that a method
+// which hosts gain cannot go unrecorded.
+type Recorder struct {
+	host     host.Host
+	checkout *reads.Checkout
+	remote   reads.Log
+
+	mu    sync.Mutex
+	calls calls
+	// secret is set if the answer, or what it was made from, may hold a credential.
+	secret bool
+}
+
+// Record returns the host to render with.
+func (s *Slot) Record(h host.Host) *Recorder {
+	r := &Recorder{checkout: reads.NewCheckout(s.root)}
+	r.host = r.remote.Host(h)
+	return r
+}
+
+func (r *Recorder) note(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+}
+
+func hasCredentials(url string) bool { return secrecy.Redact(url, nil) != url }
+
+func (r *Recorder) Outputs(ctx context.Context, ref outputs.Ref) (*outputs.Set, error) {
+	set, err := r.host.Outputs(ctx, ref)
+	call := sourceCall{ref, digestOfSource(set, err)}
+	r.note(func() { r.calls.Sources = append(r.calls.Sources, call) })
+	return set, err
+}
+
+func (r *Recorder) Used(ref outputs.Ref, names []string) {
+	r.note(func() { r.calls.Used = append(r.calls.Used, usedCall{ref, names}) })
+	r.host.Used(ref, names)
+}
+
+func (r *Recorder) ResolveChart(ctx context.Context, ref host.ChartRef) (host.Chart, error) {
+	r.note(func() {
+		r.secret = r.secret || ref.Access.Password != "" || ref.Access.Key != nil || hasCredentials(ref.Repo)
+	})
+	return r.host.ResolveChart(ctx, ref)
+}
+
+func (r *Recorder) ChartArchive(ctx context.Context, digest string) ([]byte, error) {
+	return r.host.ChartArchive(ctx, digest)
+}
+
+func (r *Recorder) Fetch(ctx context.Context, ref host.RemoteRef) (host.Remote, error) {
+	r.note(func() { r.secret = r.secret || hasCredentials(ref.URL) })
+	return r.host.Fetch(ctx, ref)
+}
+
+func (r *Recorder) Decrypt(ctx context.Context, name string, data []byte) ([]byte, error) {
+	r.note(func() { r.secret = true })
+	return r.host.Decrypt(ctx, name, data)
+}
+
+func (r *Recorder) Lookup(ctx context.Context, reference string) ([]byte, error) {
+	r.note(func() { r.secret = true })
+	return r.host.Lookup(ctx, reference)
+}
+
+func (r *Recorder) Cached(ctx context.Context, key string) ([]byte, bool) {
+	r.note(func() { r.calls.Releases++ })
+	return r.host.Cached(ctx, key)
+}
+
+func (r *Recorder) Keep(ctx context.Context, key string, data []byte) { r.host.Keep(ctx, key, data) }
+
+func (r *Recorder) Step(kind, subject string) func() { return r.host.Step(kind, subject) }
+
+func (r *Recorder) Warn(message string) {
+	r.note(func() { r.calls.Warnings = append(r.calls.Warnings, message) })
+	r.host.Warn(message)
+}

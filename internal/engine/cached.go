@@ -1,0 +1,61 @@
+package engine
+
+import (
+	"context"
+	"os"
+	"strings"
+
+	"github.com/bowline/bowline/internal/engine/answers"
+	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/host/local"
+	"github.com/bowline/bowline/internal/render"
+	"github.com/bowline/bowline/internal/render/reads"
+)
+
+// cached is one job on its way through the cache of answers.
+type cached struct {
+	job      Job
+	request  render.Request
+	host     *local.Host
+	reads    *reads.Log
+	progress *progress
+
+	// slot is set if the job may use the cache. It then gets either a hit or a recorder.
+	slot     *answers.Slot
+	hit      *answers.Hit
+	recorder *answers.Recorder
+}
+
+// find looks for the answer, once the checkout is in place. Variables are those that a render would see.
+func (c *cached) find(ctx context.Context, variables map[string]string) bool {
+	if c.job.Prefetch || c.job.Fresh {
+		return false
+	}
+	var err error
+	if c.slot, err = answers.For(c.host, c.request, variables); err != nil {
+		return false // The render says what is wrong with its directory.
+	}
+	defer c.progress.Step("answer", "")()
+	var found bool
+	if c.hit, found = c.slot.Find(ctx, c.host); found {
+		c.reads.Add(reads.Record{Paths: c.hit.Paths})
+	}
+	return found
+}
+
+func (c *cached) renderHost() host.Host {
+	if c.slot == nil {
+		return c.host
+	}
+	c.recorder = c.slot.Record(c.host)
+	return c.recorder
+}
+
+func processEnv() map[string]string {
+	env := map[string]string{}
+	for _, pair := range os.Environ() {
+		name, value, _ := strings.Cut(pair, "=")
+		env[name] = value
+	}
+	return env
+}
