@@ -2,8 +2,8 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BINDIR  ?= $(or $(shell go env GOBIN),$(firstword $(subst :, ,$(shell go env GOPATH)))/bin)
 TOOLS   ?= .tools
-# The end-to-end tests run on Argo CD 3.2 or 2.14, with the native sidecar or the stock cmp-server.
-ARGOCD  ?= 3.2
+# The end-to-end tests run on Argo CD 3.4, 3.2 or 2.14, with the native sidecar or the stock cmp-server.
+ARGOCD  ?= 3.4
 PLUGIN  ?= native
 # The image. VARIANT is standard or opentofu; BASE replaces the Dockerfile's; PLATFORMS is separated by commas.
 IMAGE     ?= bowline:local
@@ -73,10 +73,14 @@ image:
 release snapshot: $(PROGRAMS)
 	$(WITH_TOOLS) SYFT_CHECK_FOR_APP_UPDATE=false goreleaser release --clean --timeout 80m $(if $(filter snapshot,$@),--snapshot)
 
-tools: $(PROGRAMS) $(ARGO) $(REFERENCE) $(EMULATORS) $(TOOLS)/bin/docker-registry
+tools: $(PROGRAMS) $(ARGO) $(REFERENCE) $(EMULATORS) $(TOOLS)/bin/docker-registry $(TOOLS)/bin/promtool
 
 $(TOOLS)/bin/docker-registry: | $(PROGRAMS)
-	test/install-registry.sh '$(@D)'
+	test/install-debian.sh '$@' docker-registry
+
+# Debian 12 has promtool in Prometheus's own package, and later releases have it apart.
+$(TOOLS)/bin/promtool: | $(PROGRAMS)
+	test/install-debian.sh '$@' promtool prometheus
 
 # These compare contents and not dates, so that several checkouts can share one TOOLS.
 $(PROGRAMS): FORCE
@@ -89,5 +93,5 @@ $(REFERENCE): FORCE | $(PROGRAMS)
 	@test/differential/build.sh '$@'
 
 $(ARGO): FORCE | $(PROGRAMS)
-	@sum=$$(cat test/argocd/* | cksum); [ "$$sum" = "$$(cat '$@' 2>/dev/null)" ] || \
-		{ test/argocd/build.sh '$(ARGOCD)' '$(@D)' && echo "$$sum" >'$@'; }
+	@sum=$$(cat test/argocd/*.* test/argocd/crds/* | cksum); [ "$$sum" = "$$(cat '$@' 2>/dev/null)" ] || \
+		{ test/argocd/install.sh '$(ARGOCD)' '$(TOOLS)' && echo "$$sum" >'$@'; }

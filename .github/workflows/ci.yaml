@@ -18,8 +18,8 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - {argocd: "3.2", plugin: native, run: bash .ci/run}
-          - {argocd: "3.2", plugin: stock, run: make e2e}
+          - {argocd: "3.4", plugin: native, run: bash .ci/run}
+          - {argocd: "3.4", plugin: stock, run: make e2e}
           - {argocd: "2.14", plugin: native, run: make e2e}
           - {argocd: "2.14", plugin: stock, run: make e2e}
     env:
@@ -30,6 +30,8 @@ jobs:
       - uses: actions/setup-go@v6
         with: {go-version-file: go.mod}
       - uses: mamba-org/setup-micromamba@v2
+      # The end-to-end tests make a network namespace, which Ubuntu otherwise allows only to root.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: ${{ matrix.run }}
 
   macos:

@@ -1,7 +1,7 @@
 //go:build ignore
 
 // This is Argo CD cut down to the four programs that the tests run, which
-// halves its build. build.sh compiles it inside Argo CD's own module.
+// halves its build. install.sh compiles it inside Argo CD's own module.
 package main
 
 import (

@@ -7,4 +7,7 @@ import (
 	"github.com/bowline/bowline/test/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	harness.Isolate()
+	harness.Main(m)
+}

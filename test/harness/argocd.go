@@ -39,17 +39,20 @@ func ArgoCD(t testing.TB) *Argo {
 	return a
 }
 
-// ArgoVersion is the minor version under test: $ARGOCD, by default "3.2".
-func ArgoVersion() string { return cmp.Or(os.Getenv("ARGOCD"), "3.2") }
+// ArgoVersion is the minor version under test: $ARGOCD, by default "3.4".
+func ArgoVersion() string { return cmp.Or(os.Getenv("ARGOCD"), "3.4") }
 
-// ArgoPath returns a path inside that version's build, which holds bin/ and manifests/.
+// ArgoPath returns a path inside that version's directory, which holds bin/ and manifests/.
 func ArgoPath(elements ...string) string {
 	return Tools("argocd-"+ArgoVersion(), filepath.Join(elements...))
 }
 
 func startArgo(t testing.TB) *Argo {
 	if _, err := os.Stat(ArgoPath("manifests")); err != nil {
-		t.Fatalf("Argo CD is not built: %v; run `make tools ARGOCD=%s`", err, ArgoVersion())
+		t.Fatalf("Argo CD is not installed: %v; run `make tools ARGOCD=%s`", err, ArgoVersion())
+	}
+	if os.Getenv(isolatedVariable) == "" {
+		t.Fatal("Argo CD's controller would listen beyond loopback: call harness.Isolate from TestMain")
 	}
 	a := &Argo{Cluster: Kubernetes(t), RepoServer: FreeAddress(t), sockets: TempDir(t)}
 	a.ConfigFile = WriteFile(t, "config.yaml", "# Each test adds its own file to config.d.\n")

@@ -12,6 +12,9 @@ import (
 	"testing"
 )
 
+// isolatedVariable is set in the processes that are in the suite's own network namespace.
+const isolatedVariable = "BOWLINE_TEST_ISOLATED"
+
 // suite is what the tests of one binary share.
 var suite struct {
 	dir      string

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package harness
+
+// Isolate does nothing where there are no network namespaces, so a test that needs Argo CD fails there.
+func Isolate() {}
