@@ -56,6 +56,16 @@ func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 	}
 }
 
+func TestTheIndexListsEveryPage(t *testing.T) {
+	texts := pages(t)
+	for page := range texts {
+		name, inManual := strings.CutPrefix(page, "../../docs/")
+		if inManual && name != "README.md" && !strings.Contains(texts["../../docs/README.md"], "]("+name+")") {
+			t.Errorf("docs/README.md does not list %s", name)
+		}
+	}
+}
+
 func TestFlagsInTheDocsAndTheHelpExist(t *testing.T) {
 	root, texts := newRoot(), pages(t)
 	for _, cmd := range root.Commands() {
@@ -91,16 +101,64 @@ func TestTheReadmesFirstCommand(t *testing.T) {
 	}
 }
 
+// blocksOf returns the code blocks of a page of the manual.
+func blocksOf(t *testing.T, page string) (blocks []string) {
+	for _, match := range codeBlock.FindAllStringSubmatch(pages(t)["../../docs/"+page], -1) {
+		blocks = append(blocks, match[2])
+	}
+	return blocks
+}
+
+// save is a script that writes a file.
+func save(name, text string) string {
+	return "mkdir -p " + filepath.Dir(name) + "; cat >" + name + " <<'END'\n" + text + "END\n"
+}
+
+func TestThePlaceholdersExample(t *testing.T) {
+	blocks := blocksOf(t, "placeholders.md")
+	checkout, _ := filepath.Abs("../..")
+	script := "ln -s '" + checkout + "/examples' .\n" + save("deploy/settings.yaml", blocks[0]) + blocks[1]
+	want := "example.com:5432/shop\n  SUBNETS: subnet-0a1,subnet-0b2\n  VERSION: \"1.4.2\"\n"
+	if printed, err := shell(t, t.TempDir(), script); err != nil || !strings.Contains(printed, want) {
+		t.Errorf("%v\n%s", err, printed)
+	}
+}
+
+func TestTheSecurityExample(t *testing.T) {
+	var script, want string
+	for line := range strings.Lines(blocksOf(t, "security.md")[0]) {
+		if command, ok := strings.CutPrefix(line, "$ "); ok {
+			script += command
+		} else {
+			want += line
+		}
+	}
+	if printed, err := shell(t, t.TempDir(), script); err == nil || want == "" || !strings.Contains(printed, want) {
+		t.Errorf("want the error\n%sgot %v\n%s", want, err, printed)
+	}
+}
+
 func TestGettingStarted(t *testing.T) {
-	blocks := codeBlock.FindAllStringSubmatch(pages(t)["../../docs/getting-started.md"], 3)
-	manifest, commands, complaint := blocks[0][2], blocks[1][2], blocks[2][2]
+	blocks := blocksOf(t, "getting-started.md")
+	manifest, commands, complaint := blocks[0], blocks[1], blocks[2]
 	run := func(manifest string) (string, error) {
-		return shell(t, t.TempDir(), "mkdir deploy; cat >deploy/settings.yaml <<'END'\n"+manifest+"END\n"+commands)
+		return shell(t, t.TempDir(), save("deploy/settings.yaml", manifest)+commands)
 	}
 	if printed, err := run(manifest); err != nil || !strings.Contains(printed, "DB_HOST: db.internal\n") {
 		t.Errorf("%v\n%s", err, printed)
 	}
 	if printed, err := run(strings.ReplaceAll(manifest, "db_host", "db_hots")); err == nil || printed != complaint {
 		t.Errorf("want the error\n%sgot %v\n%s", complaint, err, printed)
+	}
+
+	// The later steps, with the local backend that the page offers in place of a cloud's.
+	config := regexp.MustCompile(`backend: s3(\s+)config: .*`).
+		ReplaceAllString(blocks[3], "backend: local${1}config: {path: outputs.json}")
+	config += "confinement: best-effort\n" // The test's kernel may lack Landlock.
+	script := "git init -q\n" + save("deploy/settings.yaml", manifest) + commands +
+		save("config.yaml", config) + blocks[4] + save("application.yaml", blocks[5]) + blocks[6]
+	printed, err := shell(t, t.TempDir(), script)
+	if err != nil || strings.Count(printed, "DB_HOST: db.internal\n") != 3 {
+		t.Errorf("%v\n%s", err, printed)
 	}
 }
