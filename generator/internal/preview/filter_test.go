@@ -239,3 +239,32 @@ func TestForkCannotShowOneCommitAndRunAnother(t *testing.T) {
 		})
 	}
 }
+
+func TestForkDoesNotRunTheMergeOfACommitThatCameAndWent(t *testing.T) {
+	w := newWorld(t, "github")
+	const keys = `forks: {label: ok}, ready: {image: "r.example.com/vote:{merge_sha}"}`
+	merge := func(name string) func(*ft.Pull) { return func(p *ft.Pull) { p.MergeSHA = sha(name) } }
+	runs := func(merge string) {
+		t.Helper()
+		equal(t, "merge_sha", sets(w.expect(keys, "1a"))[0].MergeSHA, sha(merge))
+	}
+	w.build("reviewed", "target moved", "unreviewed")
+	w.Open(1, fork, merge("reviewed"), ft.Label("ok"))
+	runs("reviewed")
+	w.Change(1, merge("target moved"))
+	runs("target moved")
+	w.Change(1, ft.Push("1b"), merge("unreviewed"))
+	w.Change(1, ft.ForcePush("1a"))
+	runs("target moved")
+}
+
+func TestMissingTitleRemovesNoPreview(t *testing.T) {
+	everyForge(t, func(t *testing.T, w *world) {
+		const keys = "titleMatch: Change"
+		w.Open(1)
+		w.expect(keys, "1a")
+		w.Open(2, func(p *ft.Pull) { p.Title = "" })
+		w.Change(1, func(p *ft.Pull) { p.Title = "" })
+		equal(t, "title", sets(w.expect(keys, "1a"))[0].Title, "Change 1")
+	})
+}

@@ -40,30 +40,39 @@ func (p *pass) approveFork(ctx context.Context, c *candidate) error {
 		// A preview that runs already, from before an edit of the input or a loss of the record, stays.
 		fork.Approved = c.before.Deployed
 	}
-	if c.SHA == "" {
+	tip := record.Commit{SHA: c.SHA, Merge: c.MergeSHA}
+	if tip.SHA == "" {
 		return nil
 	}
-	if fork.Approved.SHA != c.SHA {
-		timeline, err := p.repo.Repository.(forge.LabelHistory).Timeline(ctx, c.Number)
-		if err != nil {
-			return cannot("read when it was labelled", err)
-		}
-		label, place := oldestLabel(timeline, p.in.Approvals())
-		approved, err := p.labelIsForTip(ctx, c, timeline, label, place)
-		if err != nil {
-			return err
-		}
-		if !approved {
-			c.reason = fmt.Sprintf("it comes from a fork, and %s is not approved: "+
-				"review it, then remove the label %s and add it again", short(c.SHA, 7), code(label.Label))
-			if fork.Approved.SHA == "" {
-				c.wait(c.reason)
-			}
-			return nil
-		}
-		fork.Labelled = label.At.UTC()
+	if tip == fork.Approved || tip == (record.Commit{SHA: fork.Approved.SHA}) {
+		fork.LabelWasOn = false
+		return nil
 	}
-	fork.Approved, fork.LabelWasOn = record.Commit{SHA: c.SHA, Merge: c.MergeSHA}, false
+	timeline, err := p.repo.Repository.(forge.LabelHistory).Timeline(ctx, c.Number)
+	if err != nil {
+		return cannot("read when it was labelled", err)
+	}
+	label, place := oldestLabel(timeline, p.in.Approvals())
+	if tip.SHA == fork.Approved.SHA {
+		// After a forced push back to the approved commit, the forge may still name the merge of the commit between.
+		if _, pushPlace := timeline.Last(forge.Event.IsPush); pushPlace < place {
+			fork.Approved = tip
+		}
+		fork.LabelWasOn = false
+		return nil
+	}
+	switch approved, err := p.labelIsForTip(ctx, c, timeline, label, place); {
+	case err != nil:
+		return err
+	case approved:
+		fork.Approved, fork.Labelled, fork.LabelWasOn = tip, label.At.UTC(), false
+		return nil
+	}
+	c.reason = fmt.Sprintf("it comes from a fork, and %s is not approved: "+
+		"review it, then remove the label %s and add it again", short(c.SHA, 7), code(label.Label))
+	if fork.Approved.SHA == "" {
+		c.wait(c.reason)
+	}
 	return nil
 }
 

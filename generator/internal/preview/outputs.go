@@ -167,10 +167,11 @@ func (p *pass) completeOutputs(candidates []*candidate) error {
 }
 
 // checkSource refuses a source that fails for every pull request, if it is denied or has never been read.
-// That is a fault of the input or of the operator's file, and no pull request's own.
+// That is a fault of the input or of the operator's file. Workspaces of pull requests that have no preview
+// yet prove no such fault, and an error would keep the previews of closed pull requests alive.
 func (p *pass) checkSource(candidates []*candidate, source input.Source) error {
 	var failure error
-	everRead := false
+	everRead, onlyNew := false, source.PerPullRequest()
 	for _, c := range candidates {
 		err, asked := c.sourceErrors[source.Name]
 		if asked && err == nil {
@@ -178,8 +179,9 @@ func (p *pass) checkSource(candidates []*candidate, source input.Source) error {
 		}
 		_, remembered := p.lastOutputs(c, source)
 		failure, everRead = cmp.Or(failure, err), everRead || remembered
+		onlyNew = onlyNew && (!asked || !c.before.Running())
 	}
-	if everRead && !errors.Is(failure, outputs.ErrDenied) {
+	if onlyNew || everRead && !errors.Is(failure, outputs.ErrDenied) {
 		return nil
 	}
 	return failure

@@ -178,7 +178,8 @@ func each[T any](items []T, work func(T) error) error {
 
 // judge gives a pull request its state. It fails only if the pull request may have a preview that cannot be kept.
 func (p *pass) judge(ctx context.Context, c *candidate) error {
-	if c.Incomplete {
+	// No forge allows an empty title, so that too is a field which was left out.
+	if c.Incomplete || c.Title == "" && !p.in.TitleMatch.Matches("") {
 		if err := p.holdUndescribed(ctx, c); err != nil {
 			return err
 		}

@@ -197,3 +197,17 @@ func TestOutputsWithoutAForge(t *testing.T) {
 		contains(t, got, want...)
 	}
 }
+
+func TestUnreadableWorkspaceOfTheLastPullRequestKeepsNoClosedPreview(t *testing.T) {
+	w := newWorld(t, "github")
+	const keys = "outputs: [" + workspace + "]"
+	w.fails = func(call string) bool { return call == "state shop/pr-2" }
+	w.openBuilt(2)
+	_, err := w.try(keys)
+	contains(t, fmt.Sprint(err), "injected fault")
+	w.openBuilt(1)
+	w.joinCluster()
+	w.expect(keys, "1a")
+	w.Change(1, ft.Close)
+	contains(t, w.expect(keys).Verdicts[0].Reason, "cannot read `pr-2` of the source `shop`")
+}
