@@ -58,6 +58,31 @@ func TestContractResultOfACheck(t *testing.T) {
 	})
 }
 
+func TestGitHubChecksOfOneWorkflow(t *testing.T) {
+	const onPush, onPull = "push", "pull_request"
+	for name, c := range map[string]struct {
+		first, second ft.Check
+		want          forge.Result
+	}{
+		"a push's run beside a failure": {
+			ft.Check{State: "failure", Event: onPull}, ft.Check{Event: onPush}, forge.Failed,
+		},
+		"a run that cancelled the other": {
+			ft.Check{State: "cancelled", Event: onPush}, ft.Check{Event: onPull}, forge.Passed,
+		},
+		"jobs of a matrix": {ft.Check{State: "failure", Run: 1}, ft.Check{Run: 1}, forge.Failed},
+		"a second attempt": {ft.Check{State: "failure", Run: 1, Retried: true}, ft.Check{Run: 1}, forge.Passed},
+	} {
+		for _, fineGrained := range []bool{false, true} {
+			f := ft.Start(t, "github")
+			c.first.Name, c.second.Name, c.second.Result = "build", "build", forge.Passed
+			f.Checks[ft.SHA("1a")], f.FineGrained = []ft.Check{c.first, c.second}, fineGrained
+			results := must(open(t, f).Checks(t.Context(), 1, ft.SHA("1a"), []string{"build"}))(t)
+			equal(t, name, results["build"], c.want)
+		}
+	}
+}
+
 func TestGitHubWithoutTheRightToReadActions(t *testing.T) {
 	f := ft.Start(t, "github")
 	f.Open(1)

@@ -74,12 +74,13 @@ func (f *Forge) github() {
 	})
 }
 
-// githubChecks gives each check run a workflow run and a check suite of its own, as Actions does.
+// githubChecks gives each workflow run a check suite of its own, as Actions does.
 func (f *Forge) githubChecks() {
 	runs := func(sha string) []report { return f.reports(sha, hubWords, OnCommit, OnMerge, OnPullRequest) }
+	suite := func(r report) int { return pick(r.Run == 0, r.order, 1000+r.Run) }
 	job := func(r report) object {
 		conclusion := pick[any](r.state == "pending", nil, r.state)
-		return object{"id": r.order, "name": r.Name, "conclusion": conclusion, "check_suite": object{"id": r.order}}
+		return object{"id": r.order, "name": r.Name, "conclusion": conclusion, "check_suite": object{"id": suite(r)}}
 	}
 	f.on("GET "+githubRoot+"commits/{sha}/check-runs", func(c call) any {
 		if f.FineGrained {
@@ -92,17 +93,22 @@ func (f *Forge) githubChecks() {
 			return object{"id": r.order, "context": r.Name, "state": r.state}
 		})
 	})
-	jobs := map[string]object{}
+	jobs := map[string][]report{}
 	f.on("GET "+githubRoot+"actions/runs", func(c call) any {
 		sha := c.URL.Query().Get("head_sha")
-		return object{"workflow_runs": each(linked(c, runs(sha), 100), func(r report) object {
+		newest := slices.CompactFunc(runs(sha), func(a, b report) bool { return suite(a) == suite(b) })
+		return object{"workflow_runs": each(linked(c, newest, 100), func(r report) object {
 			id, _ := strconv.ParseInt(SHA(fmt.Sprint(sha, r.order))[:12], 16, 64)
-			jobs[fmt.Sprint(id)] = job(r)
-			return object{"id": id, "head_sha": sha, "check_suite_id": r.order, "workflow_id": r.Workflow}
+			unlisted := func(other report) bool { return suite(other) != suite(r) || other.Retried }
+			jobs[fmt.Sprint(id)] = slices.DeleteFunc(runs(sha), unlisted)
+			return object{
+				"id": id, "head_sha": sha, "check_suite_id": suite(r), "workflow_id": r.Workflow,
+				"event": r.Event, "conclusion": job(r)["conclusion"],
+			}
 		})}
 	})
 	f.on("GET "+githubRoot+"actions/runs/{id}/jobs", func(c call) any {
-		return object{"jobs": []object{jobs[c.PathValue("id")]}}
+		return object{"jobs": each(jobs[c.PathValue("id")], job)}
 	})
 }
 

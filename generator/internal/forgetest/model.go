@@ -60,6 +60,11 @@ type Check struct {
 	Place    Place
 	// State replaces the forge's word for Result, if it is set.
 	State string
+	// Event is what started its workflow on GitHub. Checks there that share a Run are of one run of a workflow,
+	// whose list of jobs leaves out those that were Retried.
+	Event   string
+	Run     int
+	Retried bool
 }
 
 // Status is one that was posted to the forge, in the forge's own words.

@@ -37,3 +37,14 @@ func TestACallerJoinsOnlyWorkThatBeganAfterItArrived(t *testing.T) {
 		}
 	})
 }
+
+func TestAPanicIsAnErrorAndEndsOnlyItsOwnCall(t *testing.T) {
+	var group Group[int]
+	_, err := group.Do(t.Context(), "key", time.Now(), func() (int, error) { panic("out of range") })
+	if err == nil || err.Error() != "internal error: out of range" {
+		t.Errorf("got %v", err)
+	}
+	if got, err := group.Do(t.Context(), "key", time.Time{}, func() (int, error) { return 1, nil }); got != 1 {
+		t.Errorf("the next call got %d and %v", got, err)
+	}
+}

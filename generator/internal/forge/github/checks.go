@@ -63,11 +63,9 @@ func (r repository) checkRuns(ctx context.Context, sha string, wanted []string) 
 		cancelled[run.GetID()] = run.GetConclusion() == "cancelled"
 		return nil
 	})
-	// Each run of a workflow has a suite of its own. Which suites belong together matters only if they disagree.
-	results := runs.Results()
+	// Which runs of a name replace each other matters only if they disagree.
 	disagree := func(name string) bool {
-		first := func(run forge.Run) bool { return run.Workflow == runs[name][0].Workflow }
-		return results[name] != forge.Passed && len(slices.DeleteFunc(slices.Clone(runs[name]), first)) > 0
+		return slices.ContainsFunc(runs[name], func(run forge.Run) bool { return run.Result != runs[name][0].Result })
 	}
 	if err != nil || !slices.ContainsFunc(wanted, disagree) {
 		return runs, err
@@ -81,22 +79,63 @@ func (r repository) checkRuns(ctx context.Context, sha string, wanted []string) 
 		}
 		return runs, nil
 	}
-	workflows := map[string]string{}
-	for _, run := range workflowRuns {
-		workflows[suiteKey(run.GetCheckSuiteID())] = workflowKey(run)
+	if err != nil {
+		return runs, err
 	}
-	for _, named := range runs {
-		for i, run := range named {
-			if workflow, found := workflows[run.Workflow]; found {
-				named[i].Workflow = workflow
-			}
+	for _, run := range workflowRuns {
+		if err := r.regroup(ctx, runs, wanted, run, workflowKey(run, workflowRuns)); err != nil {
+			return runs, err
 		}
 	}
-	return runs, err
+	return runs, nil
 }
 
-func suiteKey(id int64) string                { return fmt.Sprint("suite ", id) }
-func workflowKey(run *sdk.WorkflowRun) string { return fmt.Sprint("workflow ", run.GetWorkflowID()) }
+// regroup files the wanted checks of one workflow run under its workflow, in place of its check suite.
+func (r repository) regroup(
+	ctx context.Context, runs forge.Runs, wanted []string, run *sdk.WorkflowRun, workflow string,
+) error {
+	inSuite := func(check forge.Run) bool { return check.Workflow == suiteKey(run.GetCheckSuiteID()) }
+	var jobs forge.Runs
+	for _, name := range wanted {
+		named := runs[name]
+		others := slices.DeleteFunc(slices.Clone(named), inSuite)
+		if len(named)-len(others) == 1 {
+			named[slices.IndexFunc(named, inSuite)].Workflow = jobKey(workflow, 0)
+		}
+		if len(named)-len(others) < 2 {
+			continue
+		}
+		// These are attempts at one job, or jobs of a matrix. Only the latter are all in the list of jobs.
+		if jobs == nil {
+			jobs = forge.Runs{}
+			if err := r.addJobs(ctx, jobs, run, workflow); err != nil && !upstream.IsNotFound(err) {
+				return err
+			}
+		}
+		if len(jobs[name]) > 0 {
+			runs[name] = append(others, jobs[name]...)
+		}
+	}
+	return nil
+}
+
+func suiteKey(id int64) string { return fmt.Sprint("suite ", id) }
+
+// jobKey tells apart the jobs that have one name in one run of a workflow.
+func jobKey(workflow string, position int) string { return fmt.Sprint(workflow, " ", position) }
+
+// workflowKey is the same for runs that replace each other. The runs for a push and for its pull request build
+// different things, so both count, unless the workflow cancels one in favour of the other.
+func workflowKey(run *sdk.WorkflowRun, all []*sdk.WorkflowRun) string {
+	key := fmt.Sprint("workflow ", run.GetWorkflowID())
+	cancelled := func(other *sdk.WorkflowRun) bool {
+		return other.GetWorkflowID() == run.GetWorkflowID() && other.GetConclusion() == "cancelled"
+	}
+	if slices.ContainsFunc(all, cancelled) {
+		return key
+	}
+	return key + " " + run.GetEvent()
+}
 
 func (r repository) workflowRuns(ctx context.Context, sha string) (runs []*sdk.WorkflowRun, err error) {
 	err = forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.WorkflowRun, *sdk.Response, error) {
@@ -123,21 +162,27 @@ func (r repository) jobs(ctx context.Context, sha string) (forge.Runs, error) {
 		return runs, err
 	}
 	for _, run := range workflowRuns {
-		err := forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.WorkflowJob, *sdk.Response, error) {
-			options := &sdk.ListWorkflowJobsOptions{ListOptions: page}
-			list, resp, err := r.Actions.ListWorkflowJobs(ctx, r.owner, r.name, run.GetID(), options)
-			if list == nil {
-				return nil, resp, err
-			}
-			return list.Jobs, resp, err
-		}), func(job *sdk.WorkflowJob) error {
-			result := states.Result(job.GetConclusion())
-			runs.Add(forge.Run{Workflow: workflowKey(run), Order: job.GetID(), Result: result}, job.GetName())
-			return nil
-		})
-		if err != nil {
+		if err := r.addJobs(ctx, runs, run, workflowKey(run, workflowRuns)); err != nil {
 			return forge.Runs{}, err
 		}
 	}
 	return runs, nil
+}
+
+// addJobs adds the jobs of a workflow run's latest attempt.
+func (r repository) addJobs(ctx context.Context, runs forge.Runs, run *sdk.WorkflowRun, workflow string) error {
+	seen := map[string]int{}
+	return forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.WorkflowJob, *sdk.Response, error) {
+		options := &sdk.ListWorkflowJobsOptions{ListOptions: page}
+		list, resp, err := r.Actions.ListWorkflowJobs(ctx, r.owner, r.name, run.GetID(), options)
+		if list == nil {
+			return nil, resp, err
+		}
+		return list.Jobs, resp, err
+	}), func(job *sdk.WorkflowJob) error {
+		name, result := job.GetName(), states.Result(job.GetConclusion())
+		runs.Add(forge.Run{Workflow: jobKey(workflow, seen[name]), Order: job.GetID(), Result: result}, name)
+		seen[name]++
+		return nil
+	})
 }

@@ -107,8 +107,8 @@ func (r repository) Files(ctx context.Context, number int) (forge.Files, error) 
 	files.Truncated = count >= maxFiles
 	if len(versions) > 0 {
 		newest := versions[len(versions)-1]
-		files.Truncated = files.Truncated ||
-			strings.HasPrefix(newest.State, "overflow") || strings.HasSuffix(newest.RealSize, "+")
+		whole := slices.Contains([]string{"collected", "empty", ""}, newest.State)
+		files.Truncated = files.Truncated || !whole || strings.HasSuffix(newest.RealSize, "+")
 	}
 	return files, err
 }
