@@ -129,3 +129,19 @@ func TestHTTPHeadersDoNotFollowARedirect(t *testing.T) {
 	})
 	newSource(t, "{backend: http, config: {address: %q, username: u, headers: {Private-Token: hunter2}}}", server.URL).want("", masked).want("pr-7", "has no workspaces")
 }
+
+func TestConsulAddressAndTokenAreReadAsTerraformReadsThem(t *testing.T) {
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/consul/v1/kv/infra" || r.Header.Get("X-Consul-Token") != "hunter2" {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		_, _ = io.WriteString(w, state)
+	})
+	t.Setenv("CONSUL_HTTP_TOKEN", "another")
+	t.Setenv("CONSUL_HTTP_TOKEN_FILE", writeFile(t, "hunter2\n"))
+	const source = "{backend: consul, config: {path: infra, address: %q, access_token: %q}}"
+	newSource(t, source, server.URL+"/consul/", "").want("", masked)
+	newSource(t, source, server.URL+"/consul", "third").want("", "access denied")
+	newSource(t, source, "unix://"+t.TempDir()+"/consul.sock", "").want("", "address names a Unix socket")
+}

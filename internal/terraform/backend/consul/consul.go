@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path"
 	"strings"
 
 	"github.com/bowline/bowline/internal/terraform/backend"
@@ -42,14 +43,20 @@ const maxValueSize = 32 << 20
 type agent struct {
 	settings     backend.Settings
 	scheme, host string
-	token        string
-	client       *http.Client
+	// prefix is the path under which a proxy serves the API.
+	prefix string
+	token  string
+	client *http.Client
 }
 
 func open(_ context.Context, s backend.Settings) (backend.Backend, error) {
 	a := agent{settings: s, scheme: s.Text("scheme"), host: cmp.Or(address(s), "127.0.0.1:8500")}
 	if scheme, host, ok := strings.Cut(a.host, "://"); ok {
-		a.scheme, a.host = scheme, strings.TrimSuffix(host, "/")
+		a.scheme = scheme
+		a.host, a.prefix, _ = strings.Cut(host, "/")
+	}
+	if a.scheme == "unix" {
+		return nil, errors.New("address names a Unix socket, which is not supported; give the agent's HTTP address")
 	}
 	if a.scheme == "" && s.Bool("", "CONSUL_HTTP_SSL") {
 		a.scheme = "https"
@@ -58,7 +65,7 @@ func open(_ context.Context, s backend.Settings) (backend.Backend, error) {
 	cert, certErr := s.File("cert_file", "CONSUL_CLIENT_CERT")
 	key, keyErr := s.File("key_file", "CONSUL_CLIENT_KEY")
 	token, tokenErr := s.File("the token", "CONSUL_HTTP_TOKEN_FILE")
-	a.token = cmp.Or(s.Text("access_token", "CONSUL_HTTP_TOKEN"), strings.TrimSpace(token))
+	a.token = cmp.Or(s.Text("access_token"), strings.TrimSpace(token), os.Getenv("CONSUL_HTTP_TOKEN"))
 	var err error
 	a.client, err = backend.NewHTTPClient(backend.TLS{CA: ca, Cert: cert, Key: key})
 	return a, errors.Join(caErr, certErr, keyErr, tokenErr, err)
@@ -110,7 +117,7 @@ func (a agent) get(ctx context.Context, key string) ([]byte, error) {
 	}
 	address := url.URL{
 		Scheme: cmp.Or(a.scheme, "http"), Host: a.host,
-		Path: "/v1/kv/" + strings.TrimPrefix(key, "/"), RawQuery: query.Encode(),
+		Path: path.Join("/", a.prefix, "v1/kv") + "/" + strings.TrimPrefix(key, "/"), RawQuery: query.Encode(),
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
