@@ -4,22 +4,18 @@ package generator
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"time"
 
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-
 	"github.com/bowline/bowline/generator/internal/cluster"
 	"github.com/bowline/bowline/generator/internal/forges"
 	"github.com/bowline/bowline/generator/internal/preview"
-	"github.com/bowline/bowline/generator/internal/record"
 	"github.com/bowline/bowline/generator/internal/registry"
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/host/access"
+	"github.com/bowline/bowline/internal/support/kube"
+	"github.com/bowline/bowline/internal/support/store"
 	"github.com/bowline/bowline/internal/terraform/sources"
 )
 
@@ -51,15 +47,15 @@ func newEngine(
 		Now:      time.Now,
 	}
 	if o.StateDir != "" {
-		engine.Store = record.Files(o.StateDir)
+		engine.Store = store.Files(o.StateDir)
 	}
 	if o.Kubeconfig == "" && !inCluster {
 		return engine, nil, nil
 	}
-	connection, namespace, err := kubernetes(o.Kubeconfig)
+	// A generator that is tried on a laptop must not find ~/.kube/config and write to a real cluster.
+	connection, namespace, err := kube.ConnectOnly(o.Kubeconfig)
 	if err != nil {
-		return nil, nil, fmt.Errorf("cannot reach Kubernetes: %w; check --kubeconfig, or the pod's service account",
-			err)
+		return nil, nil, err
 	}
 	namespace = cmp.Or(o.Namespace, namespace)
 	if len(o.ApplicationNamespaces) == 0 {
@@ -73,22 +69,6 @@ func newEngine(
 		engine.Store = c.Store(namespace)
 	}
 	return engine, c, nil
-}
-
-// kubernetes never falls back on ~/.kube/config: a generator tried on a laptop must not write to a real cluster.
-func kubernetes(kubeconfig string) (*rest.Config, string, error) {
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(
-		&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}, &clientcmd.ConfigOverrides{},
-	)
-	connection, err := loader.ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		err = errors.New("there are no credentials for it")
-	}
-	if err != nil {
-		return nil, "", err
-	}
-	namespace, _, err := loader.Namespace()
-	return connection, namespace, err
 }
 
 func inPod() bool { return os.Getenv("KUBERNETES_SERVICE_HOST") != "" }

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bowline/bowline/generator/internal/forges"
 	"github.com/bowline/bowline/generator/internal/server"
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/secret"
 	"github.com/bowline/bowline/internal/terraform/sources"
 )
 
@@ -97,7 +97,7 @@ func Serve(ctx context.Context, options Options, service Service) error {
 
 func (s Service) token() (string, error) {
 	if s.TokenFile != "" {
-		token, err := forges.ReadSecret(s.TokenFile)
+		token, err := secret.ReadToken(s.TokenFile)
 		if err != nil {
 			return "", fmt.Errorf("cannot read the token: %w; check --token-file", err)
 		}

@@ -2,16 +2,14 @@ package plugin
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/engine/confine"
+	"github.com/bowline/bowline/internal/support/probes"
 )
 
 func newRegistry(operator *config.Reloader) *prometheus.Registry {
@@ -23,10 +21,8 @@ func newRegistry(operator *config.Reloader) *prometheus.Registry {
 			return 1
 		})
 	}
-	registry := prometheus.NewRegistry()
+	registry := probes.NewRegistry()
 	registry.MustRegister(
-		collectors.NewGoCollector(),
-		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		holds("bowline_config_valid", "1 if the operator's file on disk is the one in force.", operator.Problem),
 		holds("bowline_confined", "1 if the kernel can confine renders.", confine.Check),
 	)
@@ -36,15 +32,5 @@ func newRegistry(operator *config.Reloader) *prometheus.Registry {
 // newStatusServer serves probes and metrics. It is ready until running ends. Neither a full queue nor
 // a broken operator's file makes it unready, which would take the whole repo-server out.
 func newStatusServer(running context.Context, registry prometheus.Gatherer) *http.Server {
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if running.Err() != nil {
-			http.Error(w, "stopping", http.StatusServiceUnavailable)
-			return
-		}
-		_, _ = fmt.Fprintln(w, "ok")
-	})
-	return &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	return &http.Server{Handler: probes.NewMux(running, registry), ReadHeaderTimeout: 10 * time.Second}
 }

@@ -21,12 +21,6 @@ func Signed(signature string, body []byte, secret string) bool {
 	return err == nil && hmac.Equal(given, mac.Sum(nil))
 }
 
-// SameSecret compares in a time that depends on neither the secret's content nor its length.
-func SameSecret(given, secret string) bool {
-	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(secret))
-	return hmac.Equal(a[:], b[:])
-}
-
 // Payload decodes a delivery.
 func Payload[T any](body []byte) (T, error) {
 	var payload T

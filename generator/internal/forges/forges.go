@@ -4,8 +4,6 @@ package forges
 import (
 	"crypto/hmac"
 	"crypto/sha256"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -29,8 +27,9 @@ import (
 	"github.com/bowline/bowline/generator/internal/forge/gitlab"
 	"github.com/bowline/bowline/generator/internal/upstream"
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/secret"
 	"github.com/bowline/bowline/internal/support/suggest"
-	"github.com/bowline/bowline/internal/support/textfile"
+	"github.com/bowline/bowline/internal/support/tlsconfig"
 )
 
 // Drivers holds every type of forge, by its name in the operator's file.
@@ -130,7 +129,7 @@ func (p *Pool) connect(name string, entry config.Forge) (*http.Client, string, e
 	}
 	var authorities string
 	if entry.CAFile != "" {
-		if authorities, err = ReadSecret(entry.CAFile); err != nil {
+		if authorities, err = secret.ReadToken(entry.CAFile); err != nil {
 			return nil, "", err
 		}
 	}
@@ -160,9 +159,9 @@ func (p *Pool) connect(name string, entry config.Forge) (*http.Client, string, e
 func (p *Pool) credential(entry config.Forge) (string, error) {
 	switch {
 	case entry.App != nil:
-		return ReadSecret(entry.App.PrivateKeyFile)
+		return secret.ReadToken(entry.App.PrivateKeyFile)
 	case entry.TokenFile != "":
-		return ReadSecret(entry.TokenFile)
+		return secret.ReadToken(entry.TokenFile)
 	case p.Getenv != nil:
 		return strings.TrimSpace(p.Getenv(strings.ToUpper(strings.ReplaceAll(entry.Type, "-", "_")) + "_TOKEN")), nil
 	}
@@ -170,19 +169,13 @@ func (p *Pool) credential(entry config.Forge) (string, error) {
 }
 
 func (p *Pool) dial(name string, entry config.Forge, credential, authorities string) (*connection, error) {
+	security, err := tlsconfig.Client{CA: authorities, CAName: "caFile", KeepSystemCAs: true}.Config()
+	if err != nil {
+		return nil, err
+	}
 	base := &http.Transport{
 		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: upstream.Concurrency,
-		IdleConnTimeout: 90 * time.Second,
-	}
-	if authorities != "" {
-		roots, err := x509.SystemCertPool()
-		if err != nil {
-			roots = x509.NewCertPool()
-		}
-		if !roots.AppendCertsFromPEM([]byte(authorities)) {
-			return nil, errors.New("caFile holds no PEM certificate")
-		}
-		base.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+		IdleConnTimeout: 90 * time.Second, TLSClientConfig: security,
 	}
 	origin, err := url.Parse(entry.Address())
 	if err != nil {
@@ -216,17 +209,4 @@ func (a authorized) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
 	req.Header.Set("Authorization", a.header)
 	return a.next.RoundTrip(req)
-}
-
-// ReadSecret reads a credential, without the line end that most tools leave after it.
-func ReadSecret(path string) (string, error) {
-	data, err := textfile.Read(path, 1<<20)
-	if err != nil {
-		return "", err
-	}
-	secret := strings.TrimSpace(string(data))
-	if secret == "" {
-		return "", fmt.Errorf("%s is empty", path)
-	}
-	return secret, nil
 }

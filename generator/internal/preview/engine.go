@@ -19,10 +19,11 @@ import (
 	"github.com/bowline/bowline/generator/internal/forge"
 	"github.com/bowline/bowline/generator/internal/forges"
 	"github.com/bowline/bowline/generator/internal/input"
-	"github.com/bowline/bowline/generator/internal/lru"
 	"github.com/bowline/bowline/generator/internal/record"
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/support/flight"
+	"github.com/bowline/bowline/internal/support/lru"
+	"github.com/bowline/bowline/internal/support/retry"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
@@ -164,16 +165,16 @@ func (e *Engine) Answer(ctx context.Context, request Request) (*Answer, error) {
 		if request.Input.Forge == "" {
 			return outputsAnswer(ctx, session, request.Input)
 		}
-		for attempt := 1; ; attempt++ {
+		var answer *Answer
+		overtaken := func(err error) bool { return errors.Is(err, errOvertaken) }
+		err := retry.Do(ctx, retry.Backoff{Steps: maxPasses}, overtaken, func() error {
 			p, err := e.newPass(operator, session, request)
-			if err != nil {
-				return nil, err
+			if err == nil {
+				answer, err = p.run(ctx)
 			}
-			answer, err := p.run(ctx)
-			if !errors.Is(err, errOvertaken) || attempt == maxPasses {
-				return answer, err
-			}
-		}
+			return err
+		})
+		return answer, err
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/bowline/bowline/generator/internal/forge"
 	ft "github.com/bowline/bowline/generator/internal/forgetest"
 	"github.com/bowline/bowline/generator/internal/record"
+	"github.com/bowline/bowline/internal/support/store"
 )
 
 func TestListThatWronglyComesBackEmptyRemovesNothing(t *testing.T) {
@@ -110,7 +111,7 @@ func TestThousandPullRequestsCostLittle(t *testing.T) {
 
 func TestReplicasShareNoPortAndPostOneComment(t *testing.T) {
 	w := newWorld(t, "github")
-	w.store = record.Files(t.TempDir())
+	w.store = store.Files(t.TempDir())
 	for number := 1; number <= 10; number++ {
 		w.Open(number)
 	}

@@ -9,14 +9,14 @@ import (
 	"github.com/bowline/bowline/generator/internal/forge"
 	"github.com/bowline/bowline/generator/internal/forges"
 	ft "github.com/bowline/bowline/generator/internal/forgetest"
-	"github.com/bowline/bowline/generator/internal/record"
+	"github.com/bowline/bowline/internal/support/store"
 )
 
 func TestPreviewHoldsItsLastBuiltCommit(t *testing.T) {
 	for forgeType := range forges.Drivers {
 		t.Run(forgeType, func(t *testing.T) {
 			w := newWorld(t, forgeType)
-			w.store = record.Files(t.TempDir())
+			w.store = store.Files(t.TempDir())
 			const keys = `ready: {image: "r.example.com/vote:{head_sha}", checks: [build]}`
 			w.Open(1)
 			contains(t, w.expect(keys).Verdicts[0].Reason,

@@ -17,7 +17,7 @@ import (
 
 	"github.com/bowline/bowline/generator/internal/forge"
 	ft "github.com/bowline/bowline/generator/internal/forgetest"
-	"github.com/bowline/bowline/generator/internal/record"
+	"github.com/bowline/bowline/internal/support/store"
 )
 
 var released = flag.String("released", "", "a released bowline `binary`, with which to write testdata/released again")
@@ -60,15 +60,15 @@ func TestRecordOfTheReleasedGeneratorGivesTheSameAnswer(t *testing.T) {
 				check(t, err)
 				return bytes.TrimSpace(data)
 			}
-			w, store := newWorld(t, forgeType), t.TempDir()
+			w, stateDir := newWorld(t, forgeType), t.TempDir()
 			releasedStory(w, func() {})
 			var comments map[int][]forge.Comment
 			check(t, json.Unmarshal(read("comments.json"), &comments))
 			for number, pull := range w.Pulls {
 				pull.Comments = comments[number]
 			}
-			check(t, os.CopyFS(store, os.DirFS(filepath.Join(dir, "record"))))
-			w.store = record.Files(store)
+			check(t, os.CopyFS(stateDir, os.DirFS(filepath.Join(dir, "record"))))
+			w.store = store.Files(stateDir)
 
 			for range 2 {
 				answer := w.expect(releasedKeys, "1a", "2a", "3a", "4a")

@@ -2,30 +2,21 @@
 package record
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"math/rand/v2"
-	"time"
+
+	"github.com/bowline/bowline/internal/support/store"
 )
 
 // format goes up when an older release could no longer write a document without harm.
 const format = 1
 
-const maxAttempts = 50
+// Store holds the documents.
+type Store = store.Store
 
-// ErrConflict means that a document changed after it was read.
-var ErrConflict = errors.New("another replica changed the record at the same time")
-
-// Store holds named documents under optimistic concurrency.
-type Store interface {
-	// Load returns a document and its version. One that does not exist has neither.
-	Load(ctx context.Context, name string) (data []byte, version string, err error)
-	// Save replaces that version, or deletes it if data is nil. It fails with ErrConflict if there is a newer one.
-	Save(ctx context.Context, name string, data []byte, version string) error
-}
+// ErrConflict is what a Store answers to a write of a version that is no longer the newest.
+var ErrConflict = store.ErrConflict
 
 type envelope[T any] struct {
 	Format int `json:"format"`
@@ -33,70 +24,48 @@ type envelope[T any] struct {
 }
 
 // Load reads a document. One that does not exist is nil.
-func Load[T ~map[K]V, K comparable, V any](ctx context.Context, store Store, name string) (T, error) {
-	if scratch, ok := store.(*Scratch); ok {
+func Load[T ~map[K]V, K comparable, V any](ctx context.Context, s Store, name string) (T, error) {
+	if scratch, ok := s.(*Scratch); ok {
 		return loadDecoded[T](ctx, scratch, name)
 	}
-	value, _, _, err := load[T](ctx, store, name)
-	return value, err
+	data, _, err := store.Read(ctx, s, name)
+	if err != nil {
+		return nil, err
+	}
+	return decode[T](name, data)
 }
 
-func load[T any](ctx context.Context, store Store, name string) (value T, data []byte, version string, err error) {
-	if data, version, err = store.Load(ctx, name); err != nil {
-		return value, nil, "", fmt.Errorf("cannot read the record %s: %w", name, err)
-	}
-	if version == "" {
-		return value, nil, "", nil
+func decode[T any](name string, data []byte) (none T, err error) {
+	if data == nil {
+		return none, nil
 	}
 	var document envelope[T]
 	err = json.Unmarshal(data, &document)
 	switch {
 	case document.Format > format:
-		return value, nil, "", fmt.Errorf("the record %s has format %d, from a newer Bowline; upgrade this one", name,
-			document.Format)
+		return none, fmt.Errorf("the record %s has format %d, from a newer Bowline; upgrade this one",
+			name, document.Format)
 	case err != nil || document.Format != format:
-		return value, nil, "", fmt.Errorf("the record %s is damaged; delete it, and it is rebuilt", name)
+		return none, fmt.Errorf("the record %s is damaged; delete it, and it is rebuilt", name)
 	}
-	return document.Data, data, version, nil
+	return document.Data, nil
 }
 
 // Update applies change to a document, again if another writer came first. It writes only if
 // something changed, and deletes a document that became empty.
 // change may add, replace and delete entries, but must not alter what an entry points to.
-func Update[T ~map[K]V, K comparable, V any](
-	ctx context.Context, store Store, name string, change func(*T) error,
-) error {
-	if scratch, ok := store.(*Scratch); ok {
+func Update[T ~map[K]V, K comparable, V any](ctx context.Context, s Store, name string, change func(*T) error) error {
+	if scratch, ok := s.(*Scratch); ok {
 		return updateDecoded(ctx, scratch, name, change)
 	}
-	for attempt := 1; ; attempt++ {
-		value, before, version, err := load[T](ctx, store, name)
-		if err != nil {
-			return err
+	return store.Update(ctx, s, name, func(data []byte) ([]byte, error) {
+		value, err := decode[T](name, data)
+		if err == nil {
+			err = change(&value)
 		}
-		if err := change(&value); err != nil {
-			return err
+		if err != nil || len(value) == 0 {
+			return nil, err
 		}
-		after, err := json.Marshal(envelope[T]{format, value})
-		if err != nil {
-			return err
-		}
-		if bytes.HasSuffix(after, []byte(`,"data":{}}`)) || bytes.HasSuffix(after, []byte(`,"data":null}`)) {
-			after = nil
-		}
-		if bytes.Equal(before, after) {
-			return nil
-		}
-		if err = store.Save(ctx, name, after, version); err == nil {
-			return nil
-		}
-		if !errors.Is(err, ErrConflict) || attempt == maxAttempts {
-			return fmt.Errorf("cannot write the record %s: %w", name, err)
-		}
-		select {
-		case <-time.After(rand.N(time.Duration(attempt) * 5 * time.Millisecond)):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+		return json.Marshal(envelope[T]{format, value})
+	})
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/bowline/bowline/internal/support/store"
 )
 
 func add(counts *map[string]int) error {
@@ -14,30 +16,34 @@ func add(counts *map[string]int) error {
 }
 
 func TestNoUpdateIsLost(t *testing.T) {
-	for name, store := range map[string]Store{"files": Files(filepath.Join(t.TempDir(), "new")), "scratch": &Scratch{}} {
+	files := store.Files(filepath.Join(t.TempDir(), "new"))
+	for name, s := range map[string]Store{"files": files, "scratch": &Scratch{}} {
 		var group sync.WaitGroup
 		for range 20 {
 			group.Go(func() {
-				if err := Update(t.Context(), store, "count", add); err != nil {
+				if err := Update(t.Context(), s, "count", add); err != nil {
 					t.Error(err)
 				}
 			})
 		}
 		group.Wait()
-		if counts, err := Load[map[string]int](t.Context(), store, "count"); err != nil || counts["n"] != 20 {
+		if counts, err := Load[map[string]int](t.Context(), s, "count"); err != nil || counts["n"] != 20 {
 			t.Errorf("%s: %v, %v", name, counts, err)
 		}
 	}
 }
 
 func TestUnreadableRecordIsAnErrorAndIsLeftAlone(t *testing.T) {
-	for content, want := range map[string]string{`{"format": 2, "data": []}`: "newer Bowline", `{"format": 1, "da`: "damaged", ``: "damaged"} {
-		files := Files(t.TempDir())
-		if err := os.WriteFile(files.path("count"), []byte(content), 0o600); err != nil {
+	for content, want := range map[string]string{
+		`{"format": 2, "data": []}`: "newer Bowline", `{"format": 1, "da`: "damaged", ``: "damaged",
+	} {
+		dir := t.TempDir()
+		files, path := store.Files(dir), filepath.Join(dir, "count.json")
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		err := Update(t.Context(), files, "count", add)
-		if after, _ := os.ReadFile(files.path("count")); err == nil || !strings.Contains(err.Error(), want) ||
+		if after, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), want) ||
 			string(after) != content {
 			t.Errorf("%q: got %v, and the file holds %q", content, err, after)
 		}
@@ -45,10 +51,10 @@ func TestUnreadableRecordIsAnErrorAndIsLeftAlone(t *testing.T) {
 }
 
 func TestScratchReadsThroughAndNeverWrites(t *testing.T) {
-	files := Files(t.TempDir())
+	files := store.Files(t.TempDir())
 	scratch := &Scratch{Base: files}
-	for _, store := range []Store{files, scratch} {
-		if err := Update(t.Context(), store, "count", add); err != nil {
+	for _, s := range []Store{files, scratch} {
+		if err := Update(t.Context(), s, "count", add); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -3,18 +3,20 @@ package server
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/bowline/bowline/generator/internal/preview"
+	"github.com/bowline/bowline/internal/support/retry"
 )
 
 // These are in units of Options.Pace, which is a second outside tests.
 const (
 	refreshGap = 1
 	firstRetry = 5
-	// lastRetry ends the doubling within the three minutes after which Argo CD tries again itself.
-	lastRetry  = 80
+	// retries, with doubling pauses, end within the three minutes after which Argo CD tries again itself.
+	retries    = 5
 	commentGap = 12
 	// lastFollowGap ends gaps of 1, 2, 3 and so on after ten minutes.
 	lastFollowGap = 35
@@ -24,7 +26,7 @@ const (
 // followUp runs once the engine is done. answer is nil if it failed, and sent if Argo CD got an error.
 func (s *Server) followUp(request preview.Request, answer, sent *preview.Answer) {
 	if s.Refresh != nil && (answer == nil || hasPassingTrouble(answer)) {
-		s.jobs.start("retry "+request.Key(), func(ctx context.Context) { s.retry(ctx, request, answer == nil) })
+		s.jobs.start("retry "+request.Key(), func(ctx context.Context) { s.tryAgain(ctx, request, answer == nil) })
 	}
 	if answer == nil {
 		return
@@ -66,15 +68,22 @@ func hasPassingTrouble(answer *preview.Answer) bool {
 	})
 }
 
-// retry spares an ApplicationSet most of Argo CD's fixed wait after an error, and a pull request in
+// tryAgain spares an ApplicationSet most of Argo CD's fixed wait after an error, and a pull request in
 // trouble the wait for the next poll.
-func (s *Server) retry(ctx context.Context, request preview.Request, failed bool) {
-	for wait := s.Pace * firstRetry; wait <= s.Pace*lastRetry && sleep(ctx, wait); wait *= 2 {
+func (s *Server) tryAgain(ctx context.Context, request preview.Request, failed bool) {
+	backoff := retry.Backoff{Steps: retries, Duration: 2 * s.Pace * firstRetry, Factor: 2}
+	if !sleep(ctx, s.Pace*firstRetry) {
+		return
+	}
+	err := retry.Do(ctx, backoff, retry.Always, func() error {
 		answer, err := s.Engine.Answer(ctx, request)
-		if err == nil && (failed || answer.Changed || !hasPassingTrouble(answer)) {
-			s.refresh(request.ApplicationSet)
-			return
+		if err == nil && !failed && !answer.Changed && hasPassingTrouble(answer) {
+			return errors.New("the same calls still fail")
 		}
+		return err
+	})
+	if err == nil {
+		s.refresh(request.ApplicationSet)
 	}
 }
 

@@ -1,15 +1,13 @@
 package server
 
 import (
-	"net/http"
 	"strconv"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/bowline/bowline/generator/internal/preview"
+	"github.com/bowline/bowline/internal/support/probes"
 )
 
 // Metrics is what /metrics shows.
@@ -24,9 +22,7 @@ type Metrics struct {
 // NewMetrics takes a function that says why the operator's file on disk is not in force, if it is not.
 func NewMetrics(configProblem func() error) *Metrics {
 	const prefix = "bowline_generator_"
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(),
-		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry := probes.NewRegistry()
 	with := promauto.With(registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
@@ -68,10 +64,6 @@ func NewMetrics(configProblem func() error) *Metrics {
 // ObserveForge counts one answer from a forge.
 func (m *Metrics) ObserveForge(forge string, status int) {
 	m.upstream.WithLabelValues(forge, strconv.Itoa(status)).Inc()
-}
-
-func (m *Metrics) handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
 }
 
 func (m *Metrics) count(applicationSet, repo string, verdicts []preview.Verdict) {

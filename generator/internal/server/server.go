@@ -12,10 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bowline/bowline/generator/internal/forge"
 	"github.com/bowline/bowline/generator/internal/input"
 	"github.com/bowline/bowline/generator/internal/preview"
+	"github.com/bowline/bowline/internal/support/probes"
 	"github.com/bowline/bowline/internal/support/redact"
+	"github.com/bowline/bowline/internal/support/secret"
 )
 
 const (
@@ -50,14 +51,10 @@ type Server struct {
 
 // New starts a server, which must be closed.
 func New(options Options) *Server {
-	s := &Server{Options: options, ServeMux: http.NewServeMux(), jobs: newJobs(options.Log)}
+	s := &Server{Options: options, jobs: newJobs(options.Log)}
+	s.ServeMux = probes.NewMux(s.jobs.ctx, s.Metrics.registry)
 	s.HandleFunc("POST /api/v1/getparams.execute", s.getParameters)
 	s.HandleFunc("POST /webhook/{forge}", s.webhook)
-	s.Handle("GET /metrics", s.Metrics.handler())
-	// Neither depends on a forge: an outage there should show as Argo CD's error, not as restarts.
-	for _, path := range []string{"/healthz", "/readyz"} {
-		s.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	}
 	s.jobs.start("sweep", s.sweep)
 	return s
 }
@@ -99,7 +96,7 @@ func (s *Server) read(w http.ResponseWriter, r *http.Request) (request preview.R
 		return request, http.StatusInternalServerError, errors.New("the generator cannot read its token; see its log")
 	}
 	switch given, isBearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); {
-	case isBearer && forge.SameSecret(given, token):
+	case isBearer && secret.Equal(given, token):
 	case strings.HasPrefix(given, "$"):
 		return request, http.StatusUnauthorized, errors.New("the token is a reference that Argo CD did not resolve; " +
 			"the Secret named in the plugin's ConfigMap lacks that key")

@@ -17,6 +17,7 @@ import (
 	"github.com/bowline/bowline/generator/internal/preview"
 	"github.com/bowline/bowline/generator/internal/record"
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/store"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
@@ -46,7 +47,7 @@ func start(t *testing.T) *fixture {
 	}, NewMetrics(func() error { return nil })
 	f.Server = New(Options{
 		Engine: &preview.Engine{
-			Operator: func() *config.Operator { return operator }, Store: record.Files(t.TempDir()), Now: f.forge.Clock,
+			Operator: func() *config.Operator { return operator }, Store: store.Files(t.TempDir()), Now: f.forge.Clock,
 			Forges:  &forges.Pool{Now: f.forge.Clock, Observe: metrics.ObserveForge},
 			Outputs: func(*config.Operator) preview.Outputs { f.sessions.Add(1); return noOutputs{} },
 		},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bowline/bowline/generator/internal/forge"
 	"github.com/bowline/bowline/generator/internal/forges"
+	"github.com/bowline/bowline/internal/support/secret"
 )
 
 const maxDelivery = 2 << 20
@@ -25,7 +26,7 @@ func (s *Server) deliver(w http.ResponseWriter, r *http.Request) (status int, me
 	if entry.WebhookSecretFile == "" {
 		return http.StatusNotFound, "no forge of that name has a webhookSecretFile"
 	}
-	secret, err := forges.ReadSecret(entry.WebhookSecretFile)
+	key, err := secret.ReadToken(entry.WebhookSecretFile)
 	if err != nil {
 		s.Log.Error("cannot read the webhook's secret", "forge", name, "error", err)
 		return http.StatusInternalServerError, "the generator cannot read the webhook's secret; see its log"
@@ -34,7 +35,7 @@ func (s *Server) deliver(w http.ResponseWriter, r *http.Request) (status int, me
 	if err != nil {
 		return status, err.Error()
 	}
-	repo, err := forges.Drivers[entry.Type].Webhook(r.Header, body, secret)
+	repo, err := forges.Drivers[entry.Type].Webhook(r.Header, body, key)
 	switch {
 	case errors.Is(err, forge.ErrSignature):
 		return http.StatusUnauthorized, err.Error()

@@ -9,7 +9,7 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
-	"github.com/bowline/bowline/generator/internal/lru"
+	"github.com/bowline/bowline/internal/support/lru"
 )
 
 const (

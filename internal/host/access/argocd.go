@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"github.com/bowline/bowline/internal/config"
-	"github.com/bowline/bowline/internal/support/textfile"
+	"github.com/bowline/bowline/internal/support/secret"
 )
 
 // argoCDEntries reads Argo CD's repository and repo-creds Secrets as Kubernetes mounts them, a
@@ -69,11 +69,11 @@ func inherit(entries []entry) {
 func argoCDEntry(dir string, base func() (Credentials, error), caller config.Caller) (entry, bool) {
 	var unreadable error
 	key := func(name string) string {
-		data, err := textfile.Read(filepath.Join(dir, name), maxCredentialSize)
+		text, err := secret.Read(filepath.Join(dir, name))
 		if !errors.Is(err, os.ErrNotExist) {
 			unreadable = cmp.Or(unreadable, err)
 		}
-		return strings.TrimRight(string(data), "\n")
+		return text
 	}
 	isOn := func(name string) bool {
 		on, err := strconv.ParseBool(cmp.Or(key(name), "false"))

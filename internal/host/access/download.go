@@ -12,12 +12,14 @@ import (
 	"net/url"
 	"syscall"
 	"time"
+
+	"github.com/bowline/bowline/internal/support/retry"
 )
 
 // DownloadTimeout bounds one download, for callers that have no deadline.
 const DownloadTimeout = 10 * time.Minute
 
-var retryWaits = []time.Duration{100 * time.Millisecond, 500 * time.Millisecond}
+var backoff = retry.Backoff{Steps: 3, Duration: 100 * time.Millisecond, Factor: 5}
 
 // Validators let a server answer that a file has not changed.
 type Validators struct {
@@ -68,20 +70,15 @@ func (r *Route) StatusError(code int) error {
 func (r *Route) Get(ctx context.Context, request Request) (Download, error) {
 	ctx, cancel := context.WithTimeout(ctx, DownloadTimeout)
 	defer cancel()
-	for attempt := 0; ; attempt++ {
-		download, err := r.get(ctx, request)
-		if err == nil {
-			return download, nil
-		}
-		if attempt < len(retryWaits) && passing(err) {
-			select {
-			case <-time.After(retryWaits[attempt]):
-				continue
-			case <-ctx.Done():
-			}
-		}
+	var download Download
+	err := retry.Do(ctx, backoff, passing, func() (err error) {
+		download, err = r.get(ctx, request)
+		return err
+	})
+	if err != nil {
 		return Download{}, fmt.Errorf("cannot fetch %s: %w", Show(r.URL), Explain(err))
 	}
+	return download, nil
 }
 
 func (r *Route) get(ctx context.Context, request Request) (Download, error) {

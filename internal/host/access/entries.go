@@ -9,10 +9,11 @@ import (
 	"sync"
 
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/secret"
 	"github.com/bowline/bowline/internal/support/textfile"
 )
 
-const maxCredentialSize = 1 << 20
+const maxCredentialSize = secret.MaxSize
 
 // entry is one URL prefix of the operator's. A registry config or a directory of Secrets makes many.
 type entry struct {

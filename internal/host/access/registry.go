@@ -69,7 +69,7 @@ func (r *Route) RegistryOptions(ctx context.Context) []remote.Option {
 		remote.WithContext(ctx),
 		remote.WithAuthFromKeychain(keychain{r}),
 		remote.WithTransport(toAddresses{&policed{route: r, send: r.client.broker.send}}),
-		remote.WithRetryBackoff(remote.Backoff{Duration: retryWaits[0], Factor: 5, Steps: len(retryWaits) + 1}),
+		remote.WithRetryBackoff(remote.Backoff{Steps: backoff.Steps, Duration: backoff.Duration, Factor: backoff.Factor}),
 	}
 }
 

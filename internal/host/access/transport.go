@@ -1,9 +1,7 @@
 package access
 
 import (
-	"bytes"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -13,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bowline/bowline/internal/support/tlsconfig"
 	"github.com/bowline/bowline/internal/support/version"
 )
 
@@ -165,24 +164,9 @@ func checkedProxy(req *http.Request) (*url.URL, error) {
 }
 
 func tlsConfig(c Credentials) (*tls.Config, error) {
-	config := &tls.Config{InsecureSkipVerify: c.SkipTLSVerify}
-	if len(bytes.TrimSpace(c.CA)) > 0 {
+	return tlsconfig.Client{
+		CA: string(c.CA), CAName: "caFile", Cert: string(c.Cert), Key: string(c.Key), SkipVerify: c.SkipTLSVerify,
 		// The system's authorities stay, for the storage that a private server redirects to.
-		pool, err := x509.SystemCertPool()
-		if err != nil {
-			pool = x509.NewCertPool()
-		}
-		if !pool.AppendCertsFromPEM(c.CA) {
-			return nil, errors.New("caFile holds no PEM certificate")
-		}
-		config.RootCAs = pool
-	}
-	if len(c.Cert)+len(c.Key) > 0 {
-		pair, err := tls.X509KeyPair(c.Cert, c.Key)
-		if err != nil {
-			return nil, fmt.Errorf("certFile and keyFile are not a PEM certificate and its key: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
+		KeepSystemCAs: true,
+	}.Config()
 }

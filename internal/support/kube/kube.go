@@ -26,14 +26,22 @@ const maxEventMessage = 1024
 
 // Connect returns the cluster and namespace that kubectl would use, or in a pod, the pod's own.
 func Connect() (*rest.Config, string, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	return connect(clientcmd.NewDefaultClientConfigLoadingRules(), "set KUBECONFIG")
+}
+
+// ConnectOnly is Connect for the file given with --kubeconfig. Without one, it tries only the pod's own cluster.
+func ConnectOnly(kubeconfig string) (*rest.Config, string, error) {
+	return connect(&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}, "check --kubeconfig")
+}
+
+func connect(rules *clientcmd.ClientConfigLoadingRules, advice string) (*rest.Config, string, error) {
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, "", fmt.Errorf("there is no cluster to talk to; " +
-			"set KUBECONFIG, or in a pod mount a service account token")
+		return nil, "", fmt.Errorf("there is no cluster to talk to; %s, or in a pod mount a service account token",
+			advice)
 	} else if err != nil {
-		return nil, "", fmt.Errorf("cannot load the kubeconfig: %w", err)
+		return nil, "", fmt.Errorf("cannot load the kubeconfig: %w; %s", err, advice)
 	}
 	namespace, _, err := loader.Namespace()
 	config.QPS, config.Burst = 100, 200

@@ -1,8 +1,6 @@
 package backend
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +11,7 @@ import (
 	"time"
 
 	"github.com/bowline/bowline/internal/support/textfile"
+	"github.com/bowline/bowline/internal/support/tlsconfig"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
@@ -22,26 +21,14 @@ const (
 	AnswerTimeout = 12 * time.Second
 )
 
-// TLS is how to trust a server and how to prove who asks. CA, Cert and Key are PEM, and may be empty.
-type TLS struct {
-	CA, Cert, Key string
-	SkipVerify    bool
-}
+// TLS is how a backend trusts its server. As in Terraform, a CA takes the place of the system's authorities.
+type TLS = tlsconfig.Client
 
 // NewHTTPClient returns a client that gives up quickly and sends credentials to one server only.
 func NewHTTPClient(t TLS) (*http.Client, error) {
-	config := &tls.Config{InsecureSkipVerify: t.SkipVerify}
-	if t.CA != "" {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(t.CA)) {
-			return nil, errors.New("the CA holds no PEM certificate")
-		}
-	}
-	if t.Cert != "" || t.Key != "" {
-		pair, err := tls.X509KeyPair([]byte(t.Cert), []byte(t.Key))
-		if err != nil {
-			return nil, fmt.Errorf("cannot use the client certificate: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
+	config, err := t.Config()
+	if err != nil {
+		return nil, err
 	}
 	transport := &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,

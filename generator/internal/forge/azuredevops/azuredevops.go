@@ -12,6 +12,7 @@ import (
 
 	"github.com/bowline/bowline/generator/internal/forge"
 	"github.com/bowline/bowline/generator/internal/upstream"
+	"github.com/bowline/bowline/internal/support/secret"
 )
 
 const pageSize = 100
@@ -196,8 +197,8 @@ func (r repository) Write(ctx context.Context, number int, c forge.Comment) (for
 
 // webhook takes the secret as a password, since service hooks cannot sign. A delivery does not name
 // its organization, so the repository comes back as */project/repository.
-func webhook(header http.Header, body []byte, secret string) (string, error) {
-	if _, password, ok := (&http.Request{Header: header}).BasicAuth(); !ok || !forge.SameSecret(password, secret) {
+func webhook(header http.Header, body []byte, key string) (string, error) {
+	if _, password, ok := (&http.Request{Header: header}).BasicAuth(); !ok || !secret.Equal(password, key) {
 		return "", forge.ErrSignature
 	}
 	payload, err := forge.Payload[struct {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/bowline/bowline/generator/internal/forge"
+	"github.com/bowline/bowline/internal/support/secret"
 )
 
 const (
@@ -192,8 +193,8 @@ func (r repository) Write(ctx context.Context, number int, comment forge.Comment
 	return forge.Written{ID: note.ID, At: *cmp.Or(note.UpdatedAt, &time.Time{})}, nil
 }
 
-func webhook(header http.Header, body []byte, secret string) (string, error) {
-	if !forge.SameSecret(header.Get("X-Gitlab-Token"), secret) {
+func webhook(header http.Header, body []byte, key string) (string, error) {
+	if !secret.Equal(header.Get("X-Gitlab-Token"), key) {
 		return "", forge.ErrSignature
 	}
 	events := []string{"Merge Request Hook", "Note Hook", "Pipeline Hook", "Job Hook", "Push Hook"}
