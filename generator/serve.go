@@ -56,7 +56,7 @@ func Serve(ctx context.Context, options Options, service Service) error {
 	}
 	parts := server.Options{
 		Engine: engine, Token: service.token, Metrics: server.NewMetrics(reloader.Problem), Log: options.Log,
-		Patience: cmp.Or(service.AnswerTimeout, DefaultAnswerTimeout), Pace: time.Second,
+		AnswerTimeout: cmp.Or(service.AnswerTimeout, DefaultAnswerTimeout), TimeUnit: time.Second,
 	}
 	engine.Forges.Observe = parts.Metrics.ObserveForge
 	if cluster != nil {
@@ -77,8 +77,8 @@ func Serve(ctx context.Context, options Options, service Service) error {
 		Handler:           handler,
 		ErrorLog:          slog.NewLogLogger(options.Log.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       parts.Patience + 30*time.Second,
-		WriteTimeout:      parts.Patience + time.Minute,
+		ReadTimeout:       parts.AnswerTimeout + 30*time.Second,
+		WriteTimeout:      parts.AnswerTimeout + time.Minute,
 		// Longer than Argo CD's own 90 s, so that it never sends on a connection that is closing.
 		IdleTimeout:    2 * time.Minute,
 		MaxHeaderBytes: 64 << 10,
@@ -90,7 +90,7 @@ func Serve(ctx context.Context, options Options, service Service) error {
 		return err
 	case <-ctx.Done():
 	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), parts.Patience+3*time.Second)
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), parts.AnswerTimeout+3*time.Second)
 	defer cancel()
 	return web.Shutdown(grace)
 }

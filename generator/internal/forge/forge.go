@@ -1,4 +1,5 @@
-// Package forge is what the generator needs from a code host. Each host has a package below it.
+// Package forge is what the generator needs from a code host. Each host has a package below it,
+// which reaches that host through the HTTP client that it is given, and nothing else.
 package forge
 
 import (

@@ -1,4 +1,5 @@
 // Package forges turns the operator's forges into connections, and holds the list of drivers.
+// It reads the files with their credentials, which no driver sees.
 package forges
 
 import (

@@ -28,16 +28,16 @@ func ownedBy(all []Application, applicationSet string) []Application {
 
 var (
 	word = regexp.MustCompile(`[0-9A-Za-z]+`)
-	// label is a word that may be a repository's or an image's name.
-	label      = regexp.MustCompile(`[0-9a-z_.-]+`)
-	numberWord = regexp.MustCompile(`^(?:pr|mr)?([0-9]+)$`)
-	marked     = regexp.MustCompile(`(?:^|[.-])(?:pr|mr)[.-]?([0-9]+)(?:$|[.-])`)
+	// namePart matches a word that may be a repository's or an image's name.
+	namePart       = regexp.MustCompile(`[0-9a-z_.-]+`)
+	numberPattern  = regexp.MustCompile(`^(?:pr|mr)?([0-9]+)$`)
+	prefixedNumber = regexp.MustCompile(`(?:^|[.-])(?:pr|mr)[.-]?([0-9]+)(?:$|[.-])`)
 )
 
-// numbers are those in its name.
+// numbers returns the numbers in the Application's name.
 func (a Application) numbers() (numbers []string) {
 	for _, part := range word.FindAllString(a.Name, -1) {
-		if m := numberWord.FindStringSubmatch(part); m != nil {
+		if m := numberPattern.FindStringSubmatch(part); m != nil {
 			numbers = append(numbers, m[1])
 		}
 	}
@@ -50,7 +50,7 @@ func (a Application) isFor(name string, number int) bool {
 	if strings.Contains(a.Name, name) || strings.Contains(a.Spec, name) {
 		return true
 	}
-	if m := marked.FindStringSubmatch(a.Name); m != nil {
+	if m := prefixedNumber.FindStringSubmatch(a.Name); m != nil {
 		return m[1] == strconv.Itoa(number)
 	}
 	numbers := a.numbers()
@@ -61,15 +61,15 @@ func (a Application) isFor(name string, number int) bool {
 func (a Application) isOf(repo string) bool {
 	base := strings.ToLower(path.Base(repo))
 	named := regexp.MustCompile(`^` + regexp.QuoteMeta(base) + `-(v[0-9]+-)?((pr|mr)-?)?[0-9]+($|-)`)
-	return named.MatchString(a.Name) || slices.Contains(labelsOf(a.Spec), base)
+	return named.MatchString(a.Name) || slices.Contains(namesIn(a.Spec), base)
 }
 
-func labelsOf(text string) []string {
-	labels := label.FindAllString(strings.ToLower(text), -1)
-	for i := range labels {
-		labels[i] = strings.TrimSuffix(labels[i], ".git")
+func namesIn(text string) []string {
+	names := namePart.FindAllString(strings.ToLower(text), -1)
+	for i := range names {
+		names[i] = strings.TrimSuffix(names[i], ".git")
 	}
-	return labels
+	return names
 }
 
 // targetRevisions are those of the Application's sources in the repository.
@@ -83,8 +83,8 @@ func (a Application) targetRevisions(repo string) (revisions []string) {
 		return nil
 	}
 	for _, s := range append(spec.Sources, spec.Source) {
-		parts := labelsOf(s.RepoURL)
-		if !slices.ContainsFunc(labelsOf(repo), func(part string) bool { return !slices.Contains(parts, part) }) {
+		parts := namesIn(s.RepoURL)
+		if !slices.ContainsFunc(namesIn(repo), func(part string) bool { return !slices.Contains(parts, part) }) {
 			revisions = append(revisions, cmp.Or(s.TargetRevision, "HEAD"))
 		}
 	}

@@ -9,8 +9,9 @@ import (
 	"github.com/bowline/bowline/generator/internal/record"
 )
 
-// ApplicationSet is what the cluster says of the one that asks. It is zero if the cluster has none
-// of that name. A request does not say which generator it is from, so this tells edits from siblings.
+// ApplicationSet is what the cluster says of the ApplicationSet that asks. It is zero if the cluster has none
+// of that name. A request does not say which generator it is from, so only this tells an edited input from a
+// second generator.
 type ApplicationSet struct {
 	Generation int64
 	// digests are of the inputs that its spec spells out. If it is templated, a matrix makes more.
@@ -33,7 +34,7 @@ func (a ApplicationSet) lacks(digest string) bool {
 	return a.found() && !a.templated && !slices.Contains(a.digests, digest)
 }
 
-// mayLack is lacks, or else that a matrix has not sent the input since the last edit.
+// mayLack reports whether the ApplicationSet lacks an input, or its matrix has not sent it since the last edit.
 func (a ApplicationSet) mayLack(digest string, v record.Variant) bool {
 	return a.lacks(digest) || a.found() && v.Generation != a.Generation && !slices.Contains(a.digests, digest)
 }

@@ -15,7 +15,8 @@ import (
 	"github.com/bowline/bowline/generator/internal/upstream"
 )
 
-// errEditFailed is the one failure that is safe, and worth it, to try again before the claim ends.
+// errEditFailed is an edit that got no answer, or a server's error. Unlike a new comment, an edit cannot be
+// doubled, so it may be tried again before the claim ends.
 var errEditFailed = errors.New("the edit failed")
 
 // section is what the comment says of one ApplicationSet's preview.

@@ -218,7 +218,7 @@ func TestRenamedRepositoryKeepsItsCommentsAndWebhooks(t *testing.T) {
 		equal(t, "the preview's name", sets(answer)[0].Name, name)
 		equal(t, "the repository's", answer.RenamedTo, "acme/shop")
 		equal(t, "comments", len(w.Pulls[1].Comments), 1)
-		concerned, err := w.engine.Concerned(t.Context(), "forge", "acme/shop")
+		concerned, err := w.engine.ApplicationSetsOf(t.Context(), "forge", "acme/shop")
 		check(t, err)
 		equal(t, "ApplicationSets that a webhook refreshes", concerned, []string{"vote"})
 	}

@@ -78,7 +78,7 @@ type Engine struct {
 	lists    flight.Group[[]forge.PullRequest]
 	branches flight.Group[[]string]
 	probes   flight.Group[fact]
-	// changed is when a forge last had news.
+	// changed is when a forge last sent a webhook.
 	changed atomic.Pointer[time.Time]
 	once    sync.Once
 	facts   *lru.Cache[fact]
@@ -100,10 +100,10 @@ type Answer struct {
 	Count      int
 	// Verdicts explain every open pull request, by rising number.
 	Verdicts []Verdict
-	// Changed says that the record is not as it was.
+	// Changed says that this answer changed the record.
 	Changed bool
-	// Unlisted says that the cluster does not show the ApplicationSet, so no comment speaks of it.
-	Unlisted bool
+	// NotInCluster says that the cluster does not show the ApplicationSet, so no comment speaks of it.
+	NotInCluster bool
 	// RenamedTo is the repository's present name, if that is not the input's.
 	RenamedTo string
 
@@ -146,7 +146,7 @@ type Verdict struct {
 	Trouble *Trouble
 }
 
-// Changed tells the engine that a forge has news, so that no later request joins work begun before it.
+// Changed tells the engine of a webhook, so that no later request joins work begun before it.
 func (e *Engine) Changed() { e.changed.Store(new(time.Now())) }
 
 // Answer does the work once for all who ask at the same time. ctx is the service's, not a caller's.
@@ -166,7 +166,7 @@ func (e *Engine) Answer(ctx context.Context, request Request) (*Answer, error) {
 			return outputsAnswer(ctx, session, request.Input)
 		}
 		var answer *Answer
-		overtaken := func(err error) bool { return errors.Is(err, errOvertaken) }
+		overtaken := func(err error) bool { return errors.Is(err, errRecordChanged) }
 		err := retry.Do(ctx, retry.Backoff{Steps: maxPasses}, overtaken, func() error {
 			p, err := e.newPass(operator, session, request)
 			if err == nil {
@@ -178,22 +178,22 @@ func (e *Engine) Answer(ctx context.Context, request Request) (*Answer, error) {
 	})
 }
 
-// Stands reports whether an earlier answer is still the last complete one, of any replica.
-func (e *Engine) Stands(ctx context.Context, request Request, answer *Answer) bool {
+// IsLatest reports whether an earlier answer is still the last complete one, of any replica.
+func (e *Engine) IsLatest(ctx context.Context, request Request, answer *Answer) bool {
 	name := setName(request.ApplicationSet, request.Input.Forge, request.Input.Repo)
 	set, err := record.Load[record.Set](ctx, e.Store, name)
 	variant, recorded := set[request.Input.Digest]
 	return err == nil && recorded && !variant.Replaced() && samePulls(variant.Pulls, answer.pulls)
 }
 
-// share runs work once for all who ask for key while it is running, unless a forge has had news since
+// share runs work once for all who ask for key while it is running, unless a webhook has come since
 // it began. It waits for the work, which ends with its own context.
 func share[T any](e *Engine, group *flight.Group[T], key string, work func() (T, error)) (T, error) {
 	return group.Do(context.Background(), key, *cmp.Or(e.changed.Load(), &time.Time{}), work)
 }
 
-// guard turns a panic, which an SDK may meet in a malformed answer, into an error.
-func guard(err *error) {
+// recoverAsError turns a panic, which an SDK may meet in a malformed answer, into an error.
+func recoverAsError(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("internal error: %v", cause)
 	}

@@ -90,9 +90,9 @@ func (p *pass) history(ctx context.Context, c *candidate) ([]string, error) {
 	return known.list, cannot("list its commits", err)
 }
 
-// lacks remembers what probe finds missing from a build. A tip is asked about at every poll. An
+// rememberMissing keeps what probe finds missing from a build. A tip is asked about at every poll. An
 // older commit is unlikely to be built still, so the time between its probes doubles.
-func (p *pass) lacks(key string, isTip bool, probe func() ([]string, error)) ([]string, error) {
+func (p *pass) rememberMissing(key string, isTip bool, probe func() ([]string, error)) ([]string, error) {
 	known, err := p.remember(fmt.Sprint(key, " ", isTip), func(old fact) (fact, error) {
 		missing, err := probe()
 		learnt := fact{list: missing, since: old.since}

@@ -55,7 +55,7 @@ func (p *pass) filterPaths(ctx context.Context, c *candidate) error {
 	}
 	files, err := p.files(ctx, c)
 	switch {
-	case err != nil && p.blind():
+	case err != nil && p.previewsUnknown():
 		// It may have a preview, so this counts as a list that is cut short.
 		c.note(err)
 	case err != nil:

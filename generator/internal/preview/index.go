@@ -27,9 +27,9 @@ func (p *pass) register(ctx context.Context) error {
 	})
 }
 
-// Concerned names the ApplicationSets that read a repository. Its name may start with */, from a
+// ApplicationSetsOf names the ApplicationSets that read a repository. Its name may start with */, from a
 // forge whose webhooks leave out the organization.
-func (e *Engine) Concerned(ctx context.Context, forge, repo string) ([]string, error) {
+func (e *Engine) ApplicationSetsOf(ctx context.Context, forge, repo string) ([]string, error) {
 	index, err := record.Load[record.Index](ctx, e.Store, record.IndexName)
 	var names []string
 	delivered := func(name string) bool { return name != "" && config.MatchesAnyCase([]string{repo}, name) }

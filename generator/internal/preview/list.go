@@ -36,7 +36,7 @@ func (p *pass) list(ctx context.Context) ([]forge.PullRequest, error) {
 	}
 	// A second list stands in where there is nothing to ask about: for a pull request that was
 	// deleted outright, and for previews that may be running although none is on record.
-	unrecorded := len(p.owned) > 0 || p.blind() && len(open) >= smallestPage
+	unrecorded := len(p.owned) > 0 || p.previewsUnknown() && len(open) >= smallestPage
 	if len(unknown) > 0 || unrecorded {
 		if err := read(); err != nil {
 			return nil, err

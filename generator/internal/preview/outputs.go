@@ -103,7 +103,7 @@ func (p *pass) readOutputs(ctx context.Context, c *candidate) error {
 			return fmt.Errorf("its preview runs, but %s; apply it, or take the source out of outputs", lack)
 		default:
 			// The source was added after the preview started. No new commit is deployed without it.
-			c.stay()
+			c.keepCommit()
 			found, c.reason = maps.Clone(last), lack+", so its outputs are empty"
 			c.after.BlankSources = append(c.after.BlankSources, source.Name)
 		}

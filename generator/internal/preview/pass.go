@@ -44,7 +44,8 @@ type pass struct {
 	renamedTo string
 }
 
-// A candidate is an open pull request on its way to a verdict.
+// A candidate is an open pull request that a pass decides on. before is what the record held of it, and after
+// what the pass will store.
 type candidate struct {
 	forge.PullRequest
 	before, after record.Pull
@@ -53,7 +54,7 @@ type candidate struct {
 	trouble       *Trouble
 	// adopted says that before was read from an Application, and so has only a commit and a port.
 	adopted bool
-	// unfiltered says that its trouble hides whether the filters admit it.
+	// unfiltered says that a call failed before the filters could admit it or leave it out.
 	unfiltered bool
 	// missingImage is its tip's image, if the registry lacks that.
 	missingImage string
@@ -101,7 +102,7 @@ func (e *Engine) newPass(operator *config.Operator, session Outputs, request Req
 }
 
 func (p *pass) run(ctx context.Context) (*Answer, error) {
-	if err := p.recall(ctx); err != nil {
+	if err := p.loadRecord(ctx); err != nil {
 		return nil, err
 	}
 	pulls, err := p.list(ctx)
@@ -123,7 +124,7 @@ func (p *pass) run(ctx context.Context) (*Answer, error) {
 		}
 	}
 	err = each(candidates, func(c *candidate) error {
-		if err := p.judge(ctx, c); err != nil {
+		if err := p.decide(ctx, c); err != nil {
 			return p.errorFor(c, err)
 		}
 		return ctx.Err()
@@ -150,14 +151,15 @@ func (p *pass) run(ctx context.Context) (*Answer, error) {
 	}
 	// The record goes first: a preview that Argo CD has and the record lacks would not be held.
 	own := p.variant(candidates)
-	answer.pulls, answer.Unlisted, answer.RenamedTo = own.Pulls, p.unlisted(), p.renamedTo
+	answer.pulls, answer.NotInCluster, answer.RenamedTo = own.Pulls, p.notInCluster(), p.renamedTo
 	if answer.Changed, err = p.save(ctx, own); err != nil {
 		return nil, err
 	}
 	return answer, nil
 }
 
-// each stops starting work after a failure. It cancels none, since other passes may be sharing it.
+// each runs work on several items at once, and starts no more after a failure. It cancels none, since other
+// passes may be sharing their calls.
 func each[T any](items []T, work func(T) error) error {
 	var group errgroup.Group
 	var failed atomic.Bool
@@ -169,18 +171,18 @@ func each[T any](items []T, work func(T) error) error {
 		}
 		group.Go(func() (err error) {
 			defer func() { failed.CompareAndSwap(false, err != nil) }()
-			defer guard(&err)
+			defer recoverAsError(&err)
 			return work(item)
 		})
 	}
 	return group.Wait()
 }
 
-// judge gives a pull request its state. It fails only if the pull request may have a preview that cannot be kept.
-func (p *pass) judge(ctx context.Context, c *candidate) error {
+// decide gives a pull request its state. It fails only if the pull request may have a preview that cannot be kept.
+func (p *pass) decide(ctx context.Context, c *candidate) error {
 	// No forge allows an empty title, so that too is a field which was left out.
 	if c.Incomplete || c.Title == "" && !p.in.TitleMatch.Matches("") {
-		if err := p.holdUndescribed(ctx, c); err != nil {
+		if err := p.holdIncomplete(ctx, c); err != nil {
 			return err
 		}
 	} else {
@@ -205,7 +207,7 @@ func (p *pass) judge(ctx context.Context, c *candidate) error {
 
 // admit runs the steps that ask the forge and the registry, until one leaves the pull request without a preview.
 func (p *pass) admit(ctx context.Context, c *candidate) (err error) {
-	defer guard(&err)
+	defer recoverAsError(&err)
 	for _, step := range []func(context.Context, *candidate) error{p.filterPaths, p.approveFork, p.chooseCommit} {
 		if err := step(ctx, c); err != nil || c.state != "" {
 			return err

@@ -55,7 +55,7 @@ type previewKey struct {
 	number   int
 }
 
-// previews returns those that run in set, and so hold their ports.
+// previews returns the previews that run in set, and so hold their ports.
 func (p *pass) previews(set record.Set) map[previewKey]bool {
 	running := map[previewKey]bool{}
 	for digest, v := range set {

@@ -24,8 +24,8 @@ type previous struct {
 	portsFrom string
 }
 
-// recall reads what is known before the forge is asked.
-func (p *pass) recall(ctx context.Context) (err error) {
+// loadRecord reads what is known before the forge is asked.
+func (p *pass) loadRecord(ctx context.Context) (err error) {
 	if p.Cluster != nil {
 		if p.spec, err = p.Cluster.ApplicationSet(ctx, p.applicationSet); err != nil {
 			return err
@@ -47,8 +47,8 @@ func (p *pass) recall(ctx context.Context) (err error) {
 	return err
 }
 
-// unlisted is true of a dry run of a new ApplicationSet, and of one in a namespace that is not watched.
-func (p *pass) unlisted() bool { return p.Cluster != nil && !p.spec.found() }
+// notInCluster is true of a dry run of a new ApplicationSet, and of one in a namespace that is not watched.
+func (p *pass) notInCluster() bool { return p.Cluster != nil && !p.spec.found() }
 
 // findPrevious finds the record to go on from. An input that is new is either an edit, which must keep the
 // previews that run, or a second generator of the same ApplicationSet, which must not start with

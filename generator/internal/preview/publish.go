@@ -34,7 +34,7 @@ func (e *Engine) Publish(ctx context.Context, forgeName, repoName string) (more 
 	if err != nil {
 		return true, err
 	}
-	drafts, err := e.drafts(ctx, forgeName, repoName, comments)
+	notices, err := e.notices(ctx, forgeName, repoName, comments)
 	if err != nil {
 		return true, err
 	}
@@ -44,11 +44,11 @@ func (e *Engine) Publish(ctx context.Context, forgeName, repoName string) (more 
 	}
 	writes := 0
 	var failure error
-	for _, number := range slices.Backward(slices.Sorted(maps.Keys(drafts))) {
-		d, published := drafts[number], comments[number]
-		due := d.changes(published, e.Now())
+	for _, number := range slices.Backward(slices.Sorted(maps.Keys(notices))) {
+		n, published := notices[number], comments[number]
+		due := n.changes(published, e.Now())
 		switch cost := due.writes(repo.Driver); {
-		case cost == 0 && !d.last:
+		case cost == 0 && !n.last:
 			continue
 		case writes+max(cost, 1) > maxWrites || ctx.Err() != nil || e.Now().Before(published.Claimed):
 			more = true
@@ -56,7 +56,7 @@ func (e *Engine) Publish(ctx context.Context, forgeName, repoName string) (more 
 		default:
 			writes += max(cost, 1)
 		}
-		err := (&publisher{e, repo, name, number, d}).run(ctx)
+		err := (&publisher{e, repo, name, number, n}).run(ctx)
 		more = more || err != nil || len(due.statuses) == maxStatuses
 		if err != nil && !errors.Is(err, errClaimed) {
 			failure = cmp.Or(failure, fmt.Errorf("cannot write on pull request %d of %s: %w", number, repoName, err))
@@ -71,10 +71,10 @@ type changes struct {
 	statuses []forge.Status
 }
 
-func (d draft) changes(published record.Comment, now time.Time) changes {
-	due := changes{comment: d.text != "" && published.Digest != input.Digest(d.text)}
-	if d.last || !now.Before(published.RetryStatuses) {
-		due.statuses = statusChanges(d.statuses, published.Statuses)
+func (n notice) changes(published record.Comment, now time.Time) changes {
+	due := changes{comment: n.text != "" && published.Digest != input.Digest(n.text)}
+	if n.last || !now.Before(published.RetryStatuses) {
+		due.statuses = statusChanges(n.statuses, published.Statuses)
 	}
 	return due
 }
@@ -99,11 +99,11 @@ type publisher struct {
 	repo     forges.Repository
 	document string
 	number   int
-	draft
+	notice
 }
 
 func (w *publisher) run(ctx context.Context) (err error) {
-	defer guard(&err)
+	defer recoverAsError(&err)
 	// A shutdown waits for the writes, or the claim would hold up the other replicas.
 	ctx, cancel := context.WithTimeout(upstream.WithoutCache(context.WithoutCancel(ctx)), writeTimeout)
 	defer cancel()

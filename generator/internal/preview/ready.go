@@ -70,7 +70,7 @@ func (p *pass) tip(ctx context.Context, c *candidate) (record.Commit, error) {
 }
 
 func (p *pass) advance(ctx context.Context, c *candidate, tip record.Commit) error {
-	missing, err := p.unbuilt(ctx, c, tip, true)
+	missing, err := p.missingFor(ctx, c, tip, true)
 	if err != nil {
 		return err
 	}
@@ -78,14 +78,14 @@ func (p *pass) advance(ctx context.Context, c *candidate, tip record.Commit) err
 		c.after.Deployed = tip
 		return nil
 	}
-	// A forge merges again whenever the target moves, and CI does not build that: it is no news.
+	// A forge merges again whenever the target moves, and CI does not build that, so it is no reason to wait.
 	if tip.SHA != c.before.Deployed.SHA {
 		c.reason = strings.Join(missing, ", and ")
 	}
 	earlier := slices.DeleteFunc(slices.Clone(c.before.Pending), func(old record.Commit) bool { return old == tip })
 	c.after.Pending = append([]record.Commit{tip}, earlier[:min(len(earlier), maxPending-1)]...)
 	for i, commit := range c.after.Pending[1:] {
-		if missing, err := p.unbuilt(ctx, c, commit, false); err != nil {
+		if missing, err := p.missingFor(ctx, c, commit, false); err != nil {
 			return err
 		} else if len(missing) == 0 {
 			c.after.Deployed, c.after.Pending = commit, c.after.Pending[:i+1]
@@ -101,7 +101,7 @@ func (p *pass) advance(ctx context.Context, c *candidate, tip record.Commit) err
 		return err
 	}
 	for _, sha := range history[1:min(len(history), maxAncestors+1)] {
-		if missing, err := p.unbuilt(ctx, c, record.Commit{SHA: sha}, false); err != nil {
+		if missing, err := p.missingFor(ctx, c, record.Commit{SHA: sha}, false); err != nil {
 			return err
 		} else if len(missing) == 0 {
 			c.after.Deployed, c.after.Pending = record.Commit{SHA: sha}, c.after.Pending[:1]
@@ -111,8 +111,8 @@ func (p *pass) advance(ctx context.Context, c *candidate, tip record.Commit) err
 	return nil
 }
 
-// unbuilt says what a commit still lacks. Only for a tip does it go on after the first thing.
-func (p *pass) unbuilt(ctx context.Context, c *candidate, commit record.Commit, isTip bool) ([]string, error) {
+// missingFor says what a commit still lacks. Only for a tip does it go on after the first thing.
+func (p *pass) missingFor(ctx context.Context, c *candidate, commit record.Commit, isTip bool) ([]string, error) {
 	missing, err := p.lacksImage(ctx, c, commit, isTip)
 	if err != nil || len(missing) > 0 && !isTip {
 		return missing, err
@@ -133,7 +133,7 @@ func (p *pass) lacksImage(ctx context.Context, c *candidate, commit record.Commi
 	default:
 		return []string{"its " + field + " is empty, and ready.image needs it"}, nil
 	}
-	missing, err := p.lacks("image "+image, isTip, func() ([]string, error) {
+	missing, err := p.rememberMissing("image "+image, isTip, func() ([]string, error) {
 		switch found, err := p.images.Exists(ctx, image); {
 		case errors.Is(err, ErrImageHeld):
 			return []string{"the registry's policy holds back the image " + code(image) +
@@ -158,7 +158,7 @@ func (p *pass) lacksChecks(ctx context.Context, number int, sha string, isTip bo
 	}
 	// Two pull requests with one tip can differ, where checks run on a merge of it.
 	key := fmt.Sprintf("checks %s %d %s %q", p.repo.Key, number, sha, wanted)
-	return p.lacks(key, isTip, func() (missing []string, err error) {
+	return p.rememberMissing(key, isTip, func() (missing []string, err error) {
 		results, err := p.repo.Checks(ctx, number, sha, wanted)
 		if err != nil {
 			return nil, cannot("read the checks of "+short(sha, 7), err)

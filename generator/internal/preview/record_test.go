@@ -239,7 +239,7 @@ func TestDryRunLeavesNoTrace(t *testing.T) {
 	w.set = "new"
 	answer := w.expect(keys, "1a")
 	equal(t, "the port that the dry run left free", ports(answer), []string{"30002"})
-	equal(t, "unlisted", answer.Unlisted, true)
+	equal(t, "notInCluster", answer.NotInCluster, true)
 	w.publish()
 	equal(t, "comments", len(w.Pulls[2].Comments), 0)
 }

@@ -17,14 +17,14 @@ const (
 	seenStep = time.Hour
 )
 
-var errOvertaken = errors.New("other replicas kept changing this ApplicationSet's record")
+var errRecordChanged = errors.New("other replicas kept changing this ApplicationSet's record")
 
 // variant is this pass's outcome, as the record keeps it.
 func (p *pass) variant(candidates []*candidate) record.Variant {
 	v := record.Variant{
 		Identity: p.previous.identity, KeyDigests: p.previous.keyDigests, Image: p.in.Ready.Image.Prefix(),
 		Generation: p.spec.Generation, Seen: p.now, Outputs: p.sharedOutputs(candidates),
-		Comment: p.in.Comment && !p.unlisted(), Status: p.in.Status && !p.unlisted(),
+		Comment: p.in.Comment && !p.notInCluster(), Status: p.in.Status && !p.notInCluster(),
 	}
 	if seen := p.set[p.in.Digest].Seen; p.now.Sub(seen) < seenStep {
 		v.Seen = seen
@@ -80,7 +80,7 @@ func (p *pass) save(ctx context.Context, own record.Variant) (changed bool, err 
 	err = record.Update(ctx, p.store, p.name, func(set *record.Set) error {
 		current := (*set)[p.in.Digest].Pulls
 		if changed = !samePulls(current, own.Pulls); changed && !samePulls(current, p.set[p.in.Digest].Pulls) {
-			return errOvertaken
+			return errRecordChanged
 		}
 		*set = p.apply(*set, own)
 		return nil

@@ -74,18 +74,20 @@ func (c *candidate) note(err error) {
 // hold leaves a pull request in trouble as it was: a preview stays at its commit, and none starts.
 func (c *candidate) hold(err error) {
 	c.note(err)
-	c.stay()
+	c.keepCommit()
 	if c.after.Companion = c.before.Companion; !c.before.Running() {
 		c.wait(c.reason)
 	}
 }
 
-// stay undoes a move to a newer commit.
-func (c *candidate) stay() { c.after.Deployed, c.after.Pending = c.before.Deployed, c.before.Pending }
+// keepCommit undoes a move to a newer commit.
+func (c *candidate) keepCommit() {
+	c.after.Deployed, c.after.Pending = c.before.Deployed, c.before.Pending
+}
 
-// holdUndescribed holds a pull request that the forge cannot describe. Its preview keeps the parameters
+// holdIncomplete holds a pull request that the forge cannot describe. Its preview keeps the parameters
 // on record, since a template may name the Application by any of them.
-func (p *pass) holdUndescribed(ctx context.Context, c *candidate) error {
+func (p *pass) holdIncomplete(ctx context.Context, c *candidate) error {
 	// Nothing shows that it is not a fork.
 	c.IsFork, c.after.Fork, c.unfiltered = true, c.before.Fork, true
 	if err := p.adopt(ctx, c); err != nil {
@@ -117,8 +119,8 @@ func (c *candidate) listing() record.Listing {
 	return listing
 }
 
-// blind reports whether previews may be running that neither the record nor the cluster shows.
-func (p *pass) blind() bool { return !p.previous.found && !p.spec.found() }
+// previewsUnknown reports whether previews may be running that neither the record nor the cluster shows.
+func (p *pass) previewsUnknown() bool { return !p.previous.found && !p.spec.found() }
 
 // checkFirstAnswer refuses an answer for which nothing is on record, if trouble may have shortened it.
 // For a new ApplicationSet that deletes nothing, and shows the cause where its author is looking.
@@ -140,14 +142,14 @@ func (p *pass) checkFirstAnswer(ctx context.Context, candidates []*candidate) er
 		}
 	}
 	for _, c := range troubled {
-		everyone := len(troubled) == admitted && (running == 0 || p.blind())
+		everyone := len(troubled) == admitted && (running == 0 || p.previewsUnknown())
 		// A refusal may never end, and one pull request must not hold up a new ApplicationSet for good.
-		bearable := c.trouble.Lasting && running > 0 || c.state == Running && len(troubled) == 1
-		if everyone || p.blind() && !bearable {
+		tolerated := c.trouble.Lasting && running > 0 || c.state == Running && len(troubled) == 1
+		if everyone || p.previewsUnknown() && !tolerated {
 			return p.errorFor(c, c.trouble)
 		}
 	}
-	if p.blind() && running == 0 && !p.DryRun {
+	if p.previewsUnknown() && running == 0 && !p.DryRun {
 		return p.checkImageRepository(ctx, candidates)
 	}
 	return nil

@@ -1,4 +1,5 @@
 // Package record is what the generator remembers between calls, and shares between its replicas.
+// It touches nothing but the Store that it is given, and holds no sensitive output.
 package record
 
 import (

@@ -11,7 +11,7 @@ import (
 	"github.com/bowline/bowline/internal/support/retry"
 )
 
-// These are in units of Options.Pace, which is a second outside tests.
+// The gaps and firstRetry are counted in Options.TimeUnit.
 const (
 	refreshGap = 1
 	firstRetry = 5
@@ -55,7 +55,7 @@ func (s *Server) logAnswer(request preview.Request, answer *preview.Answer) {
 	if answer.Changed {
 		log.Info("previews changed", "running", answer.Count)
 	}
-	if answer.Unlisted {
+	if answer.NotInCluster {
 		log.Warn("the cluster has no such ApplicationSet, so it gets no comments, statuses or refreshes; " +
 			"unless this is a dry run, check --application-namespaces")
 	}
@@ -71,8 +71,8 @@ func hasPassingTrouble(answer *preview.Answer) bool {
 // tryAgain spares an ApplicationSet most of Argo CD's fixed wait after an error, and a pull request in
 // trouble the wait for the next poll.
 func (s *Server) tryAgain(ctx context.Context, request preview.Request, failed bool) {
-	backoff := retry.Backoff{Steps: retries, Duration: 2 * s.Pace * firstRetry, Factor: 2}
-	if !sleep(ctx, s.Pace*firstRetry) {
+	backoff := retry.Backoff{Steps: retries, Duration: 2 * s.TimeUnit * firstRetry, Factor: 2}
+	if !sleep(ctx, s.TimeUnit*firstRetry) {
 		return
 	}
 	err := retry.Do(ctx, backoff, retry.Always, func() error {
@@ -96,7 +96,7 @@ func (s *Server) refresh(applicationSet string) {
 		if err := s.Refresh(ctx, applicationSet); err != nil && ctx.Err() == nil {
 			s.Log.Error("cannot refresh", "applicationSet", applicationSet, "error", err)
 		}
-		sleep(ctx, s.Pace*refreshGap)
+		sleep(ctx, s.TimeUnit*refreshGap)
 	})
 }
 
@@ -108,25 +108,25 @@ func (s *Server) publish(forge, repo string) {
 				s.Metrics.commentErrors.Inc()
 				s.Log.Error("cannot update the comments and statuses", "repo", repo, "error", err)
 			}
-			if !more || !sleep(ctx, s.Pace*commentGap) || err != nil {
+			if !more || !sleep(ctx, s.TimeUnit*commentGap) || err != nil {
 				return
 			}
 		}
 	})
 }
 
-// follow keeps comments and statuses up with a rollout, of which Argo CD does not tell a generator.
+// follow updates comments and statuses for ten minutes, since Argo CD does not tell a generator how a sync goes.
 func (s *Server) follow(forge, repo string) {
 	name := "follow " + forge + " " + strings.ToLower(repo)
 	s.jobs.start(name, func(ctx context.Context) {
-		for gap := s.Pace; gap <= s.Pace*lastFollowGap && !s.jobs.awaited(name) && sleep(ctx, gap); gap += s.Pace {
+		for gap := s.TimeUnit; gap <= s.TimeUnit*lastFollowGap && !s.jobs.awaited(name) && sleep(ctx, gap); gap += s.TimeUnit {
 			s.publish(forge, repo)
 		}
 	})
 }
 
 func (s *Server) sweep(ctx context.Context) {
-	for sleep(ctx, s.Pace*sweepGap) {
+	for sleep(ctx, s.TimeUnit*sweepGap) {
 		s.late.evict(s.Engine.Now())
 		removed, err := s.Engine.Sweep(ctx)
 		if err != nil && ctx.Err() == nil {

@@ -1,4 +1,5 @@
 // Package server is the generator's HTTP side, and the work that it does between requests.
+// It reaches forges and the cluster only through the engine and Options.Refresh.
 package server
 
 import (
@@ -35,10 +36,10 @@ type Options struct {
 	Refresh func(ctx context.Context, applicationSet string) error
 	Metrics *Metrics
 	Log     *slog.Logger
-	// Patience is how long a request waits for its answer.
-	Patience time.Duration
-	// Pace is the unit of every wait between requests.
-	Pace time.Duration
+	// AnswerTimeout is how long a request waits for its answer.
+	AnswerTimeout time.Duration
+	// TimeUnit is the unit of every wait in background work. It is a second outside tests.
+	TimeUnit time.Duration
 }
 
 // Server answers Argo CD and the forges.
@@ -68,7 +69,7 @@ func (s *Server) getParameters(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		s.Metrics.requests.WithLabelValues("refused").Inc()
 		s.Log.Warn("refused a request", "applicationSet", request.ApplicationSet, "error", err)
-		say(w, status, err.Error())
+		writeMessage(w, status, err.Error())
 		return
 	}
 	answer, status, err := s.answer(r.Context(), request)
@@ -76,7 +77,7 @@ func (s *Server) getParameters(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		s.Metrics.requests.WithLabelValues("error").Inc()
 		s.Log.Error("cannot answer", "applicationSet", request.ApplicationSet, "error", err)
-		say(w, status, err.Error())
+		writeMessage(w, status, err.Error())
 		return
 	}
 	s.Metrics.requests.WithLabelValues("ok").Inc()
@@ -153,19 +154,19 @@ func (s *Server) answer(ctx context.Context, request preview.Request) (*preview.
 		return result.answer, http.StatusBadGateway, result.err
 	case <-ctx.Done():
 		return nil, http.StatusServiceUnavailable, ctx.Err()
-	case <-time.After(s.Patience):
+	case <-time.After(s.AnswerTimeout):
 	}
-	if last := s.late.get(request.Key()); last != nil && s.Engine.Stands(ctx, request, last) {
+	if last := s.late.get(request.Key()); last != nil && s.Engine.IsLatest(ctx, request, last) {
 		sent = last
 		return last, 0, nil
 	}
 	return nil, http.StatusServiceUnavailable, fmt.Errorf(
-		"the answer is not complete after %s; the work goes on, and a later call will have it", s.Patience,
+		"the answer is not complete after %s; the work goes on, and a later call will have it", s.AnswerTimeout,
 	)
 }
 
-// say answers with the JSON whose message Argo CD shows.
-func say(w http.ResponseWriter, status int, message string) {
+// writeMessage answers with the JSON whose message Argo CD shows.
+func writeMessage(w http.ResponseWriter, status int, message string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(map[string]string{"message": redact.Clip(message, maxMessage)})

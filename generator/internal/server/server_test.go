@@ -53,7 +53,7 @@ func start(t *testing.T) *fixture {
 		},
 		Token:   func() (string, error) { return "right", nil },
 		Refresh: func(_ context.Context, name string) error { f.refreshed <- name; return nil },
-		Metrics: metrics, Log: slog.New(slog.DiscardHandler), Patience: time.Minute, Pace: 20 * time.Millisecond,
+		Metrics: metrics, Log: slog.New(slog.DiscardHandler), AnswerTimeout: time.Minute, TimeUnit: 20 * time.Millisecond,
 	})
 	t.Cleanup(f.Close)
 	return f
@@ -157,7 +157,7 @@ func TestSimultaneousCallsMakeOneListing(t *testing.T) {
 
 func TestSlowForgeIsAnErrorAndThenTheLastCompleteList(t *testing.T) {
 	f := start(t)
-	f.Patience = 10 * time.Millisecond
+	f.AnswerTimeout = 10 * time.Millisecond
 	turn := make(chan struct{})
 	f.before(func(_ http.ResponseWriter, r *http.Request) bool {
 		select {

@@ -17,7 +17,7 @@ const maxDelivery = 2 << 20
 func (s *Server) webhook(w http.ResponseWriter, r *http.Request) {
 	status, message := s.deliver(w, r)
 	s.Metrics.webhooks.WithLabelValues(fmt.Sprint(status)).Inc()
-	say(w, status, message)
+	writeMessage(w, status, message)
 }
 
 func (s *Server) deliver(w http.ResponseWriter, r *http.Request) (status int, message string) {
@@ -47,7 +47,7 @@ func (s *Server) deliver(w http.ResponseWriter, r *http.Request) (status int, me
 		return http.StatusNotImplemented,
 			"the generator has no cluster in which to refresh ApplicationSets; give it --kubeconfig"
 	}
-	applicationSets, err := s.Engine.Concerned(r.Context(), name, repo)
+	applicationSets, err := s.Engine.ApplicationSetsOf(r.Context(), name, repo)
 	if err != nil {
 		s.Log.Error("cannot handle a webhook", "forge", name, "error", err)
 		return http.StatusInternalServerError, "the generator cannot read its record; see its log"

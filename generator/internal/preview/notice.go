@@ -10,9 +10,9 @@ import (
 	"github.com/bowline/bowline/generator/internal/record"
 )
 
-// A draft is what a pull request should show. It is made from the record and the cluster alone, so
-// every replica agrees on it.
-type draft struct {
+// A notice is the comment and the statuses that a pull request should show. It is made from the record and
+// the cluster alone, so every replica agrees on it.
+type notice struct {
 	// text is the one comment of all ApplicationSets, or empty to leave the comment alone.
 	text     string
 	statuses []forge.Status
@@ -20,8 +20,8 @@ type draft struct {
 	last bool
 }
 
-// A drafter gathers the drafts of one repository.
-type drafter struct {
+// A noticeBuilder gathers the notices of one repository.
+type noticeBuilder struct {
 	comments  record.Comments
 	inCluster bool
 
@@ -30,7 +30,7 @@ type drafter struct {
 	statuses map[int][]forge.Status
 }
 
-func (e *Engine) drafts(ctx context.Context, forgeName, repo string, comments record.Comments) (map[int]draft, error) {
+func (e *Engine) notices(ctx context.Context, forgeName, repo string, comments record.Comments) (map[int]notice, error) {
 	index, err := record.Load[record.Index](ctx, e.Store, record.IndexName)
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func (e *Engine) drafts(ctx context.Context, forgeName, repo string, comments re
 			return nil, err
 		}
 	}
-	d := drafter{comments, e.Cluster != nil, map[int]bool{}, map[int][]string{}, map[int][]forge.Status{}}
+	b := noticeBuilder{comments, e.Cluster != nil, map[int]bool{}, map[int][]string{}, map[int][]forge.Status{}}
 	for _, name := range slices.Sorted(maps.Keys(index)) {
 		entry := index[name]
 		if entry.Forge != forgeName || !strings.EqualFold(entry.Repo, repo) {
@@ -51,12 +51,12 @@ func (e *Engine) drafts(ctx context.Context, forgeName, repo string, comments re
 		if err != nil {
 			return nil, err
 		}
-		d.addSet(entry.ApplicationSet, set, indexApplications(applications, entry))
+		b.addSet(entry.ApplicationSet, set, indexApplications(applications, entry))
 	}
-	return d.finish(), nil
+	return b.finish(), nil
 }
 
-func (d *drafter) addSet(applicationSet string, set record.Set, owned applicationIndex) {
+func (b *noticeBuilder) addSet(applicationSet string, set record.Set, owned applicationIndex) {
 	// The inputs of one ApplicationSet that deploy different things each have a status of their own.
 	identities := map[string]bool{}
 	for _, variant := range set {
@@ -73,40 +73,40 @@ func (d *drafter) addSet(applicationSet string, set record.Set, owned applicatio
 			name += "-" + short(variant.Identity, 6)
 		}
 		for number, pull := range variant.Pulls {
-			if d.open[number] = true; !variant.Comment && !variant.Status {
+			if b.open[number] = true; !variant.Comment && !variant.Status {
 				continue
 			}
 			applications := owned.of(number, pull)
-			if variant.Comment && (!pull.LeftOut || d.commented(number) && pull.Reason != "") {
-				d.sections[number] = append(d.sections[number], section(applicationSet, pull, applications))
+			if variant.Comment && (!pull.LeftOut || b.commented(number) && pull.Reason != "") {
+				b.sections[number] = append(b.sections[number], section(applicationSet, pull, applications))
 			}
 			named := func(s forge.Status) bool { return s.Name == name }
-			if variant.Status && pull.Running() && !slices.ContainsFunc(d.statuses[number], named) {
-				d.statuses[number] = append(d.statuses[number], statusFor(name, pull, applications, d.inCluster))
+			if variant.Status && pull.Running() && !slices.ContainsFunc(b.statuses[number], named) {
+				b.statuses[number] = append(b.statuses[number], statusFor(name, pull, applications, b.inCluster))
 			}
 		}
 	}
 }
 
-func (d *drafter) commented(number int) bool {
-	comment, exists := d.comments[number]
+func (b *noticeBuilder) commented(number int) bool {
+	comment, exists := b.comments[number]
 	return exists && !comment.StatusOnly
 }
 
-func (d *drafter) finish() map[int]draft {
-	drafts := make(map[int]draft, len(d.open))
-	for number := range d.open {
-		sections := slices.Compact(slices.Sorted(slices.Values(d.sections[number])))
-		drafts[number] = draft{text: strings.Join(sections, "\n\n"), statuses: d.statuses[number]}
+func (b *noticeBuilder) finish() map[int]notice {
+	notices := make(map[int]notice, len(b.open))
+	for number := range b.open {
+		sections := slices.Compact(slices.Sorted(slices.Values(b.sections[number])))
+		notices[number] = notice{text: strings.Join(sections, "\n\n"), statuses: b.statuses[number]}
 	}
-	for number := range d.comments {
+	for number := range b.comments {
 		switch {
-		case d.open[number]:
-		case d.commented(number):
-			drafts[number] = draft{text: "**Preview removed.**", last: true}
+		case b.open[number]:
+		case b.commented(number):
+			notices[number] = notice{text: "**Preview removed.**", last: true}
 		default:
-			drafts[number] = draft{last: true}
+			notices[number] = notice{last: true}
 		}
 	}
-	return drafts
+	return notices
 }
