@@ -170,11 +170,14 @@ func TestContractEveryFaultIsAnError(t *testing.T) {
 		f.Open(1)
 		ctx := t.Context()
 		calls := map[string]func() error{
-			"Open":     func() error { _, err := repo.Open(ctx); return err },
-			"Get":      func() error { _, err := repo.Get(ctx, 1); return err },
-			"Files":    func() error { _, err := repo.Files(ctx, 1); return err },
-			"Commits":  func() error { _, err := repo.Commits(ctx, 1); return err },
-			"Checks":   func() error { _, err := repo.Checks(ctx, 1, forgetest.SHA("1a"), []string{"build"}); return err },
+			"Open":    func() error { _, err := repo.Open(ctx); return err },
+			"Get":     func() error { _, err := repo.Get(ctx, 1); return err },
+			"Files":   func() error { _, err := repo.Files(ctx, 1); return err },
+			"Commits": func() error { _, err := repo.Commits(ctx, 1); return err },
+			"Checks": func() error {
+				_, err := repo.Checks(ctx, 1, forgetest.SHA("1a"), []string{"build"})
+				return err
+			},
 			"Branches": func() error { _, err := repo.Branches(ctx); return err },
 			"Comments": func() error { _, err := repo.Comments(ctx, 1); return err },
 		}

@@ -159,10 +159,13 @@ func TestRateLimitIsObeyed(t *testing.T) {
 		headers []string
 		body    string
 	}{
-		"seconds":        {http.StatusTooManyRequests, []string{"Retry-After", "60"}, "{}"},
-		"date":           {http.StatusServiceUnavailable, []string{"Retry-After", start.Add(time.Minute).Format(http.TimeFormat)}, "{}"},
-		"GitHub":         {http.StatusForbidden, []string{"X-RateLimit-Remaining", "0", "X-RateLimit-Reset", reset}, "{}"},
-		"GitLab":         {http.StatusTooManyRequests, []string{"RateLimit-Remaining", "0", "RateLimit-Reset", reset}, "{}"},
+		"seconds": {http.StatusTooManyRequests, []string{"Retry-After", "60"}, "{}"},
+		"date": {http.StatusServiceUnavailable,
+			[]string{"Retry-After", start.Add(time.Minute).Format(http.TimeFormat)}, "{}"},
+		"GitHub": {http.StatusForbidden, []string{"X-RateLimit-Remaining", "0", "X-RateLimit-Reset", reset},
+			"{}"},
+		"GitLab": {http.StatusTooManyRequests, []string{"RateLimit-Remaining", "0", "RateLimit-Reset", reset},
+			"{}"},
 		"last request":   {http.StatusOK, []string{"X-RateLimit-Remaining", "0", "X-RateLimit-Reset", reset}, "[]"},
 		"no header":      {http.StatusTooManyRequests, nil, "{}"},
 		"secondary only": {http.StatusForbidden, nil, `{"message": "You have exceeded a secondary rate limit"}`},

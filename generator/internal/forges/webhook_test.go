@@ -46,7 +46,8 @@ var deliveries = []struct{ forge, event, body, repo string }{
 	{"bitbucket-server", "diagnostics:ping", `{}`, ""},
 	{
 		"azuredevops", "",
-		`{"eventType": "git.pullrequest.updated", "resource": {"repository": {"name": "vote", "project": {"name": "Web"}}}}`,
+		`{"eventType": "git.pullrequest.updated", ` +
+			`"resource": {"repository": {"name": "vote", "project": {"name": "Web"}}}}`,
 		"*/Web/vote",
 	},
 	{
@@ -94,7 +95,8 @@ func FuzzWebhook(f *testing.F) {
 	f.Add("pr:opened", []byte(`payload=%7B%7D`))
 	f.Fuzz(func(t *testing.T, event string, body []byte) {
 		for name, driver := range forges.Drivers {
-			for _, header := range []http.Header{{}, headers(name, event, body, ""), headers(name, event, body, "guess")} {
+			for _, header := range []http.Header{{}, headers(name, event, body, ""),
+				headers(name, event, body, "guess")} {
 				if repo, err := driver.Webhook(header, body, "secret"); repo != "" ||
 					!errors.Is(err, forge.ErrSignature) {
 					t.Errorf("%s took a delivery without the secret: %q, %v", name, repo, err)

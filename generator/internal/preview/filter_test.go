@@ -25,8 +25,10 @@ func TestFilters(t *testing.T) {
 		"titleMatch: Change":                  {func(p *ft.Pull) { p.Title = "WIP" }, "titleMatch"},
 		"drafts: false":                       {func(p *ft.Pull) { p.Draft = true }, "it is a draft"},
 		"":                                    {fork, "it comes from a fork"},
-		"paths: [vote/**]":                    {func(p *ft.Pull) { p.Files = [][2]string{{"result/a"}} }, "nothing in paths"},
-		"idleAfter: 7d":                       {func(p *ft.Pull) { p.Updated = p.Updated.Add(-8 * day) }, "idle since 2026-02-22"},
+		"paths: [vote/**]": {func(p *ft.Pull) { p.Files = [][2]string{{"result/a"}} },
+			"nothing in paths"},
+		"idleAfter: 7d": {func(p *ft.Pull) { p.Updated = p.Updated.Add(-8 * day) },
+			"idle since 2026-02-22"},
 	} {
 		w := newWorld(t, "github")
 		w.Open(1, ft.Label("preview"))
@@ -165,24 +167,30 @@ func TestParameters(t *testing.T) {
 	w.images["r.example.com/vote:"+digits] = true
 	got := string(
 		w.ask(
-			gated + "ports: 30001-30002, url: 'https://{branch_slug}.example.com:{port}', companion: {repo: acme/deploy}",
+			gated + "ports: 30001-30002, url: 'https://{branch_slug}.example.com:{port}', " +
+				"companion: {repo: acme/deploy}",
 		).Parameters,
 	)
 	equal(
 		t,
 		"parameters",
 		got,
-		`[{"number":"1000000","title":"a: {{ .b }} \u003ctf:c.d\u003e","branch":"feat/A_b+1.2","branch_slug":"feat-a-b-1-2",`+
-			`"target_branch":"main","target_branch_slug":"main","head_sha":"`+digits+`","head_short_sha":"1234e567","head_short_sha_7":"1234e56",`+
-			`"author":"dev","labels":["preview"],"name":"vote-pr-1000000-frsdty","pr_url":"https://forge.example.com/pull/1000000","latest_sha":"`+digits+`","merge_sha":"",`+
-			`"url":"https://feat-a-b-1-2.example.com:30001","port":"30001","image":"r.example.com/vote:`+digits+`","companion_revision":"HEAD"}]`,
+		`[{"number":"1000000","title":"a: {{ .b }} \u003ctf:c.d\u003e",`+
+			`"branch":"feat/A_b+1.2","branch_slug":"feat-a-b-1-2",`+
+			`"target_branch":"main","target_branch_slug":"main","head_sha":"`+digits+`",`+
+			`"head_short_sha":"1234e567","head_short_sha_7":"1234e56",`+
+			`"author":"dev","labels":["preview"],"name":"vote-pr-1000000-frsdty",`+
+			`"pr_url":"https://forge.example.com/pull/1000000","latest_sha":"`+digits+`","merge_sha":"",`+
+			`"url":"https://feat-a-b-1-2.example.com:30001","port":"30001",`+
+			`"image":"r.example.com/vote:`+digits+`","companion_revision":"HEAD"}]`,
 	)
 }
 
 func TestNamesAreUniqueAndFitAHelmRelease(t *testing.T) {
 	label, seen := regexp.MustCompile(`^[a-z]([a-z0-9-]{0,51}[a-z0-9])?$`), map[string]bool{}
 	long := strings.Repeat("very-long-name", 8)
-	for _, repo := range []string{"acme/vote", "other/vote", "acme/vote.js", "acme/vote-js", "acme/2048", "acme/!!!", "acme/投票", "acme/" + long + "a", "acme/" + long + "b"} {
+	for _, repo := range []string{"acme/vote", "other/vote", "acme/vote.js", "acme/vote-js", "acme/2048", "acme/!!!",
+		"acme/投票", "acme/" + long + "a", "acme/" + long + "b"} {
 		for _, number := range []int{1, 2147483647} {
 			name := previewName("github", repo, number)
 			if !label.MatchString(name) || seen[name] {

@@ -30,7 +30,9 @@ type noticeBuilder struct {
 	statuses map[int][]forge.Status
 }
 
-func (e *Engine) notices(ctx context.Context, forgeName, repo string, comments record.Comments) (map[int]notice, error) {
+func (e *Engine) notices(
+	ctx context.Context, forgeName, repo string, comments record.Comments,
+) (map[int]notice, error) {
 	index, err := record.Load[record.Index](ctx, e.Store, record.IndexName)
 	if err != nil {
 		return nil, err

@@ -89,7 +89,8 @@ func TestImageOfTheMergeCommit(t *testing.T) {
 func TestOutputsOfAPullRequestsWorkspace(t *testing.T) {
 	w := newWorld(t, "github")
 	const keys = `outputs: [infra, {source: shop, workspace: "pr-{number}"}], ready: {outputs: true}`
-	w.states["infra/"] = `{"id": {"value": 12345678901234567890}, "net": {"value": {"on": true, "ids": [1.50, null]}}, "password": {"value": "hunter2", "sensitive": true}}`
+	w.states["infra/"] = `{"id": {"value": 12345678901234567890}, "net": {"value": {"on": true, "ids": [1.50, null]}},
+		"password": {"value": "hunter2", "sensitive": true}}`
 	w.Open(1)
 	w.Open(2)
 	w.states["shop/pr-2"] = `{}`
@@ -101,7 +102,8 @@ func TestOutputsOfAPullRequestsWorkspace(t *testing.T) {
 	answer = w.expect(keys, "1a")
 	contains(
 		t, string(answer.Parameters),
-		`"tf":{"infra":{"id":"12345678901234567890","net":{"ids":["1.50",""],"on":"true"}},"shop":{"db":"a"}},"tf_digest":"`,
+		`"tf":{"infra":{"id":"12345678901234567890","net":{"ids":["1.50",""],"on":"true"}},`+
+			`"shop":{"db":"a"}},"tf_digest":"`,
 	)
 	first := sets(answer)[0].TFDigest
 
@@ -175,19 +177,24 @@ func TestEmptyRegistryIsAnErrorOnlyWhereNothingShowsWhatRuns(t *testing.T) {
 func TestOutputsWithoutAForge(t *testing.T) {
 	w := newWorld(t, "github")
 	w.states["infra/"] = `{"clusters": {"value": {"EU west": {"nodes": 3}, "us": {"nodes": 1000000}}}}`
-	w.states["lists/"] = `{"zones": {"value": ["b", "a"]}, "none": {"value": []}, "twice": {"value": ["a", "a"]}, "null": {"value": null},
+	w.states["lists/"] = `{"zones": {"value": ["b", "a"]}, "none": {"value": []}, "twice": {"value": ["a", "a"]},
+		"null": {"value": null},
 		"items": {"value": [{"a": 1}]}, "key": {"value": ["hunter2"], "sensitive": true}}`
 	for keys, want := range map[string][]string{
-		"outputs: [infra]":                       {`[{"tf":{"infra":{"clusters":{"EU west":{"nodes":"3"},"us":{"nodes":"1000000"}}}},"tf_digest":"`},
-		"forEach: infra.clusters":                {`[{"key":"EU west","value":{"nodes":"3"},"name":"eu-west-`, `{"key":"us","value":{"nodes":"1000000"},"name":"us-`},
-		"forEach: lists.zones, outputs: [infra]": {`[{"key":"a","value":"a",`, `{"key":"b","value":"b",`, `"tf":{"infra":{"clusters"`},
-		"forEach: lists.items":                   {`[{"key":"0","value":{"a":"1"},`},
-		"forEach: lists.none":                    {`answer [] `},
-		"forEach: lists.twice":                   {`has "a" twice`},
-		"forEach: lists.null":                    {"is not a list or a map"},
-		"forEach: lists.key":                     {"is sensitive"},
-		"forEach: lists.zone":                    {"has no output zone (did you mean", "zones?"},
-		"forEach: absent.zones":                  {"no state yet"},
+		"outputs: [infra]": {
+			`[{"tf":{"infra":{"clusters":{"EU west":{"nodes":"3"},"us":{"nodes":"1000000"}}}},"tf_digest":"`,
+		},
+		"forEach: infra.clusters": {`[{"key":"EU west","value":{"nodes":"3"},"name":"eu-west-`,
+			`{"key":"us","value":{"nodes":"1000000"},"name":"us-`},
+		"forEach: lists.zones, outputs: [infra]": {`[{"key":"a","value":"a",`, `{"key":"b","value":"b",`,
+			`"tf":{"infra":{"clusters"`},
+		"forEach: lists.items":  {`[{"key":"0","value":{"a":"1"},`},
+		"forEach: lists.none":   {`answer [] `},
+		"forEach: lists.twice":  {`has "a" twice`},
+		"forEach: lists.null":   {"is not a list or a map"},
+		"forEach: lists.key":    {"is sensitive"},
+		"forEach: lists.zone":   {"has no output zone (did you mean", "zones?"},
+		"forEach: absent.zones": {"no state yet"},
 	} {
 		answer, err := w.engine.Answer(t.Context(), w.request(keys))
 		got := fmt.Sprint(err)

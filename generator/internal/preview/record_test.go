@@ -43,7 +43,8 @@ func TestEditedInputKeepsPreviewsAndPorts(t *testing.T) {
 	w.build("1a")
 	w.expect(gated+"ports: 30001-30002", "1a", "2a")
 	w.Change(1, ft.ForcePush("1b"))
-	for _, keys := range []string{`ready: {image: "r.example.com/mistyped:{head_sha}"}, `, gated, gated + "paths: [vote], "} {
+	for _, keys := range []string{`ready: {image: "r.example.com/mistyped:{head_sha}"}, `, gated,
+		gated + "paths: [vote], "} {
 		w.generations[w.set]++
 		equal(t, "ports", ports(w.expect(keys+"ports: 30001-30002", "1a", "2a")), []string{"30002", "30001"})
 	}
@@ -52,7 +53,8 @@ func TestEditedInputKeepsPreviewsAndPorts(t *testing.T) {
 func TestTwoInputsOfOneMatrixDoNotMix(t *testing.T) {
 	w := newWorld(t, "github")
 	w.joinCluster()
-	const vote, result = gated + "ports: 30001-30009", `ready: {image: "r.example.com/result:{head_sha}"}, ports: 30001-30009`
+	const vote = gated + "ports: 30001-30009"
+	const result = `ready: {image: "r.example.com/result:{head_sha}"}, ports: 30001-30009`
 	w.Open(1)
 	w.build("1a")
 	for range 2 {
@@ -204,7 +206,8 @@ func TestEditingOneOfTwoGeneratorsKeepsThePreviewsOfBoth(t *testing.T) {
 }
 
 func TestNewGeneratorWaitsForItsOwnImageAndTakesNoPort(t *testing.T) {
-	const vote, result = gated + "ports: 30001-30009", `ready: {image: "r.example.com/result:{head_sha}"}, ports: 30001-30009`
+	const vote = gated + "ports: 30001-30009"
+	const result = `ready: {image: "r.example.com/result:{head_sha}"}, ports: 30001-30009`
 	w := newWorld(t, "github")
 	w.joinCluster()
 	w.edit(vote)
@@ -272,13 +275,16 @@ func TestAdoption(t *testing.T) {
 		fork              bool
 		want              []string
 	}{
-		"a number after the pull request's": {"vote-pr-5-eu-west-1", spec("vote", sha("5x"), ""), false, []string{"5x"}},
-		"an unmarked number before another": {"vote-5-eu-west-1", spec("deploy", "main", sha("5a")), false, []string{"5a"}},
-		"a repository with a longer name":   {"vote-api-pr-5", spec("vote-api", sha("5x"), ""), false, nil},
-		"latest_sha beside the commit":      {"vote-pr-5", spec("deploy", "main", sha("5b")+" "+sha("5a")), false, []string{"5a"}},
-		"a fork, with latest_sha":           {"vote-pr-5", spec("vote", sha("5a"), sha("5b")), true, []string{"5a"}},
-		"a fork, after a forced push":       {"vote-pr-5", spec("vote", sha("5x"), sha("5b")), true, []string{"5x"}},
-		"a fork whose commit is unclear":    {"vote-pr-5", spec("deploy", "main", sha("5b")+" "+sha("5x")), true, nil},
+		"a number after the pull request's": {"vote-pr-5-eu-west-1", spec("vote", sha("5x"), ""), false,
+			[]string{"5x"}},
+		"an unmarked number before another": {"vote-5-eu-west-1", spec("deploy", "main", sha("5a")), false,
+			[]string{"5a"}},
+		"a repository with a longer name": {"vote-api-pr-5", spec("vote-api", sha("5x"), ""), false, nil},
+		"latest_sha beside the commit": {"vote-pr-5", spec("deploy", "main", sha("5b")+" "+sha("5a")), false,
+			[]string{"5a"}},
+		"a fork, with latest_sha":        {"vote-pr-5", spec("vote", sha("5a"), sha("5b")), true, []string{"5a"}},
+		"a fork, after a forced push":    {"vote-pr-5", spec("vote", sha("5x"), sha("5b")), true, []string{"5x"}},
+		"a fork whose commit is unclear": {"vote-pr-5", spec("deploy", "main", sha("5b")+" "+sha("5x")), true, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, "github")

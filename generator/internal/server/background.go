@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bowline/bowline/generator/internal/preview"
 	"github.com/bowline/bowline/internal/support/retry"
@@ -119,7 +120,10 @@ func (s *Server) publish(forge, repo string) {
 func (s *Server) follow(forge, repo string) {
 	name := "follow " + forge + " " + strings.ToLower(repo)
 	s.jobs.start(name, func(ctx context.Context) {
-		for gap := s.TimeUnit; gap <= s.TimeUnit*lastFollowGap && !s.jobs.awaited(name) && sleep(ctx, gap); gap += s.TimeUnit {
+		for gap := time.Duration(1); gap <= lastFollowGap; gap++ {
+			if s.jobs.awaited(name) || !sleep(ctx, gap*s.TimeUnit) {
+				return
+			}
 			s.publish(forge, repo)
 		}
 	})

@@ -53,7 +53,8 @@ func start(t *testing.T) *fixture {
 		},
 		Token:   func() (string, error) { return "right", nil },
 		Refresh: func(_ context.Context, name string) error { f.refreshed <- name; return nil },
-		Metrics: metrics, Log: slog.New(slog.DiscardHandler), AnswerTimeout: time.Minute, TimeUnit: 20 * time.Millisecond,
+		Metrics: metrics, Log: slog.New(slog.DiscardHandler), AnswerTimeout: time.Minute,
+		TimeUnit: 20 * time.Millisecond,
 	})
 	t.Cleanup(f.Close)
 	return f
@@ -116,7 +117,8 @@ func TestProtocol(t *testing.T) {
 	if long := f.ask("vote", "acme/vote", `, "`+strings.Repeat("x", 100_000)+`": 1`); len(long) > 2*maxMessage {
 		t.Errorf("a message of %d bytes", len(long))
 	}
-	for _, body := range []string{"", "{}", "[]", "null", `{"applicationSetName": "a", "input": {}}`, `{"applicationSetName": "a", "input": {"parameters": []}}`} {
+	for _, body := range []string{"", "{}", "[]", "null", `{"applicationSetName": "a", "input": {}}`,
+		`{"applicationSetName": "a", "input": {"parameters": []}}`} {
 		has(t, f.send(http.MethodPost, path, body, "Authorization", "Bearer right"), `400 {"message":"`)
 	}
 	for _, header := range []string{"", "right", "Bearer ", "Bearer righ", "Bearer right2", "Basic right"} {

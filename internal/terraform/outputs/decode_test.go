@@ -37,7 +37,8 @@ func mustDecode(t *testing.T, data []byte, keys *Keyring) map[string]Output {
 
 func TestStateAndOutputJSONAgree(t *testing.T) {
 	want := mustDecode(t, fixture(t, "outputs.json"), nil)
-	for name, value := range map[string]string{"big": "9007199254740993", "account": `"012345678901"`, "subnets": `["a","b"]`, "password": `"hunter2"`} {
+	for name, value := range map[string]string{"big": "9007199254740993", "account": `"012345678901"`,
+		"subnets": `["a","b"]`, "password": `"hunter2"`} {
 		if got := string(want[name].Value); got != value {
 			t.Errorf("%s is %s, want %s", name, got, value)
 		}
@@ -66,8 +67,10 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 		return data
 	}
 	for name, data := range map[string][]byte{
-		"CRLF": crlf, "BOM": append([]byte("\xef\xbb\xbf"), clean...), "blank lines": []byte("\n\n " + string(clean) + "\n\t\n"),
-		"UTF-16LE": utf16(unicode.LittleEndian, unicode.UseBOM), "UTF-16BE": utf16(unicode.BigEndian, unicode.UseBOM),
+		"CRLF": crlf, "BOM": append([]byte("\xef\xbb\xbf"), clean...),
+		"blank lines": []byte("\n\n " + string(clean) + "\n\t\n"),
+		"UTF-16LE":    utf16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE":    utf16(unicode.BigEndian, unicode.UseBOM),
 	} {
 		if got := mustDecode(t, data, nil); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s reads as %s", name, mustJSON(got))
@@ -124,18 +127,21 @@ func TestEncryptedState(t *testing.T) {
 		t.Errorf("got %s", mustJSON(got))
 	}
 	envelope := func(meta string) []byte {
-		return mustJSON(map[string]any{"encryption_version": "v0", "encrypted_data": "AAAA", "meta": map[string][]byte{"key_provider.aws_kms.main": []byte(meta)}})
+		return mustJSON(map[string]any{"encryption_version": "v0", "encrypted_data": "AAAA",
+			"meta": map[string][]byte{"key_provider.aws_kms.main": []byte(meta)}})
 	}
 	for want, c := range map[string]struct {
 		data []byte
 		keys *Keyring
 	}{
-		"needs a passphrase":    {sealed, nil},
-		"does not open it":      {sealed, &Keyring{Passphrases: keys.Passphrases[:1]}},
-		"aws_kms.main) is not":  {envelope(`{"ciphertext_blob": "AAAA"}`), keys},
-		"limit of 5000000 iter": {envelope(`{"iterations": 2000000000, "hash_function": "sha512", "key_length": 32}`), keys},
+		"needs a passphrase":   {sealed, nil},
+		"does not open it":     {sealed, &Keyring{Passphrases: keys.Passphrases[:1]}},
+		"aws_kms.main) is not": {envelope(`{"ciphertext_blob": "AAAA"}`), keys},
+		"limit of 5000000 iter": {envelope(`{"iterations": 2000000000, "hash_function": "sha512", "key_length": 32}`),
+			keys},
 	} {
-		if _, err := Decode(bytes.NewReader(c.data), c.keys); !errors.Is(err, ErrEncrypted) || !strings.Contains(err.Error(), want) {
+		if _, err := Decode(bytes.NewReader(c.data), c.keys); !errors.Is(err, ErrEncrypted) ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -153,7 +159,8 @@ func repeated(text string, n int) io.Reader {
 func TestLargeStateIsNotHeld(t *testing.T) {
 	resource := `{"type": "t", "instances": [{"attributes": {"policy": "{\"a\": [\"]\"]}", "n": 1.5}}]},` + "\n"
 	megabyte := strings.Repeat(resource, 1<<20/len(resource)+1)
-	state := io.MultiReader(strings.NewReader(`{"version": 4, "resources": [`), repeated(megabyte, 200), strings.NewReader(`{}], "outputs": {"a": {"value": 1}}}`))
+	state := io.MultiReader(strings.NewReader(`{"version": 4, "resources": [`), repeated(megabyte, 200),
+		strings.NewReader(`{}], "outputs": {"a": {"value": 1}}}`))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	set, err := Decode(state, nil)
@@ -191,7 +198,8 @@ func randomValue(r *rand.Rand, depth int) any {
 // Whatever the values and however the bytes arrive, outputs come back exactly, and no proper prefix reads as a whole.
 func TestRandomStatesRoundTrip(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	names := []string{"version", "outputs", "resources", "backend", "encryption_version", "encrypted_data", "format_version", "sops", "db-host"}
+	names := []string{"version", "outputs", "resources", "backend", "encryption_version", "encrypted_data",
+		"format_version", "sops", "db-host"}
 	for range 300 {
 		want := map[string]Output{}
 		for range r.IntN(6) {
@@ -199,7 +207,8 @@ func TestRandomStatesRoundTrip(t *testing.T) {
 		}
 		var doc any = want
 		if r.IntN(2) == 0 {
-			doc = map[string]any{"version": 4, "outputs": want, "check_results": []any{randomValue(r, 4)}, "resources": []any{randomValue(r, 4)}}
+			doc = map[string]any{"version": 4, "outputs": want, "check_results": []any{randomValue(r, 4)},
+				"resources": []any{randomValue(r, 4)}}
 		}
 		data, _ := json.MarshalIndent(doc, "", strings.Repeat(" ", r.IntN(3)))
 		set, err := Decode(iotest.OneByteReader(bytes.NewReader(data)), nil)
@@ -242,7 +251,8 @@ func TestTableMasksAndNamesTypes(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := strings.Join(strings.Fields(table.String()), " ")
-	for _, want := range []string{`infra.subnets list(string) ["a","b"]`, "infra.password string (sensitive)", `infra.text string "é <a> & \"b\"\n"`, "infra.db object {"} {
+	for _, want := range []string{`infra.subnets list(string) ["a","b"]`, "infra.password string (sensitive)",
+		`infra.text string "é <a> & \"b\"\n"`, "infra.db object {"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in:\n%s", want, &table)
 		}

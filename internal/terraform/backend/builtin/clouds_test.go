@@ -39,16 +39,22 @@ func TestS3(t *testing.T) {
 			w.WriteHeader(status)
 			_, _ = fmt.Fprintf(w, "<Error><Code>%s</Code><Message>%s</Message></Error>", code, message)
 		}
-		signedBy := func(key string) bool { return strings.Contains(r.Header.Get("Authorization"), "Credential="+key+"/") }
+		signedBy := func(key string) bool {
+			return strings.Contains(r.Header.Get("Authorization"), "Credential="+key+"/")
+		}
 		switch action := r.FormValue("Action"); {
-		case action == "AssumeRole" && signedBy("USER") && r.FormValue("ExternalId") == "0123", r.FormValue("WebIdentityToken") == "jwt":
-			_, _ = fmt.Fprintf(w, `<%sResponse><%[1]sResult><Credentials><AccessKeyId>READER</AccessKeyId><SecretAccessKey>s</SecretAccessKey>
-				<SessionToken>t</SessionToken><Expiration>2100-01-01T00:00:00Z</Expiration></Credentials></%[1]sResult></%[1]sResponse>`, action)
+		case action == "AssumeRole" && signedBy("USER") && r.FormValue("ExternalId") == "0123",
+			r.FormValue("WebIdentityToken") == "jwt":
+			_, _ = fmt.Fprintf(w, `<%sResponse><%[1]sResult><Credentials>
+				<AccessKeyId>READER</AccessKeyId><SecretAccessKey>s</SecretAccessKey>
+				<SessionToken>t</SessionToken><Expiration>2100-01-01T00:00:00Z</Expiration>
+				</Credentials></%[1]sResult></%[1]sResponse>`, action)
 		case !signedBy("READER"):
 			refuse(403, "AccessDenied", "")
 		case !strings.HasPrefix(r.URL.Path, "/state/"):
 			refuse(404, "NoSuchBucket", "")
-		case r.URL.Path == "/state/sealed" && r.Header.Get("X-Amz-Server-Side-Encryption-Customer-Key-Md5") != customerKeyMD5:
+		case r.URL.Path == "/state/sealed" &&
+			r.Header.Get("X-Amz-Server-Side-Encryption-Customer-Key-Md5") != customerKeyMD5:
 			refuse(400, "InvalidRequest", "The object was stored using a form of Server Side Encryption.")
 		case strings.Contains(" /state/k /state/sealed /state/env:/a/k /state/ws/b/k /state/c/k ", " "+r.URL.Path+" "):
 			serveState(w, r, &downloads)
@@ -57,9 +63,11 @@ func TestS3(t *testing.T) {
 		}
 	})
 	s3 := func(settings string, args ...any) source {
-		return newSource(t, "{backend: s3, config: {region: eu-west-3, endpoint: %q, sts_endpoint: %[1]q, force_path_style: true, %s}}", server.URL, fmt.Sprintf(settings, args...))
+		return newSource(t, "{backend: s3, config: {region: eu-west-3, endpoint: %q, sts_endpoint: %[1]q, "+
+			"force_path_style: true, %s}}", server.URL, fmt.Sprintf(settings, args...))
 	}
-	const reader, user = "bucket: state, access_key: READER, secret_key: s, ", "bucket: state, key: k, access_key: USER, secret_key: s, "
+	const reader = "bucket: state, access_key: READER, secret_key: s, "
+	const user = "bucket: state, key: k, access_key: USER, secret_key: s, "
 	const role = "role_arn: 'arn:aws:iam::123456789012:role/reader', "
 	plain := s3(reader+"key: k, dynamodb_table: locks").want("", masked).want("", masked)
 	wantOneDownload(t, &downloads)
@@ -73,8 +81,10 @@ func TestS3(t *testing.T) {
 	s3(user+role+"external_id: 0123").want("", masked)
 	s3(user+"assume_role: {"+role+"external_id: 0123}").want("", masked)
 	s3(user+"assume_role: {"+role+"}").want("", "access denied: cannot get AWS credentials")
-	s3("bucket: state, key: k, assume_role_with_web_identity: {"+role+"web_identity_token_file: %q}", writeFile(t, "jwt")).want("", masked)
-	s3("bucket: state, key: k, profile: ci, shared_credentials_files: [%q]", writeFile(t, "[ci]\naws_access_key_id = READER\naws_secret_access_key = s\n")).want("", masked)
+	s3("bucket: state, key: k, assume_role_with_web_identity: {"+role+"web_identity_token_file: %q}",
+		writeFile(t, "jwt")).want("", masked)
+	s3("bucket: state, key: k, profile: ci, shared_credentials_files: [%q]",
+		writeFile(t, "[ci]\naws_access_key_id = READER\naws_secret_access_key = s\n")).want("", masked)
 	s3("bucket: state, key: k").want("", "access denied: cannot get AWS credentials")
 }
 
@@ -105,7 +115,8 @@ func TestGCS(t *testing.T) {
 		}
 	})
 	gcs := func(settings string) source {
-		return newSource(t, "{backend: gcs, config: {storage_custom_endpoint: %q, prefix: /net/, %s}}", server.URL+"/storage/v1/", settings)
+		return newSource(t, "{backend: gcs, config: {storage_custom_endpoint: %q, prefix: /net/, %s}}",
+			server.URL+"/storage/v1/", settings)
 	}
 	gcs("bucket: state, access_token: token").want("", masked).want("", masked).
 		want("pr-7", "no state yet: gs://state/net/pr-7.tfstate").want("sealed", "the state is encrypted")
@@ -127,7 +138,8 @@ func TestHTTPHeadersDoNotFollowARedirect(t *testing.T) {
 			http.Redirect(w, r, storage.URL, http.StatusFound)
 		}
 	})
-	newSource(t, "{backend: http, config: {address: %q, username: u, headers: {Private-Token: hunter2}}}", server.URL).want("", masked).want("pr-7", "has no workspaces")
+	newSource(t, "{backend: http, config: {address: %q, username: u, headers: {Private-Token: hunter2}}}", server.URL).
+		want("", masked).want("pr-7", "has no workspaces")
 }
 
 func TestConsulAddressAndTokenAreReadAsTerraformReadsThem(t *testing.T) {
