@@ -2,13 +2,20 @@ version: 2
 project_name: bowline
 
 builds:
-  - main: ./cmd/bowline
+  - &build
+    id: bowline
+    main: ./cmd/bowline
     env: [CGO_ENABLED=0]
     goos: [linux, darwin]
     goarch: [amd64, arm64]
     flags: [-trimpath]
     ldflags: ["-s -w -X github.com/bowline/bowline/internal/support/version.Number=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
+  - <<: *build
+    id: bowline-worker
+    main: ./cmd/bowline-worker
+    binary: bowline-worker
+    tags: [custom_providers]
 
 archives:
   - formats: [tar.gz]

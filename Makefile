@@ -18,6 +18,8 @@ export TOOLS ARGOCD PLUGIN
 export CGO_ENABLED := 0
 
 LDFLAGS    = -s -w -X github.com/bowline/bowline/internal/support/version.Number=$(VERSION)
+# A worker asks its parent for secrets, so it leaves out the providers of vals that reach a server.
+SLIM       = -tags custom_providers
 GO_TEST    = go test -ldflags='-s -w' -vet=off
 WITH_TOOLS = PATH="$(TOOLS)/bin:$$PATH"
 PROGRAMS   = $(TOOLS)/programs.txt
@@ -25,21 +27,31 @@ ARGO       = $(TOOLS)/argocd-$(ARGOCD)/build.sum
 EMULATORS  = $(TOOLS)/emulators.sh
 REFERENCE  = $(TOOLS)/reference
 E2E        = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=.tools --exclude-dir=test '^//go:build.*e2e' .)))
+RACE      ?= ./internal/engine/worker ./internal/engine/heap ./internal/support/flight ./internal/config \
+	./internal/host/access ./internal/host/diskcache ./internal/host/remote ./internal/render/reads \
+	./internal/terraform/sources ./internal/fleet/checkout ./internal/watch \
+	$(addprefix ./generator/internal/,record forges preview server)
 comma     := ,
 # Docker tags a list of platforms as it does one image. Podman and Buildah have another flag for it.
 TAG_FLAG   = $(if $(and $(findstring $(comma),$(PLATFORMS)),$(filter-out %docker,$(firstword $(BUILDER)))),--manifest,--tag)
 
-.PHONY: build install test vet lint e2e bench soak image release snapshot tools FORCE
+.PHONY: build install test race vet lint e2e bench soak image release snapshot tools FORCE
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/bowline ./cmd/bowline
+	go build -ldflags '$(LDFLAGS)' $(SLIM) -o bin/bowline-worker ./cmd/bowline-worker
 
 install: build
 	install -d '$(BINDIR)'
-	install bin/bowline '$(BINDIR)/bowline'
+	install bin/bowline bin/bowline-worker '$(BINDIR)'
 
 test:
 	$(GO_TEST) ./...
+
+# The race detector needs a C compiler, and compiles every library again. RACE=./... covers the packages that link
+# Helmfile too, and takes as long as a first build.
+race:
+	CGO_ENABLED=1 $(GO_TEST) -race $(RACE)
 
 vet:
 	go vet -tags e2e ./...
@@ -64,7 +76,9 @@ soak: build
 image:
 	$(if $(BUILDER),,$(error docker, podman and buildah are all missing from PATH: install one, or set BUILDER))
 	for platform in $(subst $(comma), ,$(PLATFORMS)); do \
-		GOOS=linux GOARCH=$${platform#linux/} go build -ldflags '$(LDFLAGS)' -o dist/image/$$platform/bowline ./cmd/bowline || exit; \
+		export GOOS=linux GOARCH=$${platform#linux/}; \
+		go build -ldflags '$(LDFLAGS)' -o dist/image/$$platform/ ./cmd/bowline || exit; \
+		go build -ldflags '$(LDFLAGS)' $(SLIM) -o dist/image/$$platform/ ./cmd/bowline-worker || exit; \
 	done
 	$(BUILDER) build --file images/Dockerfile --target '$(VARIANT)' --platform '$(PLATFORMS)' \
 		$(if $(BASE),--build-arg 'BASE=$(BASE)') $(TAG_FLAG) '$(IMAGE)' dist/image

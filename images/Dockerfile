@@ -9,7 +9,7 @@ RUN if command -v apk; then apk add --no-cache bash ca-certificates git openssh-
     && git --version && tini --version && test -s /etc/ssl/certs/ca-certificates.crt \
     && echo 'bowline:x:999:999::/tmp:/sbin/nologin' >>/etc/passwd
 ARG TARGETARCH
-COPY linux/${TARGETARCH}/bowline /usr/local/bin/bowline
+COPY linux/${TARGETARCH}/bowline linux/${TARGETARCH}/bowline-worker /usr/local/bin/
 # The root may be read-only: /tmp is all that has to be writable.
 ENV HOME=/tmp
 LABEL org.opencontainers.image.title=Bowline org.opencontainers.image.licenses=Apache-2.0

@@ -101,7 +101,7 @@ func (s service) GenerateManifest(stream apiclient.ConfigManagementPluginService
 	defer s.cleanups.Go(func() { _ = os.RemoveAll(root) })
 
 	objects, err := s.engine.Render(ctx, engine.Job{
-		Root: root, Dir: filepath.Join(root, dir), Env: u.env(), Compat: s.compat,
+		Request: render.Request{Root: root, Dir: filepath.Join(root, dir), Env: u.env(), Compat: s.compat},
 		Unpack: func(ctx context.Context, policy render.Policy) error {
 			return u.unpack(ctx, root, archive.Options{Limits: s.config.Current().Limits, KeepGit: policy.Grant.Commands})
 		},

@@ -34,6 +34,22 @@ jobs:
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: ${{ matrix.run }}
 
+  checks:
+    name: ${{ matrix.name }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {name: Look for known vulnerabilities, run: go run golang.org/x/vuln/cmd/govulncheck@latest ./cmd/...}
+          - {name: Look for data races in every package, run: make race RACE=./...}
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with: {go-version-file: go.mod}
+      - run: ${{ matrix.run }}
+
   macos:
     name: Build on macOS
     runs-on: macos-15

@@ -23,6 +23,7 @@ import (
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render"
 )
 
 func TestMain(m *testing.M) {
@@ -209,8 +210,8 @@ func TestCachedAnswerEqualsAFreshOne(t *testing.T) {
 		changes[name](n)
 		w.env[argocd.AppRevision] = fmt.Sprint(n)
 		for _, dir := range []string{"helmfile", "chart", "kustomize", "plain", "chosen"} {
-			got, hit := w.render(Job{Dir: dir, Person: true})
-			if want, _ := w.render(Job{Dir: dir, Person: true, Fresh: true}); got != want || !strings.HasSuffix(got, "<nil>") {
+			got, hit := w.render(Job{Request: render.Request{Dir: dir}, Person: true})
+			if want, _ := w.render(Job{Request: render.Request{Dir: dir}, Person: true, Fresh: true}); got != want || !strings.HasSuffix(got, "<nil>") {
 				t.Fatalf("after a change of %s, %s gave (cached: %v)\n%s\nand afresh\n%s", name, dir, hit, got, want)
 			}
 			if hit {
@@ -225,12 +226,12 @@ func TestCachedAnswerEqualsAFreshOne(t *testing.T) {
 
 func TestCachedAnswerObeysThePolicy(t *testing.T) {
 	w := newWorld(t)
-	first, _ := w.render(Job{Dir: "helmfile"})
-	if again, hit := w.render(Job{Dir: "helmfile"}); !hit || again != first || !strings.Contains(first, "db-0") {
+	first, _ := w.render(Job{Request: render.Request{Dir: "helmfile"}})
+	if again, hit := w.render(Job{Request: render.Request{Dir: "helmfile"}}); !hit || again != first || !strings.Contains(first, "db-0") {
 		t.Fatalf("a confined render gave %s, and then (cached: %v) %s", first, hit, again)
 	}
 	w.setPolicy("bank", "")
-	if got, hit := w.render(Job{Dir: "helmfile"}); hit || !strings.Contains(got, "may not use it") {
+	if got, hit := w.render(Job{Request: render.Request{Dir: "helmfile"}}); hit || !strings.Contains(got, "may not use it") {
 		t.Errorf("once its access was withdrawn it got %s", got)
 	}
 }
@@ -252,8 +253,8 @@ func TestAnswersThatAreNotKept(t *testing.T) {
 		filepath.Join(w.outside, "values.yaml"):               false,
 	} {
 		w.write("one/helmfile.yaml.gotmpl", "releases: [{name: one, chart: ../hidden, values: ["+entry+"]}]")
-		w.render(Job{Dir: "one", Person: true})
-		if got, hit := w.render(Job{Dir: "one", Person: true}); hit != kept || !strings.HasSuffix(got, "<nil>") {
+		w.render(Job{Request: render.Request{Dir: "one"}, Person: true})
+		if got, hit := w.render(Job{Request: render.Request{Dir: "one"}, Person: true}); hit != kept || !strings.HasSuffix(got, "<nil>") {
 			t.Errorf("with %s, cached is %v: %s", entry, hit, got)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/engine/heap"
 	"github.com/bowline/bowline/internal/engine/worker"
+	"github.com/bowline/bowline/internal/engine/worker/entry"
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/host/local"
 	"github.com/bowline/bowline/internal/manifest"
@@ -51,11 +52,8 @@ type Server struct {
 
 // Job is one render.
 type Job struct {
-	// Root is the top of the checkout and Dir the Application's directory inside it. Both are absolute.
-	Root, Dir string
-	Env       argocd.Env
-	Flags     render.Flags
-	Compat    string
+	// Request is what the render is told. The engine fills in its Policy and Reads.
+	render.Request
 	// StandIns maps a source's name, or NAME/WORKSPACE, to a file that is read in its place.
 	StandIns map[string]string
 	// Person is someone on their own machine: no policy applies, and the render runs in this process.
@@ -66,8 +64,6 @@ type Job struct {
 	AllowEnv []string
 	// Apart runs a Person's job in a worker too, so that several can run at once.
 	Apart bool
-	// Prefetch only fetches what a render would need, and gives no objects.
-	Prefetch bool
 	// Fresh renders every release anew for the sake of a comparison, and keeps none.
 	Fresh bool
 	// Unpack, if set, fills Root once a worker is free for the job. It is not for a Person's job.
@@ -84,6 +80,10 @@ type Engine struct {
 	// writing counts the answers that are on their way to the cache.
 	writing sync.WaitGroup
 }
+
+// ServeWorker returns at once unless an engine started this process as a worker. Then it renders
+// and exits. It is the first call in main, and in the TestMain of tests that render for an Application.
+func ServeWorker() { entry.Serve() }
 
 // New returns an engine, which must be closed. A program that renders for anyone but a Person calls
 // ServeWorker first.
@@ -198,10 +198,8 @@ func (e *Engine) render(ctx context.Context, job Job, log *reads.Log) (answer An
 		grant = config.Grant{}
 	}
 	grant.Env = slices.Concat(grant.Env, job.AllowEnv)
-	t := task{Prefetch: job.Prefetch, Request: render.Request{
-		Root: job.Root, Dir: job.Dir, Env: job.Env, Flags: job.Flags, Compat: job.Compat, Reads: log,
-		Policy: render.Policy{Person: job.Person, Grant: grant, ForceDestination: operator.Helmfile.ForcesDestination()},
-	}}
+	job.Reads = log
+	job.Policy = render.Policy{Person: job.Person, Grant: grant, ForceDestination: operator.Helmfile.ForcesDestination()}
 
 	progress := newProgress(e.logFor(job), e.metrics)
 	if e.options.Terminal != nil {
@@ -215,14 +213,14 @@ func (e *Engine) render(ctx context.Context, job Job, log *reads.Log) (answer An
 	h := e.hosts.Host(operator, scope)
 	defer h.Close()
 
-	c := &cached{job: job, request: t.Request, host: h, reads: t.Request.Reads, progress: progress}
+	c := &cached{job: job, host: h, progress: progress}
 	if job.Person && !job.Apart {
-		answer.Objects, err = inProcess(ctx, t, c)
+		answer.Objects, err = inProcess(ctx, c)
 	} else {
-		answer.Objects, err = e.inWorker(ctx, operator, t, c)
+		answer.Objects, err = e.inWorker(ctx, operator, c)
 	}
 	if err == nil && c.recorder != nil {
-		e.writing.Go(c.slot.Keep(c.recorder, c.reads.Record(), answer.Objects))
+		e.writing.Go(c.slot.Keep(c.recorder, log.Record(), answer.Objects))
 	}
 	if e.options.Server != nil {
 		e.report(c, len(answer.Objects), err)
@@ -231,12 +229,12 @@ func (e *Engine) render(ctx context.Context, job Job, log *reads.Log) (answer An
 	return answer, err
 }
 
-func inProcess(ctx context.Context, t task, c *cached) ([]manifest.Object, error) {
+func inProcess(ctx context.Context, c *cached) ([]manifest.Object, error) {
 	if c.find(ctx, processEnv()) {
 		return c.hit.Objects, nil
 	}
 	heap.ForRender(0)
-	return t.run(ctx, c.renderHost())
+	return render.Run(ctx, c.job.Request, c.renderHost())
 }
 
 // observedHost hears from a worker what it read.
@@ -250,19 +248,19 @@ func (h *observedHost) Observed(record reads.Record) { h.log.Add(record) }
 // errAnswered ends a job that needs no worker after all.
 var errAnswered = errors.New("the answer is in the cache")
 
-func (e *Engine) inWorker(ctx context.Context, operator *config.Operator, t task, c *cached) ([]manifest.Object, error) {
-	job, progress, h := c.job, c.progress, &observedHost{log: c.reads}
+func (e *Engine) inWorker(ctx context.Context, operator *config.Operator, c *cached) ([]manifest.Object, error) {
+	job, progress, h := c.job, c.progress, &observedHost{log: c.job.Reads}
 	if err := e.checkConfinement(operator); err != nil {
 		return nil, err
 	}
-	encoded, err := json.Marshal(t)
+	encoded, err := json.Marshal(job.Request)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, operator.Limits.RenderTimeout())
 	defer cancel()
 
-	policy := t.Request.Policy
+	policy := job.Policy
 	env := grantedEnv(policy.Grant)
 	admitted := progress.Step("queue", "")
 	objects, err := e.pool.Run(ctx, worker.Job{

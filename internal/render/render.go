@@ -33,12 +33,30 @@ import (
 // adds the Application's variables to, so renders in one process take turns. Its error is at most
 // 4 KB and holds no secret.
 func Run(ctx context.Context, req Request, h host.Host) ([]manifest.Object, error) {
-	return run(ctx, req, h, false)
-}
+	turn.Lock()
+	defer turn.Unlock()
+	tree, err := inputs.NewTree(req.Root, req.Dir, req.Policy.Person || req.Policy.Grant.Commands)
+	if err != nil {
+		return nil, err
+	}
+	defer tree.Close()
+	tree.Observe = req.Reads.Path
+	// The directory may be a link, which the tree has followed.
+	tree.Looked(filepath.Join(tree.Root, strings.TrimPrefix(req.Dir, req.Root)))
+	real := &realHost{Host: h, shared: &inputs.Shared{}, releases: map[string][]byte{}, heldReleases: map[string]bool{}}
+	j := newJob(ctx, req, tree, real, real.shared)
+	j.host, j.in.FetchOnly = real, req.Prefetch
+	real.hasSecrets = func() bool { return j.in.Inject.HasSecrets() }
 
-// Prefetch has the host download the charts that Run would need. It returns no objects.
-func Prefetch(ctx context.Context, req Request, h host.Host) ([]manifest.Object, error) {
-	return run(ctx, req, h, true)
+	objects, err := j.attempt(ctx)
+	if real.hasSecrets() && !errors.Is(err, context.Canceled) {
+		req.Reads.Unobserved()
+		err = j.keepSecrets(ctx, objects, err)
+	}
+	if err != nil {
+		return nil, abridged(err)
+	}
+	return objects, nil
 }
 
 var turn sync.Mutex
@@ -57,33 +75,6 @@ func newJob(ctx context.Context, req Request, tree *inputs.Tree, h host.Host, sh
 		Tree: tree, Host: h, Shared: shared, Reads: req.Reads, Grant: req.Policy.Grant,
 		Inject: inject.New(ctx, h, inject.Inputs{}), KubeVersion: req.Env[argocd.KubeVersion], APIVersions: req.Env.APIVersions(),
 	}}
-}
-
-func run(ctx context.Context, req Request, h host.Host, fetchOnly bool) ([]manifest.Object, error) {
-	turn.Lock()
-	defer turn.Unlock()
-	tree, err := inputs.NewTree(req.Root, req.Dir, req.Policy.Person || req.Policy.Grant.Commands)
-	if err != nil {
-		return nil, err
-	}
-	defer tree.Close()
-	tree.Observe = req.Reads.Path
-	// The directory may be a link, which the tree has followed.
-	tree.Looked(filepath.Join(tree.Root, strings.TrimPrefix(req.Dir, req.Root)))
-	real := &realHost{Host: h, shared: &inputs.Shared{}, releases: map[string][]byte{}, heldReleases: map[string]bool{}}
-	j := newJob(ctx, req, tree, real, real.shared)
-	j.host, j.in.FetchOnly = real, fetchOnly
-	real.hasSecrets = func() bool { return j.in.Inject.HasSecrets() }
-
-	objects, err := j.attempt(ctx)
-	if real.hasSecrets() && !errors.Is(err, context.Canceled) {
-		req.Reads.Unobserved()
-		err = j.keepSecrets(ctx, objects, err)
-	}
-	if err != nil {
-		return nil, abridged(err)
-	}
-	return objects, nil
 }
 
 // attempt renders once. Its error is fit for people, but for its length and for sensitive outputs.

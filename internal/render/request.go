@@ -7,7 +7,8 @@ import (
 	"github.com/bowline/bowline/internal/render/reads"
 )
 
-// Request is everything a render is told. It is plain data, so that it can be sent to a worker.
+// Request is everything a render is told. It is plain data, and travels as it is from the command line or the
+// socket to the worker.
 type Request struct {
 	// Root is the top of the checkout and Dir the Application's directory inside it. Both are absolute.
 	Root, Dir string
@@ -15,7 +16,9 @@ type Request struct {
 	Flags     Flags
 	// Compat names the plugin to behave as: empty, or CompatHelmfile.
 	Compat string
-	Policy Policy
+	// Prefetch only has the host download the charts that a render would need, and gives no objects.
+	Prefetch bool
+	Policy   Policy
 	// Reads, if set, is told which files the render depends on. It is not sent to a worker.
 	Reads *reads.Log `json:"-"`
 }

@@ -35,14 +35,16 @@ type row struct {
 }
 
 var rows = []row{
-	{"platform-cold", corpus("platform"), work{cold: true}, "5x, aim 8x", false},
-	{"platform-changed", corpus("platform"), work{changed: true}, "30x, aim 60x", false},
-	{"pair-cold", corpus("pair"), work{cold: true}, "2.5x, aim 4x", false},
-	{"pair-unchanged", corpus("pair"), work{}, "10x, aim 30x", false},
-	{"previews", corpus("pair"), work{previews: 50}, "3x, aim 6x; under 1024 MiB", false},
+	{"platform-cold", corpus("platform"), work{cold: true}, "8x, aim 10x", false},
+	{"platform-changed", corpus("platform"), work{changed: true}, "60x, aim 100x", false},
+	{"platform-unchanged", corpus("platform"), work{}, "100x, aim 200x", false},
+	{"pair-cold", corpus("pair"), work{cold: true}, "6.5x, aim 8x", false},
+	{"pair-unchanged", corpus("pair"), work{}, "30x, aim 60x", false},
+	{"previews", corpus("pair"), work{previews: 50}, "7.5x, aim 10x; under 512 MiB", false},
 	{"patched-cold", patched, work{cold: true}, "3x", false},
 	{"patched-changed", patched, work{changed: true}, "10x", false},
-	{"kustomize", overlay, work{}, "at most 30 ms more from idle", false},
+	{"kustomize-changed", overlay, work{edited: "base/vote.yaml"}, "1x, aim 1.5x", false},
+	{"kustomize-unchanged", overlay, work{}, "3x, aim 5x", false},
 	{"cli-cold", corpus("platform"), work{cold: true}, "4x", true},
 	{"cli-changed", corpus("platform"), work{changed: true}, "15x", true},
 }

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/bowline/bowline/test/harness"
 )
 
 const (
@@ -29,6 +31,8 @@ type work struct {
 	cold bool
 	// changed gives one release a new value in every request.
 	changed bool
+	// edited, if set, is a file that every request changes. Each caller then has a copy of the checkout.
+	edited string
 	// previews, if set, makes a request that many new Applications at once, from charts that were seen before.
 	previews int
 }
@@ -63,10 +67,18 @@ type trial struct {
 	contender
 	work
 	objects atomic.Int64
+	// copies has a checkout for each caller, and original is the text of the edited file.
+	copies   []string
+	original string
 }
 
 func (t *trial) renderOne(caller int) time.Duration {
-	took, objects, err := t.render(t.job(caller))
+	j := t.job(caller)
+	if t.edited != "" {
+		j.root = t.copies[caller]
+		harness.WriteFiles(t, j.root, harness.Files{"app/" + t.edited: t.original + "# " + j.revision + "\n"})
+	}
+	took, objects, err := t.render(j)
 	if earlier := t.objects.Swap(int64(objects)); err != nil || objects == 0 || earlier != 0 && earlier != int64(objects) {
 		t.Errorf("got %d objects after %d: %v", objects, earlier, err)
 	}
@@ -95,6 +107,13 @@ func measure(test *testing.T, c contender, w work, underLoad bool) result {
 	n := callers
 	if !underLoad || w.previews > 0 {
 		n = 1
+	}
+	if w.edited != "" {
+		files := harness.ReadFiles(test, w.root+"/app")
+		t.original = files[w.edited]
+		for range n {
+			t.copies = append(t.copies, checkout(test, files))
+		}
 	}
 	if !w.cold {
 		together(n, func(caller int) { t.renderOne(caller) })

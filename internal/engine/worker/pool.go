@@ -13,6 +13,7 @@ import (
 	"github.com/bowline/bowline/internal/engine/confine"
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/support/version"
 )
 
 // The ways in which a pool, and not the render itself, fails a job. It also returns its context's error.
@@ -103,7 +104,8 @@ func (p *Pool) begin(ctx context.Context, job Job) (*process, error) {
 		}
 	}
 	m := message{Op: opStart, Start: &start{
-		Root: job.Root, Env: job.Env, Trusted: job.Trusted, Strict: confine.Check() == nil, Memory: job.Capacity.Memory,
+		Version: version.Number, Root: job.Root, Env: job.Env,
+		Trusted: job.Trusted, Strict: confine.Check() == nil, Memory: job.Capacity.Memory,
 	}}
 	send := func(worker *process) error {
 		defer context.AfterFunc(ctx, worker.end)()

@@ -23,9 +23,9 @@ type process struct {
 	ended sync.Once
 }
 
-// startProcess starts this program again as a worker, with a private directory under dir.
+// startProcess starts a worker, with a private directory under dir.
 func startProcess(dir string) (*process, error) {
-	program, err := os.Executable()
+	path, err := program()
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func startProcess(dir string) (*process, error) {
 	}
 	p := &process{wire: newWire(conn), temp: temp}
 	p.cmd = &exec.Cmd{
-		Path:        program,
+		Path:        path,
 		Args:        []string{"bowline", workerFlag},
 		Env:         []string{"TMPDIR=" + temp, "HOME=" + temp},
 		Dir:         temp,

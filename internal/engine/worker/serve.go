@@ -62,6 +62,9 @@ func work(job message, h host.Host, render Render) (objects []manifest.Object, e
 		}
 	}()
 	start, temp := job.Start, os.TempDir()
+	if err := checkVersion(start.Version); err != nil {
+		return nil, err
+	}
 	heap.ForRender(int64(start.Memory))
 	for name, value := range start.Env {
 		if err := os.Setenv(name, value); err != nil {

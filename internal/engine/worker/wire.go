@@ -17,7 +17,7 @@ import (
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
-// op says what a message is. Both ends are the same binary, so the wire has no version.
+// op says what a message is. Both ends are of one release, which opStart checks.
 type op int
 
 const (
@@ -76,6 +76,7 @@ type message struct {
 
 // start is what a waiting worker needs to know besides its task.
 type start struct {
+	Version string
 	Root    string
 	Env     map[string]string
 	Trusted bool

@@ -17,6 +17,7 @@ import (
 
 	"github.com/bowline/bowline/internal/engine/confine"
 	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/support/version"
 )
 
 // attempts are what a confined render must not manage. Each is aimed at something that the test made.
@@ -151,7 +152,8 @@ func TestWorkerEndsWithItsParent(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer worker.end()
-	if err := worker.wire.send(message{Op: opStart, Start: &start{Root: t.TempDir(), Memory: 1 << 30}}, []byte("spin")); err != nil {
+	job := message{Op: opStart, Start: &start{Version: version.Number, Root: t.TempDir(), Memory: 1 << 30}}
+	if err := worker.wire.send(job, []byte("spin")); err != nil {
 		t.Fatal(err)
 	}
 	running, err := worker.wire.receive()

@@ -17,6 +17,7 @@ import (
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/support/version"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
@@ -331,5 +332,17 @@ func TestCapacityFollowsTheContainer(t *testing.T) {
 		if got := capacity(c.limits, c.cpus, c.memory); got != c.want {
 			t.Errorf("%d CPUs and %s gave %+v; want %+v", c.cpus, c.memory, got, c.want)
 		}
+	}
+}
+
+func TestWorkerOfAnotherReleaseIsRefused(t *testing.T) {
+	defer func(own string) { version.Number = own }(version.Number)
+	// The worker is this test's own program, which has no version.
+	version.Number = "v9.9.9"
+	pool := &Pool{Dir: t.TempDir()}
+	defer pool.Close()
+	_, err := pool.Run(t.Context(), Job{Task: []byte("echo"), Root: t.TempDir(), Capacity: CapacityFor(config.Limits{})}, nil)
+	if err == nil || !strings.Contains(err.Error(), "bowline is version v9.9.9 and its worker is dev") {
+		t.Errorf("got %v", err)
 	}
 }
