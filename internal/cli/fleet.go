@@ -41,7 +41,8 @@ func (f *fleetFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.repos, "repo", nil, "with -f, where a repository is checked out, as `URL=DIR`")
 	flags.BoolVar(&f.fetch, "fetch", false, "with -f, fetch the repositories that are no remote of the checkout, as -R does")
 	flags.StringVar(&f.clusters, "clusters", "", "with -f, a `file` of Argo CD's cluster Secrets, for the cluster generator")
-	flags.StringVar(&f.argoCDNamespace, "argocd-namespace", "argocd", "with -f, the `namespace` that Argo CD runs in")
+	flags.StringVar(&f.argoCDNamespace, "argocd-namespace", "",
+		"with -f, the `namespace` that Argo CD runs in (default: argocd, or with -R that of the roots)")
 	flags.BoolVar(&f.trust, "trust", false, "with -R or a directory for -f, let content run commands and read what you can")
 	flags.StringArrayVar(&f.allowEnv, "allow-env", nil, "let confined content read your variables that match this `name`")
 }

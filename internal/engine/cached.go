@@ -8,7 +8,6 @@ import (
 	"github.com/bowline/bowline/internal/engine/answers"
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/host/local"
-	"github.com/bowline/bowline/internal/render/reads"
 )
 
 // cached is one job on its way through the cache of answers.
@@ -29,13 +28,13 @@ func (c *cached) find(ctx context.Context, variables map[string]string) bool {
 		return false
 	}
 	var err error
-	if c.slot, err = answers.For(c.host, c.job.Request, variables); err != nil {
+	if c.slot, err = answers.For(c.host, c.job.Request, variables, c.job.Confined); err != nil {
 		return false // The render says what is wrong with its directory.
 	}
 	defer c.progress.Step("answer", "")()
 	var found bool
 	if c.hit, found = c.slot.Find(ctx, c.host); found {
-		c.job.Reads.Add(reads.Record{Paths: c.hit.Paths})
+		c.job.Reads.Add(c.hit.Reads)
 	}
 	return found
 }

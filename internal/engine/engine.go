@@ -141,33 +141,6 @@ func (e *Engine) Observe(ctx context.Context, job Job) (Answer, error) {
 	return answer, err
 }
 
-// WithHost lends use the host that a job would have, for work in this process. Unless the job is a Person's, it
-// gives up on use after the time that a render has.
-func (e *Engine) WithHost(ctx context.Context, job Job, use func(context.Context, host.Host) error) error {
-	operator, progress := e.options.Config(), newProgress(e.logFor(job), e.metrics)
-	if !job.Person {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, operator.Limits.RenderTimeout())
-		defer cancel()
-	}
-	done := make(chan error, 1)
-	go func() {
-		h := e.hosts.Host(operator, job.scope(progress))
-		err := use(ctx, h)
-		h.Close()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-	}
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return &timeoutError{progress.elapsed(), progress.inHand()}
-	}
-	return ctx.Err()
-}
-
 func (job Job) caller() config.Caller {
 	env := job.Env
 	return config.Caller{Person: job.Person, App: env[argocd.AppName], Project: env[argocd.AppProject], Repo: env[argocd.AppRepoURL]}

@@ -29,7 +29,7 @@ type Options struct {
 	Job engine.Job
 	// Project, if set, replaces each Application's.
 	Project string
-	// ControllerNamespace is where Argo CD runs.
+	// ControllerNamespace is where Argo CD runs, if the caller knows.
 	ControllerNamespace string
 
 	// Recursive follows the Applications and ApplicationSets that renders yield.
@@ -76,6 +76,8 @@ type Result struct {
 	Skipped  []string
 	// Sets counts the ApplicationSets that were met.
 	Sets int
+	// Keepers are the ApplicationSets that never delete an Application.
+	Keepers []Subject
 
 	generatorUses []use
 }

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"archive/tar"
 	"bytes"
 	"cmp"
 	"context"
@@ -20,6 +19,7 @@ import (
 	"github.com/bowline/bowline/internal/engine"
 	"github.com/bowline/bowline/internal/fleet/checkout"
 	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/host/local"
 	"github.com/bowline/bowline/internal/support/redact"
 	"github.com/bowline/bowline/internal/support/tarfile"
 )
@@ -33,15 +33,9 @@ func (f *Fleet) tree(ctx context.Context, root string) *checkout.Tree {
 func (w *walk) locate(ctx context.Context, job engine.Job, source application.Source) (*checkout.Tree, string, error) {
 	ref := host.ChartRef{Repo: source.RepoURL, Name: source.Chart, Version: source.TargetRevision}
 	switch {
-	case source.Chart == "" && strings.HasPrefix(ref.Repo, "oci://"):
-		// From Argo CD 3.1 on, the URL of an artifact is enough.
-		ref.Repo, ref.Name = path.Split(strings.TrimRight(ref.Repo, "/"))
-		ref.Repo = strings.TrimSuffix(ref.Repo, "/")
-		tree, err := w.chart(ctx, job, ref)
-		if err != nil {
-			err = fmt.Errorf("%w\n  of OCI artifacts as a source, only Helm charts are implemented", err)
-		}
-		return tree, source.Path, err
+	case source.IsArtifact():
+		tree, err := w.artifact(ctx, job, ref)
+		return tree, cmp.Or(source.Path, "."), err
 	case source.Chart == "":
 		tree, err := w.repository(ctx, job, source.RepoURL, source.TargetRevision)
 		return tree, source.Path, err
@@ -50,6 +44,23 @@ func (w *walk) locate(ctx context.Context, job engine.Job, source application.So
 	}
 	tree, err := w.chart(ctx, job, ref)
 	return tree, ".", err
+}
+
+// artifact takes the URL for the whole name of a chart, as Argo CD does.
+func (w *walk) artifact(ctx context.Context, job engine.Job, written host.ChartRef) (*checkout.Tree, error) {
+	repo, name := path.Split(strings.TrimRight(written.Repo, "/"))
+	tree, err := w.chart(ctx, job, host.ChartRef{Repo: strings.TrimSuffix(repo, "/"), Name: name, Version: written.Version})
+	switch {
+	case err == nil:
+	case written.Name == "" || written.Name == name:
+		err = fmt.Errorf("%w\n  of OCI artifacts as a source, only Helm charts are implemented", err)
+	default:
+		if tree, err = w.chart(ctx, job, written); err == nil {
+			w.Log.Warn(fmt.Sprintf("Argo CD will not find the chart %s, since it takes a repoURL with oci:// "+
+				"for the whole name; leave oci:// out of %s", written.Name, redact.URLs(written.Repo)))
+		}
+	}
+	return tree, err
 }
 
 func (w *walk) repository(ctx context.Context, job engine.Job, url, revision string) (*checkout.Tree, error) {
@@ -70,22 +81,15 @@ func (w *walk) repository(ctx context.Context, job engine.Job, url, revision str
 	}
 	ref := host.RemoteRef{URL: url, Git: true, Revision: revision}
 	return w.download(ctx, job, ref, func(ctx context.Context, h host.Host, dir string) (string, error) {
-		w.Log.Info("fetching " + redact.URLs(url) + " at " + cmp.Or(revision, "HEAD") + ", as it is no remote of this checkout")
+		w.Log.Info(fmt.Sprintf("fetching %s at %s, as it is no remote of this checkout",
+			redact.URLs(url), cmp.Or(revision, "HEAD")))
 		remote, err := h.Fetch(ctx, ref)
 		if err != nil {
 			return "", fmt.Errorf("%w\n  to read it from a checkout, pass --repo URL=DIR", err)
 		}
 		limits := tarfile.Options{MaxBytes: 1 << 30, MaxFiles: 500_000, KeepOutsideLinks: true}
-		return cmp.Or(commitOf(remote.Data), revision, "HEAD"), tarfile.Extract(ctx, bytes.NewReader(remote.Data), dir, limits)
+		return remote.Commit, tarfile.Extract(ctx, bytes.NewReader(remote.Data), dir, limits)
 	})
-}
-
-// commitOf reads the note that git puts at the start of an archive.
-func commitOf(archive []byte) string {
-	if header, err := tar.NewReader(bytes.NewReader(archive)).Next(); err == nil {
-		return header.PAXRecords["comment"]
-	}
-	return ""
 }
 
 func (w *walk) chart(ctx context.Context, job engine.Job, ref host.ChartRef) (*checkout.Tree, error) {
@@ -126,28 +130,14 @@ func (f *Fleet) download(
 		if err != nil {
 			return nil, fmt.Errorf("cannot make a scratch directory: %w; point TMPDIR at a writable one", err)
 		}
-		revision, err := withHost(ctx, f, job, func(ctx context.Context, h host.Host) (string, error) { return fill(ctx, h, dir) })
+		revision, err := engine.WithHost(ctx, f.Engine, job, func(ctx context.Context, h *local.Host) (string, error) {
+			return fill(ctx, h, dir)
+		})
 		if err != nil {
 			return nil, err
 		}
 		return checkout.Open(ctx, dir, revision), nil
 	})
-}
-
-// withHost is the engine's WithHost for work with a result. Work that is given up on may still be running.
-func withHost[T any](ctx context.Context, f *Fleet, job engine.Job, work func(context.Context, host.Host) (T, error)) (T, error) {
-	results := make(chan T, 1)
-	err := f.Engine.WithHost(ctx, job, func(ctx context.Context, h host.Host) error {
-		result, err := work(ctx, h)
-		results <- result
-		return err
-	})
-	select {
-	case result := <-results:
-		return result, err
-	default:
-		return *new(T), err
-	}
 }
 
 // jobFor is the run's job on behalf of one Application, for the host to judge its requests by.

@@ -38,18 +38,19 @@ type Source struct {
 	// trees are the source's own, and then those that it names with $NAME.
 	trees   []*checkout.Tree
 	request native.Request
+	key     string
 	answer  answer
 }
 
 // Objects are what the source renders.
-func (s *Source) Objects() []manifest.Object { return s.answer.objects }
+func (s *Source) Objects() []manifest.Object { return s.answer.Objects }
 
 // Uses lists the Terraform sources that the render asked for.
-func (s *Source) Uses() []local.Use { return s.answer.uses }
+func (s *Source) Uses() []local.Use { return s.answer.Uses }
 
 // EachFile calls visit with the text of each file that the render read, and its name in its repository.
 func (s *Source) EachFile(visit func(name string, text []byte)) {
-	for i, names := range s.answer.Paths {
+	for i, names := range s.answer.names {
 		for _, name := range names {
 			if text, err := s.trees[i].Read(name); err == nil {
 				visit(name, text)
@@ -75,7 +76,8 @@ func (w *walk) directory(ctx context.Context) *Result {
 func (w *walk) application(ctx context.Context, f *found) *Application {
 	app := &Application{Name: f.Name, Manifest: f.Object, Ancestors: f.ancestors}
 	app.Application, app.Err = application.Parse(f.JSON)
-	app.ControllerNamespace, app.Cluster = w.ControllerNamespace, w.cluster(app.Spec.Destination)
+	app.Metadata.Namespace = f.Namespace
+	app.ControllerNamespace, app.Cluster = w.namespace, w.cluster(app.Spec.Destination)
 	if w.ListOnly && !w.Recursive {
 		app.Err = nil
 		return app
@@ -225,12 +227,12 @@ func (w *walk) locateRefs(ctx context.Context, s *Source) error {
 	return nil
 }
 
-// Varies says how two renders of the Application may differ.
-func (a *Application) Varies() (most native.Variation) {
+// Varies reports whether two renders of the Application may differ, and whether time may be the reason.
+func (a *Application) Varies() (varies, withTime bool) {
 	for _, source := range a.Sources {
-		most = max(most, source.answer.Varies)
+		varies, withTime = varies || source.answer.Reads.Random, withTime || source.answer.Reads.Incomplete
 	}
-	return most
+	return varies || withTime, withTime
 }
 
 // Again renders an Application once more, with nothing from a cache of renders.
@@ -243,7 +245,7 @@ func (f *Fleet) Again(ctx context.Context, app *Application) ([]manifest.Object,
 		if err != nil {
 			return nil, err
 		}
-		rendered = append(rendered, answer.objects)
+		rendered = append(rendered, answer.Objects)
 	}
 	return app.join(rendered), nil
 }

@@ -35,8 +35,8 @@ type found struct {
 
 func (f *found) subject() Subject { return Subject{f.Kind, f.Name} }
 
-// lineage is the ancestors of what f yields.
-func (f *found) lineage() []Subject { return append(slices.Clip(f.ancestors), f.subject()) }
+// chain is the ancestors of what f yields.
+func (f *found) chain() []Subject { return append(slices.Clip(f.ancestors), f.subject()) }
 
 // IsApplication reports whether an object is an Application or an ApplicationSet.
 func IsApplication(o manifest.Object) bool {
@@ -50,6 +50,8 @@ type walk struct {
 	result Result
 	known  map[Subject][]*found
 	count  int
+	// namespace is where Argo CD runs.
+	namespace string
 	// doubts are the failures of what --app leaves out. They matter only if they may hide what it selects.
 	doubts []Failure
 }
@@ -59,6 +61,7 @@ var errTooMany = fmt.Errorf("there are more than the limit of %d Applications; "
 
 func (w *walk) run(ctx context.Context) error {
 	generation, err := w.search(ctx)
+	w.namespace = cmp.Or(w.ControllerNamespace, w.likelyNamespace(generation))
 	for depth := 0; err == nil && len(generation) > 0 && (depth == 0 || !w.foundAllNamed()); depth++ {
 		if depth == MaxDepth {
 			return fmt.Errorf("%s is nested deeper than the limit of %d Applications; "+
@@ -73,6 +76,16 @@ func (w *walk) run(ctx context.Context) error {
 		w.result.Failures = append(w.result.Failures, w.doubts...)
 	}
 	return cmp.Or(ctx.Err(), err)
+}
+
+// likelyNamespace is Argo CD's usual one, unless the roots of an app-of-apps are all in another.
+func (w *walk) likelyNamespace(roots []*found) string {
+	const usual = "argocd"
+	if !w.Recursive || len(roots) == 0 ||
+		slices.ContainsFunc(roots, func(root *found) bool { return root.Namespace != roots[0].Namespace }) {
+		return usual
+	}
+	return cmp.Or(roots[0].Namespace, usual)
 }
 
 func matchesAny(patterns []string, name string) bool {
@@ -160,6 +173,10 @@ func (w *walk) generate(ctx context.Context, from *found) ([]*found, error) {
 	if err != nil {
 		return nil, err
 	}
+	set.Metadata.Namespace = from.Namespace
+	if !set.Deletes() {
+		w.result.Keepers = append(w.result.Keepers, from.subject())
+	}
 	inputs := w.side.Generators
 	inputs.Repository = func(url, revision string) (appset.Repository, error) {
 		return w.repository(ctx, w.jobFor(set.Metadata.Name, "", url), url, revision)
@@ -171,9 +188,9 @@ func (w *walk) generate(ctx context.Context, from *found) ([]*found, error) {
 		}
 	}
 	docs, err := set.Applications(inputs)
-	made, lineage := make([]*found, len(docs)), from.lineage()
+	made, chain := make([]*found, len(docs)), from.chain()
 	for i := 0; i < len(docs) && err == nil; i++ {
-		made[i] = &found{ancestors: lineage}
+		made[i] = &found{ancestors: chain}
 		made[i].Object, err = manifest.New(docs[i], from.subject().String())
 	}
 	if err != nil {
@@ -216,10 +233,12 @@ func (w *walk) renderAll(ctx context.Context, generation []*found) (next []*foun
 		if w.selects(app.Name) {
 			w.result.Applications = append(w.result.Applications, app)
 		}
-		lineage := generation[i].lineage()
+		chain := generation[i].chain()
 		for _, object := range app.Objects {
 			if w.Recursive && IsApplication(object) {
-				next = append(next, &found{object, lineage})
+				// Like any object, one that names no namespace lands in the destination's.
+				object.Namespace = cmp.Or(object.Namespace, app.Spec.Destination.Namespace)
+				next = append(next, &found{object, chain})
 			}
 		}
 	}

@@ -80,6 +80,8 @@ type RemoteRef struct {
 // Remote is what was fetched: a file's bytes, or for git an uncompressed tar of the tree.
 type Remote struct {
 	Data []byte
+	// Commit is the one that the tree is of. A worker is not told it.
+	Commit string
 }
 
 // Secrets gives what needs the operator's keys.

@@ -103,8 +103,12 @@ func serveChart(t *testing.T, files harness.Files) (repository, registry string)
 func TestNativeSourcesRenderAsInTheRepoServer(t *testing.T) {
 	t.Parallel()
 	charts, registry := serveChart(t, archiveFiles(t, "sources.txtar"))
-	repo, other := harness.NewRepo(t, harness.Files{"README": ""}), harness.NewRepo(t, harness.Files{"env/other.yaml": "from: other"})
-	files := archiveFiles(t, "sources.txtar", "REPO_URL_HERE", repo.URL, "OTHER_URL_HERE", other.URL, "CHARTS_HERE", charts, "REGISTRY_HERE", registry)
+	repo, other := harness.NewRepo(t, harness.Files{"README": ""}), harness.NewRepo(t, harness.Files{
+		"env/other.yaml": "from: other", "Chart.yaml": "{apiVersion: v2, name: other, version: 1.0.0}",
+		"templates/map.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: other}, data: {{ toJson .Values }}}",
+	})
+	files := archiveFiles(t, "sources.txtar",
+		"REPO_URL_HERE", repo.URL, "OTHER_URL_HERE", other.URL, "CHARTS_HERE", charts, "REGISTRY_HERE", registry)
 	files["plain/bom.yaml"] = "\ufeffapiVersion: v1\r\nkind: ConfigMap\r\nmetadata: {name: bom}\r\ndata:\r\n  a: |\r\n    b\r\n"
 	harness.WriteFiles(t, repo.Dir, files)
 	for link, target := range map[string]string{"plain/link.yaml": "../base/service.yaml", "plain/linked": "../base", "plain/broken.yaml": "absent"} {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
@@ -38,7 +39,7 @@ type Application struct {
 		Destination    Destination
 		Source         *Spec
 		Sources        []Spec
-		SourceHydrator *struct{}
+		SourceHydrator struct{ DrySource *Spec }
 		SyncPolicy     struct {
 			Automated *struct {
 				Prune, SelfHeal bool
@@ -60,12 +61,15 @@ func Parse(data []byte) (*Application, error) {
 			fieldPath(mismatch.Field), mismatch.Type, mismatch.Value)
 	}
 	a.Spec.Project = cmp.Or(a.Spec.Project, v1alpha1.DefaultAppProjectName)
+	// What Argo CD syncs is what the hydrator rendered from this.
+	if dry := a.Spec.SourceHydrator.DrySource; dry != nil {
+		a.Spec.Source, a.Spec.Sources = dry, nil
+	}
 	switch {
 	case err != nil:
 		return a, err
-	case a.Spec.SourceHydrator != nil:
-		return a, errors.New("spec.sourceHydrator is not implemented; skip the Application, " +
-			"or render a copy of it whose source is the drySource")
+	case slices.ContainsFunc(a.Spec.Sources, func(s Spec) bool { return !s.hasContent() && s.Ref == "" }):
+		return a, errors.New(`each of spec.sources needs a path, a chart or a ref; the top of a repository is "."`)
 	case a.Metadata.Name == "" || a.Spec.Source == nil && len(a.Spec.Sources) == 0:
 		return a, errors.New("an Application needs metadata.name, and spec.source or spec.sources")
 	case len(a.Spec.Sources) == 0:

@@ -21,8 +21,13 @@ type Source struct {
 	app *Application
 }
 
+// IsArtifact reports whether the URL names an OCI artifact, as it may from Argo CD 3.1 on. Chart then plays no part.
+func (s Spec) IsArtifact() bool { return strings.HasPrefix(s.RepoURL, "oci://") }
+
 // Renders is false for a source that is there only to lend its files to the others.
-func (s Source) Renders() bool { return s.Path != "" || s.Chart != "" || len(s.app.Spec.Sources) == 0 }
+func (s Source) Renders() bool { return s.hasContent() || len(s.app.Spec.Sources) == 0 }
+
+func (s Spec) hasContent() bool { return s.Path != "" || s.Chart != "" || s.IsArtifact() }
 
 // OverrideFiles names the files of the source's directory that change it, in the order in which they apply.
 func (s Source) OverrideFiles() []string {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"text/template"
 
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
@@ -44,8 +45,13 @@ type Set struct {
 		Generators        []manifest.Map
 		Template          manifest.Map
 		TemplatePatch     *string
-		SyncPolicy        struct{ PreserveResourcesOnDeletion bool }
+		SyncPolicy        struct {
+			PreserveResourcesOnDeletion bool
+			ApplicationsSync            v1alpha1.ApplicationsSyncPolicy
+		}
 	}
+	// templates holds those that one call of Applications has parsed, by their text.
+	templates map[string]*template.Template
 }
 
 // Split separates the ApplicationSets in YAML or JSON text from its other documents.
@@ -77,6 +83,11 @@ func Parse(doc any) (Set, error) {
 	return set, err
 }
 
+// Deletes reports whether the controller deletes an Application that the generators no longer give.
+func (s Set) Deletes() bool {
+	return s.Spec.SyncPolicy.ApplicationsSync == "" || s.Spec.SyncPolicy.ApplicationsSync.AllowDelete()
+}
+
 // convert reads data as another type, by way of JSON.
 func convert[T any](data any) (result T, err error) {
 	encoded, err := json.Marshal(data)
@@ -103,6 +114,7 @@ func (s Set) Generate(plugin Plugin) error {
 func (s Set) Applications(in Inputs) ([]manifest.Map, error) {
 	var applications []manifest.Map
 	named := map[string]bool{}
+	s.templates = map[string]*template.Template{}
 	for _, generator := range s.Spec.Generators {
 		sets, own, err := s.generate(generator, in, nil)
 		if err != nil {

@@ -54,14 +54,14 @@ type clustersSpec struct {
 	FlatList bool
 }
 
-func (s Set) clusters(spec generatorSpec, clusters []Cluster) ([]Parameters, error) {
+func (s Set) clusters(spec generatorSpec, in Inputs) ([]Parameters, error) {
 	var sets []Parameters
 	// Argo CD's own cluster needs no Secret, and without one it has no labels to select.
 	isLocal := func(c Cluster) bool { return c.Server == application.InClusterServer }
-	if spec.Selector.empty() && !slices.ContainsFunc(clusters, isLocal) {
+	if spec.Selector.empty() && !slices.ContainsFunc(in.Clusters, isLocal) {
 		sets = append(sets, Cluster{Name: application.InClusterName, Server: application.InClusterServer}.parameters())
 	}
-	for _, cluster := range clusters {
+	for _, cluster := range in.Clusters {
 		labels := Parameters{}
 		for key, value := range cluster.Labels {
 			labels[key] = value

@@ -25,6 +25,8 @@ func (s Set) matrix(spec generatorSpec, in Inputs) ([]Parameters, error) {
 		if err != nil {
 			return nil, err
 		}
+		// The controller reads the selector before it fills the generator in.
+		generator["selector"] = spec.Generators[1]["selector"]
 		seconds, _, err := s.generate(generator, in, manifest.Merge(first, spec.outer))
 		if err != nil {
 			return nil, err

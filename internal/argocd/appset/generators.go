@@ -37,11 +37,16 @@ func (s Set) generate(generator manifest.Map, in Inputs, outer Parameters) ([]Pa
 	if len(kinds) != 1 {
 		return nil, nil, fmt.Errorf("each of generators must be one generator, and one has %q", kinds)
 	}
+	run := s.runner(kinds[0], in)
+	if run == nil {
+		return nil, nil, fmt.Errorf("the %s generator is not implemented here; skip the ApplicationSet, "+
+			"or put a list generator in its place in a copy of the file", kinds[0])
+	}
 	spec, err := convert[generatorSpec](generator[kinds[0]])
 	if spec.outer = outer; err != nil {
 		return nil, nil, err
 	}
-	sets, err := s.run(kinds[0], spec, in)
+	sets, err := run(spec, in)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -49,25 +54,25 @@ func (s Set) generate(generator manifest.Map, in Inputs, outer Parameters) ([]Pa
 	return slices.DeleteFunc(sets, selector.rejects), spec.Template, err
 }
 
-func (s Set) run(kind string, spec generatorSpec, in Inputs) ([]Parameters, error) {
+// runner is nil for a kind of generator that cannot run with these inputs.
+func (s Set) runner(kind string, in Inputs) func(generatorSpec, Inputs) ([]Parameters, error) {
 	switch {
 	case kind == "list":
-		return s.list(spec)
+		return s.list
 	case kind == "clusters":
-		return s.clusters(spec, in.Clusters)
+		return s.clusters
 	case kind == "matrix":
-		return s.matrix(spec, in)
+		return s.matrix
 	case kind == "merge":
-		return s.merge(spec, in)
+		return s.merge
 	case kind == "git" && in.Repository != nil:
-		return s.git(spec, in)
+		return s.git
 	case kind == "plugin" && in.Plugin != nil:
-		return s.plugin(spec, in.Plugin)
+		return s.plugin
 	case kind == "pullRequest" && in.PullRequests != nil:
-		return s.pullRequests(spec, in)
+		return s.pullRequests
 	}
-	return nil, fmt.Errorf("the %s generator is not implemented here; skip the ApplicationSet, "+
-		"or put a list generator in its place in a copy of the file", kind)
+	return nil
 }
 
 // addValues fills a generator's values from each of its sets, and adds them to it.
@@ -106,8 +111,8 @@ func (s Set) styled(set Parameters) Parameters {
 	return flatten(set)
 }
 
-func (s Set) plugin(spec generatorSpec, plugin Plugin) ([]Parameters, error) {
-	sets, err := plugin(s.Metadata.Name, spec.Input.Parameters)
+func (s Set) plugin(spec generatorSpec, in Inputs) ([]Parameters, error) {
+	sets, err := in.Plugin(s.Metadata.Name, spec.Input.Parameters)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +127,7 @@ func (s Set) plugin(spec generatorSpec, plugin Plugin) ([]Parameters, error) {
 	return s.addValues(spec, sets)
 }
 
-func (s Set) list(spec generatorSpec) ([]Parameters, error) {
+func (s Set) list(spec generatorSpec, _ Inputs) ([]Parameters, error) {
 	sets := spec.Elements
 	for i := 0; i < len(sets) && !s.Spec.GoTemplate; i++ {
 		for key, value := range sets[i] {

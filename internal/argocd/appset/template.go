@@ -92,12 +92,18 @@ func (s Set) fillGo(text string, parameters Parameters) (string, error) {
 			return "", fmt.Errorf("goTemplateOptions has %q; the usual one is missingkey=error", option)
 		}
 	}
-	parsed, err := template.New("").Funcs(functions()).Option(s.Spec.GoTemplateOptions...).Parse(text)
-	if err != nil {
-		return "", err
+	parsed, known := s.templates[text]
+	if !known {
+		var err error
+		if parsed, err = template.New("").Funcs(functions()).Parse(text); err != nil {
+			return "", err
+		}
+		if s.templates != nil {
+			s.templates[text] = parsed
+		}
 	}
 	var filled strings.Builder
-	err = parsed.Execute(&filled, parameters)
+	err := parsed.Option("missingkey=default").Option(s.Spec.GoTemplateOptions...).Execute(&filled, parameters)
 	return filled.String(), err
 }
 

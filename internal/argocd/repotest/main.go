@@ -60,7 +60,7 @@ func render(client apiclient.RepoServerServiceClient, app v1alpha1.Application) 
 		// The tests' registry has a certificate of its own making.
 		isOCI := source.Chart != "" && !strings.Contains(source.RepoURL, "://")
 		response, err := client.GenerateManifest(context.Background(), &apiclient.ManifestRequest{
-			Repo:              &v1alpha1.Repository{Repo: source.RepoURL, EnableOCI: isOCI, Insecure: isOCI},
+			Repo:              &v1alpha1.Repository{Repo: source.RepoURL, EnableOCI: isOCI, Insecure: true},
 			Revision:          source.TargetRevision,
 			ApplicationSource: &source, HasMultipleSources: app.Spec.HasMultipleSources(), RefSources: refs,
 			AppName: app.InstanceName("argocd"), Namespace: app.Spec.Destination.Namespace, ProjectName: app.Spec.GetProject(),

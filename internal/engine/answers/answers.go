@@ -14,7 +14,9 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/host"
@@ -29,31 +31,48 @@ type Store interface {
 	KeepAnswer(key string, data []byte)
 }
 
-// Slot is the place of one request's answer. It holds only the latest, so that commits do not fill the cache.
+// Slot is the place of one request's answers.
 type Slot struct {
-	store Store
-	root  string
+	store     Store
+	checkouts reads.Checkouts
 	// key names the slot, and request is the digest of all that the render is told.
 	key, request string
+	// places is how many answers it holds, and next the place that Find has chosen for a new one.
+	places, next int
 }
 
-// For returns the slot of a request, which is rendered with the given variables besides its own.
-func For(store Store, req render.Request, variables map[string]string) (*Slot, error) {
+// A sidecar keeps only the latest answer, so that commits do not fill its cache. Other callers go back and forth
+// between the sides of a few pull requests.
+const placesForComparing = 6
+
+// For returns the slot of a request, which is rendered with the given variables besides its own. With comparing,
+// the slot holds the answers for several commits.
+func For(store Store, req render.Request, variables map[string]string, comparing bool) (*Slot, error) {
 	root, err := filepath.EvalSymlinks(req.Root)
 	if err != nil {
 		return nil, err
 	}
-	// A sidecar unpacks each request into a new directory.
+	// A sidecar unpacks each request into a new directory, and a diff each revision.
 	if !req.Policy.Person {
+		req.Flags.NotManifests = reads.NewCheckout(root).Relative(req.Flags.NotManifests)
 		req.Dir, req.Root = strings.TrimPrefix(req.Dir, req.Root), ""
 	}
 	// The revision changes with every commit. A render that reads it is not kept.
 	req.Env, variables = withoutRevision(req.Env), withoutRevision(variables)
-	return &Slot{
-		store: store, root: root,
+	s := &Slot{
+		store: store, checkouts: reads.Checkouts{reads.NewCheckout(root)}, places: 1,
 		key:     digestOf(req.Dir, req.Compat, req.Flags, req.Env[argocd.AppParameters]),
 		request: digestOf(req, variables),
-	}, nil
+	}
+	if comparing {
+		s.places = placesForComparing
+	}
+	return s, nil
+}
+
+// Named returns the slot of a render that is no plugin's. The key covers all that it is told.
+func Named(store Store, key string, checkouts reads.Checkouts) *Slot {
+	return &Slot{store: store, checkouts: checkouts, key: key, places: placesForComparing}
 }
 
 func withoutRevision(variables map[string]string) map[string]string {
@@ -72,59 +91,76 @@ func digestOf(parts ...any) string {
 // entry is what an answer was made from. The objects are kept apart, so that a miss does not read them.
 type entry struct {
 	Request string
-	// Paths are named from the top of the checkout, and Files is the digest of what is there.
-	Paths []string
-	Files string
-	Calls calls
+	// Files is the digest of what is at Paths.
+	Paths  reads.Names
+	Files  string
+	Calls  calls
+	Random bool
 	// Origins has one for each object.
 	Origins []string
+	Kept    time.Time
 }
 
 // Hit is an answer that still holds.
 type Hit struct {
 	Objects []manifest.Object
-	// Paths are those that its render read.
-	Paths []string
+	// Reads has the paths that its render read, and whether it drew a random value.
+	Reads reads.Record
 	// Releases is how many its render had.
 	Releases int
 }
 
-// Find returns the slot's answer if nothing that it was made from has changed. It then tells h what the render
+func (s *Slot) keyOf(place int) string { return s.key + " " + strconv.Itoa(place) }
+
+// Find returns an answer of the slot's if nothing that it was made from has changed. It then tells h what the render
 // told it, so the watcher and the log hear of a hit as they would of a render.
 func (s *Slot) Find(ctx context.Context, h host.Host) (*Hit, bool) {
-	var e entry
-	encoded, found := s.store.Answer(s.key)
-	if !found || json.Unmarshal(encoded, &e) != nil || e.Request != s.request ||
-		e.Files != reads.NewCheckout(s.root).Digest(e.Paths) || !e.Calls.unchanged(ctx, h) {
-		return nil, false
+	oldest := time.Now()
+	for place := range s.places {
+		var e entry
+		encoded, found := s.store.Answer(s.keyOf(place))
+		if !found || json.Unmarshal(encoded, &e) != nil {
+			s.next = place
+			break
+		}
+		if e.Kept.Before(oldest) {
+			s.next, oldest = place, e.Kept
+		}
+		if e.Request != s.request || e.Files != s.checkouts.Digest(e.Paths) || !e.Calls.unchanged(ctx, h) {
+			continue
+		}
+		// Another process may have replaced one of the two entries and not yet the other.
+		data, _ := s.store.Answer(s.keyOf(place) + " objects")
+		packed, paired := bytes.CutPrefix(data, []byte(pairing(encoded)))
+		objects, whole := manifest.Unpack(packed, "")
+		if !paired || !whole || len(objects) != len(e.Origins) {
+			s.next = place
+			break
+		}
+		for i := range objects {
+			objects[i].Origin = e.Origins[i]
+		}
+		e.Calls.repeat(h)
+		return &Hit{objects, reads.Record{Paths: s.checkouts.Absolute(e.Paths), Random: e.Random}, e.Calls.Releases}, true
 	}
-	// Another process may have replaced one of the two entries and not yet the other.
-	data, _ := s.store.Answer(s.key + " objects")
-	packed, paired := bytes.CutPrefix(data, []byte(digestOf(encoded)))
-	objects, whole := manifest.Unpack(packed, "")
-	if !paired || !whole || len(objects) != len(e.Origins) {
-		return nil, false
-	}
-	hit := &Hit{Objects: objects, Releases: e.Calls.Releases}
-	for i := range objects {
-		objects[i].Origin = e.Origins[i]
-	}
-	for _, name := range e.Paths {
-		hit.Paths = append(hit.Paths, filepath.Join(s.root, name))
-	}
-	e.Calls.repeat(h)
-	return hit, true
+	return nil, false
 }
+
+// pairing starts the objects that belong to an encoded entry.
+func pairing(encoded []byte) string { return fmt.Sprintf("%x", sha256.Sum256(encoded)) }
 
 // Keep stores the answer of a render that has ended well, unless it read something that cannot be checked again.
 // It reads the checkout at once. The function that it returns does the writing, and may be called later.
 func (s *Slot) Keep(r *Recorder, read reads.Record, objects []manifest.Object) (write func()) {
-	e := entry{Request: s.request, Paths: r.checkout.Relative(read.Paths), Calls: r.calls}
+	paths, inside := s.checkouts.Relative(read.Paths)
+	// A chart that several renders share was fetched through the host of only one.
+	r.remote.Add(reads.Record{Charts: read.Charts, Remotes: read.Remotes})
+	e := entry{Request: s.request, Paths: paths, Calls: r.calls, Random: read.Random, Kept: time.Now()}
 	e.Calls.Remote = r.remote.Record()
-	if read.Incomplete || r.secret || len(e.Paths) != len(read.Paths) {
+	if read.Incomplete || r.secret || hasCredentials(e.Calls.Remote) || !inside {
 		return func() {}
 	}
-	if e.Files = r.checkout.Digest(e.Paths); r.checkout.Touched() || r.checkout.LeadsOutside() {
+	if e.Files = s.checkouts.Digest(paths); !s.checkouts.Cover(paths) {
 		return func() {}
 	}
 	// The caller may reorder its objects meanwhile.
@@ -134,8 +170,8 @@ func (s *Slot) Keep(r *Recorder, read reads.Record, objects []manifest.Object) (
 			e.Origins = append(e.Origins, object.Origin)
 		}
 		if encoded, err := json.Marshal(e); err == nil {
-			s.store.KeepAnswer(s.key+" objects", manifest.AppendPacked([]byte(digestOf(encoded)), objects))
-			s.store.KeepAnswer(s.key, encoded)
+			s.store.KeepAnswer(s.keyOf(s.next)+" objects", manifest.AppendPacked([]byte(pairing(encoded)), objects))
+			s.store.KeepAnswer(s.keyOf(s.next), encoded)
 		}
 	}
 }

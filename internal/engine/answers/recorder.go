@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -91,9 +92,8 @@ func (c calls) repeat(h host.Host) {
 // Recorder is the host of a render whose answer may be kept. It does not embed the real one, so that a method
 // which hosts gain cannot go unrecorded.
 type Recorder struct {
-	host     host.Host
-	checkout *reads.Checkout
-	remote   reads.Log
+	host   host.Host
+	remote reads.Log
 
 	mu    sync.Mutex
 	calls calls
@@ -103,7 +103,7 @@ type Recorder struct {
 
 // Record returns the host to render with.
 func (s *Slot) Record(h host.Host) *Recorder {
-	r := &Recorder{checkout: reads.NewCheckout(s.root)}
+	r := &Recorder{}
 	r.host = r.remote.Host(h)
 	return r
 }
@@ -114,7 +114,13 @@ func (r *Recorder) note(change func()) {
 	change()
 }
 
-func hasCredentials(url string) bool { return secrecy.Redact(url, nil) != url }
+func hasCredentials(record reads.Record) bool {
+	inURL := func(url string) bool { return secrecy.Redact(url, nil) != url }
+	return slices.ContainsFunc(record.Remotes, func(r reads.Remote) bool { return inURL(r.Ref.URL) }) ||
+		slices.ContainsFunc(record.Charts, func(c reads.Chart) bool {
+			return c.Ref.Access.Password != "" || c.Ref.Access.Key != nil || inURL(c.Ref.Repo)
+		})
+}
 
 func (r *Recorder) Outputs(ctx context.Context, ref outputs.Ref) (*outputs.Set, error) {
 	set, err := r.host.Outputs(ctx, ref)
@@ -129,9 +135,6 @@ func (r *Recorder) Used(ref outputs.Ref, names []string) {
 }
 
 func (r *Recorder) ResolveChart(ctx context.Context, ref host.ChartRef) (host.Chart, error) {
-	r.note(func() {
-		r.secret = r.secret || ref.Access.Password != "" || ref.Access.Key != nil || hasCredentials(ref.Repo)
-	})
 	return r.host.ResolveChart(ctx, ref)
 }
 
@@ -140,7 +143,6 @@ func (r *Recorder) ChartArchive(ctx context.Context, digest string) ([]byte, err
 }
 
 func (r *Recorder) Fetch(ctx context.Context, ref host.RemoteRef) (host.Remote, error) {
-	r.note(func() { r.secret = r.secret || hasCredentials(ref.URL) })
 	return r.host.Fetch(ctx, ref)
 }
 

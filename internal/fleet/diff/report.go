@@ -3,11 +3,9 @@ package diff
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -15,7 +13,6 @@ import (
 	"github.com/bowline/bowline/internal/argocd/application"
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/manifest"
-	"github.com/bowline/bowline/internal/render/native"
 )
 
 // Report is what a change does to a fleet. Its JSON is for programs.
@@ -59,6 +56,7 @@ type Comparison struct {
 	clusterKinds manifest.ClusterKinds
 	// owners are those after the change.
 	owners     map[fleet.Place]*fleet.Application
+	byName     map[string][2]*fleet.Application
 	nextSecond sync.Once
 }
 
@@ -72,14 +70,14 @@ func (c *Comparison) Report(ctx context.Context) *Report {
 	r.Skipped = slices.Concat(c.Sides[0].Skipped, c.Sides[1].Skipped)
 	r.Skipped = append([]string{}, slices.Compact(slices.Sorted(slices.Values(r.Skipped)))...)
 
-	pairs := c.pairs()
-	names := slices.Sorted(maps.Keys(pairs))
+	c.byName = c.pairs()
+	names := slices.Sorted(maps.Keys(c.byName))
 	apps, errs := make([]Application, len(names)), make([]error, len(names))
 	var group errgroup.Group
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for i, name := range names {
 		group.Go(func() error {
-			apps[i], errs[i] = c.application(ctx, pairs[name])
+			apps[i], errs[i] = c.application(ctx, c.byName[name])
 			return nil
 		})
 	}
@@ -118,21 +116,33 @@ func (c *Comparison) failures() []Failure {
 
 // pairs gives, by name, each Application that can be compared.
 func (c *Comparison) pairs() map[string][2]*fleet.Application {
-	pairs, failed := map[string][2]*fleet.Application{}, [2]map[fleet.Subject]bool{{}, {}}
+	pairs, failed, met := map[string][2]*fleet.Application{}, [2]subjects{{}, {}}, [2]subjects{{}, {}}
 	for side, result := range c.Sides {
 		for _, app := range result.Applications {
 			pair := pairs[app.Name]
 			pair[side] = app
 			pairs[app.Name] = pair
+			for _, ancestor := range app.Ancestors {
+				met[side][ancestor] = true
+			}
 		}
 		for _, failure := range result.Failures {
-			failed[side][failure.Subject] = true
+			failed[side][failure.Subject], met[side][failure.Subject] = true, true
+		}
+	}
+	// A file or an ApplicationSet that fails, and that the other side lacks, may be where any Application has moved.
+	var blind [2]bool
+	for side := range failed {
+		for subject := range failed[side] {
+			holder := subject.Kind == fleet.FileKind || subject.Kind == fleet.SetKind
+			blind[side] = blind[side] || holder && !met[1-side][subject]
 		}
 	}
 	maps.DeleteFunc(pairs, func(_ string, pair [2]*fleet.Application) bool {
 		for side, app := range pair {
 			hasFailed := func(ancestor fleet.Subject) bool { return failed[side][ancestor] }
-			if app == nil && slices.ContainsFunc(pair[1-side].Ancestors, hasFailed) || app != nil && app.Err != nil {
+			if app == nil && (blind[side] || slices.ContainsFunc(pair[1-side].Ancestors, hasFailed)) ||
+				app != nil && app.Err != nil {
 				return true
 			}
 		}
@@ -141,26 +151,30 @@ func (c *Comparison) pairs() map[string][2]*fleet.Application {
 	return pairs
 }
 
+type subjects map[fleet.Subject]bool
+
 func (c *Comparison) application(ctx context.Context, pair [2]*fleet.Application) (app Application, err error) {
 	old, now := pair[0], pair[1]
 	app = Application{Name: cmp.Or(now, old).Name, Action: Changed}
 	var objects [2][]manifest.Object
-	varies := native.Never
+	var varies, withTime bool
 	for side, destination := range []**application.Destination{&app.From, &app.To} {
 		if pair[side] == nil {
 			app.Action = [2]Action{Added, Removed}[side]
 			continue
 		}
-		*destination, objects[side], varies = &pair[side].Spec.Destination, pair[side].Objects, max(varies, pair[side].Varies())
+		*destination, objects[side] = &pair[side].Spec.Destination, pair[side].Objects
+		atAll, byClock := pair[side].Varies()
+		varies, withTime = varies || atAll, withTime || byClock
 	}
 	app.Moved = app.Action == Changed && (old.Cluster != now.Cluster || app.From.Namespace != app.To.Namespace)
 	if app.Changes, err = c.changes(pair, objects); err != nil || len(app.Changes) == 0 {
 		return app, err
 	}
-	if varies == native.WithTime {
+	if withTime {
 		c.nextSecond.Do(func() { NextSecond(ctx) })
 	}
-	if varies != native.Never {
+	if varies {
 		for side := 0; side < len(pair) && err == nil; side++ {
 			objects[side], err = c.steady(ctx, pair[side])
 		}
@@ -203,55 +217,7 @@ func (c *Comparison) changes(pair [2]*fleet.Application, objects [2][]manifest.O
 	return append([]Change{}, changes...), err
 }
 
-// fate says whether Argo CD deletes an object that is no longer rendered, and when or why not.
-func (c *Comparison) fate(change *Change, old, now *fleet.Application) (pruned bool, note string) {
-	keptOnDeletion := change.hasSyncOption("Delete=false") || change.annotations["helm.sh/resource-policy"] == "keep"
-	switch heir := c.owners[change.place]; {
-	case heir != nil && heir != now:
-		return true, "unless the Application " + heir.Name + " takes it over first"
-	case now == nil && old.Name != "" && !old.Cascades():
-		return false, "its Application has no finalizer"
-	case now == nil && keptOnDeletion, now != nil && change.hasSyncOption("Prune=false"):
-		return false, "it is annotated to be kept"
-	case now == nil:
-	case old.Cluster != now.Cluster:
-		return false, "it stays in the old cluster"
-	case change.isHook():
-		return false, "it is a hook"
-	case now.Name != "" && !now.Prunes():
-		return true, "at a sync that prunes"
-	}
-	return true, ""
-}
-
 // placed names the object with the namespace that it is in.
 func (c *Change) placed() string {
 	return manifest.Object{Kind: c.Kind, Namespace: c.Namespace, Name: c.Name}.String()
-}
-
-// groups puts together the Applications that have the same change, apart from their own names and namespaces.
-func (r *Report) groups() (groups [][]Application) {
-	index := map[string]int{}
-	for _, app := range r.Applications {
-		key := app.signature()
-		if _, known := index[key]; !known {
-			index[key], groups = len(groups), append(groups, nil)
-		}
-		groups[index[key]] = append(groups[index[key]], app)
-	}
-	return groups
-}
-
-func (a Application) signature() string {
-	var out strings.Builder
-	fmt.Fprintln(&out, a.Action, a.destination())
-	for _, c := range a.Changes {
-		fmt.Fprintln(&out, c.Action, c.Kind, strings.ReplaceAll(c.Name, a.Name, "\x00"), c.fields, c.marks())
-		for line := range strings.Lines(c.Hunks) {
-			if line[0] == '+' || line[0] == '-' {
-				out.WriteString(line)
-			}
-		}
-	}
-	return out.String()
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/host/local"
 	"github.com/bowline/bowline/internal/manifest"
-	"github.com/bowline/bowline/internal/render/native"
 )
 
 // Fleet checks rendered Applications.
@@ -110,7 +109,7 @@ func (f Fleet) nativeSource(ctx context.Context, subject string, s *fleet.Source
 	}
 	findings = []Finding{found(OK, subject, "Argo CD renders it without Bowline, and it has no placeholders")}
 	alone := &fleet.Application{Sources: []*fleet.Source{s}}
-	if alone.Varies() == native.Never {
+	if varies, _ := alone.Varies(); !varies {
 		return findings
 	}
 	again := func(ctx context.Context) ([]manifest.Object, error) { return f.Again(ctx, alone) }

@@ -31,8 +31,7 @@ func (f *Fetcher) Fetch(ctx context.Context, ref host.RemoteRef) (host.Remote, e
 	ctx, cancel := context.WithTimeout(ctx, access.DownloadTimeout)
 	defer cancel()
 	if ref.Git {
-		data, err := f.tree(ctx, ref.URL, ref.Revision)
-		return host.Remote{Data: data}, err
+		return f.tree(ctx, ref.URL, ref.Revision)
 	}
 	route, err := f.Network.Route(ref.URL, host.Access{})
 	if err != nil {

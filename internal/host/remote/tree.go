@@ -35,10 +35,10 @@ type snapshot struct {
 type submodule struct{ Path, URL, Commit string }
 
 // tree fetches each submodule as a repository of its own, so that each meets the policy.
-func (f *Fetcher) tree(ctx context.Context, address, revision string) ([]byte, error) {
+func (f *Fetcher) tree(ctx context.Context, address, revision string) (host.Remote, error) {
 	top, err := f.snapshot(ctx, address, revision)
 	if err != nil || len(top.submodules) == 0 {
-		return top.tar, err
+		return host.Remote{Data: top.tar, Commit: top.commit}, err
 	}
 	var joined bytes.Buffer
 	writer := tar.NewWriter(&joined)
@@ -64,9 +64,9 @@ func (f *Fetcher) tree(ctx context.Context, address, revision string) ([]byte, e
 		return nil
 	}
 	if err := errors.Join(add(top, address, ""), writer.Close()); err != nil {
-		return nil, err
+		return host.Remote{}, err
 	}
-	return joined.Bytes(), nil
+	return host.Remote{Data: joined.Bytes(), Commit: top.commit}, nil
 }
 
 func submoduleURL(parent, listed string) string {

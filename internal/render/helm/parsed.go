@@ -8,6 +8,7 @@ import (
 
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/inputs"
+	"github.com/bowline/bowline/internal/render/reads"
 	"github.com/bowline/bowline/internal/render/secrecy"
 )
 
@@ -43,6 +44,7 @@ func (r *Release) RenderParsed(ctx context.Context, in *inputs.Inputs, c *chart.
 		return nil, err
 	}
 	docs, err := r.execute(l, true)
+	in.Reads.Add(reads.Record{Incomplete: r.player.ReadClock, Random: r.player.Random})
 	return objectsOf(docs), err
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/bowline/bowline/internal/render/inject"
 	"github.com/bowline/bowline/internal/render/inputs"
 	"github.com/bowline/bowline/internal/render/placeholder"
+	"github.com/bowline/bowline/internal/render/reads"
 	"github.com/bowline/bowline/internal/render/secrecy"
 )
 
@@ -96,6 +97,8 @@ func RenderAll(ctx context.Context, in *inputs.Inputs, releases []*Release) ([][
 	if in.Inject.Failed() && !in.FetchOnly {
 		return nil, in.Inject.Err()
 	}
+	// A cached release does not say whether it drew any.
+	in.Reads.Add(reads.Record{Random: true})
 	results := make([][]manifest.Object, len(releases))
 	failures := make([]error, len(releases))
 	// Downloads wait on the network, and rendering on the CPU and on memory, so each has its own limit.

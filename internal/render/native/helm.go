@@ -10,7 +10,6 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/bowline/bowline/internal/argocd/application"
-	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/helm"
 	"github.com/bowline/bowline/internal/render/reads"
@@ -19,12 +18,11 @@ import (
 // sharedChart is a chart as it was loaded for the first Application that needed it. Nothing changes it.
 type sharedChart struct {
 	chart *chart.Chart
-	calls calls
 	reads reads.Record
 	err   error
 }
 
-func (j *job) helm(ctx context.Context, r *Renderer, h host.Host) ([]manifest.Object, error) {
+func (j *job) helm(ctx context.Context, r *Renderer) ([]manifest.Object, error) {
 	options := cmp.Or(j.Source.Helm, &application.Helm{})
 	if options.Version != "" && options.Version != "v3" {
 		return nil, fmt.Errorf("helm.version is %q, and only v3 is implemented; remove the field", options.Version)
@@ -40,15 +38,14 @@ func (j *job) helm(ctx context.Context, r *Renderer, h host.Host) ([]manifest.Ob
 	var shared sharedChart
 	var loading sync.WaitGroup
 	loading.Go(func() {
-		once, _ := r.charts.LoadOrStore(j.in.Dir, sync.OnceValue(func() sharedChart { return j.loadChart(ctx, h) }))
+		once, _ := r.charts.LoadOrStore(j.in.Dir, sync.OnceValue(func() sharedChart { return j.loadChart(ctx) }))
 		shared = once.(func() sharedChart)()
 	})
 	values, err := j.values(ctx, options)
 	loading.Wait()
-	if j.log.Add(shared.reads); shared.err != nil || err != nil {
+	if j.in.Reads.Add(shared.reads); shared.err != nil || err != nil {
 		return nil, cmp.Or(shared.err, err)
 	}
-	j.varies = shared.calls.variation(values)
 	release := helm.Release{Name: name, Origin: "release " + name, Values: values, Options: helm.Options{
 		Namespace: cmp.Or(options.Namespace, j.Namespace), KubeVersion: j.in.KubeVersion, APIVersions: j.in.APIVersions,
 		IncludeCRDs: !options.SkipCrds, SkipTests: options.SkipTests, SkipSchemaValidation: options.SkipSchemaValidation,
@@ -56,7 +53,7 @@ func (j *job) helm(ctx context.Context, r *Renderer, h host.Host) ([]manifest.Ob
 	return release.RenderParsed(ctx, j.in, shared.chart)
 }
 
-func (j *job) loadChart(ctx context.Context, h host.Host) (shared sharedChart) {
+func (j *job) loadChart(ctx context.Context) (shared sharedChart) {
 	log := &reads.Log{}
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -64,13 +61,11 @@ func (j *job) loadChart(ctx context.Context, h host.Host) (shared sharedChart) {
 		}
 		shared.reads = log.Record()
 	}()
-	in, err := newInputs(ctx, j.in.Root, j.in.Dir, h, log)
+	in, err := newInputs(ctx, j.in.Root, j.in.Dir, log.Host(j.in.Host), log)
 	if err != nil {
 		return sharedChart{err: err}
 	}
 	defer in.Close()
-	if shared.chart, shared.err = helm.Parse(ctx, in, in.Dir); shared.err == nil {
-		shared.calls.inChart(shared.chart)
-	}
+	shared.chart, shared.err = helm.Parse(ctx, in, in.Dir)
 	return shared
 }

@@ -34,13 +34,7 @@ func (j *job) kustomize(ctx context.Context) ([]manifest.Object, error) {
 			return nil, err
 		}
 	}
-	objects, err := kustomize.RenderBeside(ctx, j.in, j.in.Dir)
-	// Only helmCharts can vary, and their templates are out of sight here.
-	read, isChart := j.log.Record(), func(path string) bool { return filepath.Base(path) == "Chart.yaml" }
-	if len(read.Charts) > 0 || slices.ContainsFunc(read.Paths, isChart) {
-		j.varies = WithTime
-	}
-	return objects, err
+	return kustomize.RenderBeside(ctx, j.in, j.in.Dir)
 }
 
 // editKustomization does in memory what the repo-server does with `kustomize edit`.

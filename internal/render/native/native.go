@@ -37,23 +37,6 @@ type Request struct {
 	APIVersions     []string
 }
 
-// Answer is a source's objects, and what they depend on.
-type Answer struct {
-	Objects []manifest.Object
-	Reads   reads.Record
-	Varies  Variation
-}
-
-// Variation says how two renders of the same input may differ.
-type Variation int
-
-// The values of Variation. Each includes the one before.
-const (
-	Never Variation = iota
-	AtRandom
-	WithTime
-)
-
 // Renderer loads each chart once, so its checkouts must not change while it is in use. The zero value is
 // ready, and it is safe for concurrent use.
 type Renderer struct {
@@ -63,36 +46,34 @@ type Renderer struct {
 // job is one render.
 type job struct {
 	Request
-	in     *inputs.Inputs
-	log    *reads.Log
-	varies Variation
+	in *inputs.Inputs
 }
 
-// Render renders a source completely or not at all. The answer's Reads are set even after an error.
-func (r *Renderer) Render(ctx context.Context, req Request, h host.Host) (answer Answer, err error) {
-	j := &job{Request: req, log: &reads.Log{}}
-	if j.in, err = newInputs(ctx, req.Root, filepath.Join(req.Root, req.Dir), h, j.log); err != nil {
-		return answer, err
+// Render renders a source completely or not at all. Even after an error, log has the files that it read, and what
+// h gave for a chart that other renders share.
+func (r *Renderer) Render(
+	ctx context.Context, req Request, h host.Host, log *reads.Log,
+) (objects []manifest.Object, err error) {
+	j := &job{Request: req}
+	if j.in, err = newInputs(ctx, req.Root, filepath.Join(req.Root, req.Dir), h, log); err != nil {
+		return nil, err
 	}
 	defer j.in.Close()
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("rendering crashed: %v", cause)
 		}
-		answer.Reads, answer.Varies = j.log.Record(), j.varies
 		if err != nil {
-			answer.Objects, err = nil, errors.New(j.in.Shorten(err.Error()))
+			objects, err = nil, errors.New(j.in.Shorten(err.Error()))
 		}
 	}()
 	switch req.Tool {
 	case application.HelmTool:
-		answer.Objects, err = j.helm(ctx, r, h)
+		return j.helm(ctx, r)
 	case application.KustomizeTool:
-		answer.Objects, err = j.kustomize(ctx)
-	default:
-		answer.Objects, err = j.directory()
+		return j.kustomize(ctx)
 	}
-	return answer, err
+	return j.directory()
 }
 
 func newInputs(ctx context.Context, root, dir string, h host.Host, log *reads.Log) (*inputs.Inputs, error) {
@@ -104,7 +85,7 @@ func newInputs(ctx context.Context, root, dir string, h host.Host, log *reads.Lo
 	// The tree has followed the links in the path, and the answer depends on where they lead.
 	log.Path(dir)
 	injector := inject.New(ctx, h, inject.Inputs{Verbatim: true})
-	return &inputs.Inputs{Tree: tree, Host: log.Host(h), Inject: injector, HelmMajor: 3, Shared: &inputs.Shared{}}, nil
+	return &inputs.Inputs{Tree: tree, Host: h, Reads: log, Inject: injector, HelmMajor: 3, Shared: &inputs.Shared{}}, nil
 }
 
 // defaultKubeVersion stands in where no cluster is known.

@@ -7,20 +7,18 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
 // Checkout judges the files under one directory by their content. It looks at each path once, so it
 // serves one run of a command. It is safe for concurrent use.
 type Checkout struct {
-	root    string
-	opened  time.Time
-	states  sync.Map
-	touched atomic.Bool
-	outside atomic.Bool
+	root   string
+	opened time.Time
+	states sync.Map
 }
 
 // NewCheckout takes a directory that is absolute and free of symbolic links.
@@ -44,6 +42,15 @@ func (c *Checkout) name(path string) (string, bool) {
 	return strings.CutPrefix(path, strings.TrimSuffix(c.root, "/")+"/")
 }
 
+// Absolute reverses Relative.
+func (c *Checkout) Absolute(names []string) []string {
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = filepath.Join(c.root, name)
+	}
+	return paths
+}
+
 // Digest covers, for each relative name, whether it exists, where its links lead, and its bytes or its entries.
 func (c *Checkout) Digest(names []string) string {
 	hash := sha256.New()
@@ -53,17 +60,25 @@ func (c *Checkout) Digest(names []string) string {
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
-// Touched reports whether a path that was digested had been written since NewCheckout. A render may then have
-// seen other content than Digest did.
-func (c *Checkout) Touched() bool { return c.touched.Load() }
-
-// LeadsOutside reports whether a path that was digested leads out of the checkout, or to a pipe or a device.
-// Digest does not cover what is read there.
-func (c *Checkout) LeadsOutside() bool { return c.outside.Load() }
+// Covers reports whether Digest stands for what a render read at these names. It does not if one has been written
+// since NewCheckout, as the two may then have seen different content, or if one leads out of the checkout, or to a
+// pipe or a device.
+func (c *Checkout) Covers(names []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool {
+		s := c.state(name)
+		if s.real == "" {
+			_, err := os.Stat(filepath.Join(c.root, name))
+			return s.outside || err == nil
+		}
+		info, err := os.Stat(s.real)
+		return err != nil || info.ModTime().After(c.opened) || !info.IsDir() && !info.Mode().IsRegular()
+	})
+}
 
 type state struct {
 	// real is the path without links. It is empty for what is missing or outside.
 	real, summary string
+	outside       bool
 }
 
 func (c *Checkout) state(name string) state {
@@ -96,20 +111,14 @@ func (c *Checkout) look(name string) state {
 		}
 	}
 	real, inside := c.name(path)
-	if !inside || !info.IsDir() && !info.Mode().IsRegular() {
-		c.outside.Store(true)
-	}
 	if !inside {
-		return state{summary: fmt.Sprintf("outside %q", path)}
-	}
-	if info.ModTime().After(c.opened) {
-		c.touched.Store(true)
+		return state{summary: fmt.Sprintf("outside %q", path), outside: true}
 	}
 	hash := sha256.New()
 	if err := writeContent(hash, path, info); err != nil {
-		return state{path, "unreadable"}
+		return state{real: path, summary: "unreadable"}
 	}
-	return state{path, fmt.Sprintf("%q %s %x", real, info.Mode().Type(), hash.Sum(nil))}
+	return state{real: path, summary: fmt.Sprintf("%q %s %x", real, info.Mode().Type(), hash.Sum(nil))}
 }
 
 func writeContent(w io.Writer, path string, info fs.FileInfo) error {

@@ -20,6 +20,8 @@ type Record struct {
 	Remotes []Remote `json:",omitzero"`
 	// Incomplete is set if the render may also have read what could not be observed.
 	Incomplete bool `json:",omitzero"`
+	// Random is set if the render may have drawn a random value.
+	Random bool `json:",omitzero"`
 }
 
 // Chart is a chart that was resolved, with the digest of its archive.
@@ -63,6 +65,7 @@ func (l *Log) Add(r Record) {
 	l.record.Charts = append(l.record.Charts, r.Charts...)
 	l.record.Remotes = append(l.record.Remotes, r.Remotes...)
 	l.record.Incomplete = l.record.Incomplete || r.Incomplete
+	l.record.Random = l.record.Random || r.Random
 }
 
 // Record returns what has been noted so far.

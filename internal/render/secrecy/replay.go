@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 	_ "unsafe" // for go:linkname
 
 	_ "github.com/Masterminds/sprig/v3" // owns sprigFunctions
@@ -55,8 +56,8 @@ type Player struct {
 	subject   string
 	decoy     int
 	played    map[callKey]int
-	// ReadClock is set once a template has asked for the time.
-	ReadClock bool
+	// ReadClock is set once a template has asked for the time, and Random once it has drawn a random value or salt.
+	ReadClock, Random bool
 }
 
 // Player starts from the first call of a subject, such as a release. Decoy is 0 in the real render.
@@ -67,6 +68,7 @@ func (r *Recording) Player(subject string, decoy int) *Player {
 // Call stands in for a function for which IsReplayed holds. A variadic function gets its rest as a slice.
 func (p *Player) Call(name string, function reflect.Value, args []reflect.Value) []reflect.Value {
 	p.ReadClock = p.ReadClock || slices.Contains(clocks, name)
+	p.Random = p.Random || slices.Contains(randoms, name) || name == "bcrypt" || name == "htpasswd"
 	arguments := ""
 	for _, arg := range args {
 		arguments += fmt.Sprintf("%#v ", arg)
@@ -148,6 +150,27 @@ func init() {
 			}
 			return Invoke(function, args)
 		}).Interface()
+	}
+	// These use the clock in place of what is no time, such as the .Release.Time that Helm 2 had.
+	now := sprigFunctions["now"].(func() time.Time)
+	dateAt := map[string]int{"date": 1, "dateInZone": 1, "date_in_zone": 1, "htmlDate": 0, "htmlDateInZone": 0}
+	for name, at := range dateAt {
+		function := reflect.ValueOf(sprigFunctions[name])
+		sprigFunctions[name] = reflect.MakeFunc(function.Type(), func(args []reflect.Value) []reflect.Value {
+			switch args[at].Interface().(type) {
+			case time.Time, *time.Time, int, int32, int64:
+			default:
+				args[at] = reflect.ValueOf(now())
+			}
+			return function.Call(args)
+		}).Interface()
+	}
+	round := sprigFunctions["durationRound"].(func(any) string)
+	sprigFunctions["durationRound"] = func(duration any) string {
+		if since, isTime := duration.(time.Time); isTime {
+			return round(int64(now().Sub(since)))
+		}
+		return round(duration)
 	}
 	// Sprig lists a map in random order, which would differ between two renders.
 	sprigFunctions["keys"] = func(dicts ...map[string]any) []string {

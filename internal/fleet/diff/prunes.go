@@ -1,0 +1,43 @@
+package diff
+
+import (
+	"slices"
+
+	"github.com/bowline/bowline/internal/fleet"
+)
+
+// fate says whether Argo CD deletes an object that is no longer rendered, and when or why not.
+func (c *Comparison) fate(change *Change, old, now *fleet.Application) (pruned bool, note string) {
+	keptOnDeletion := change.hasSyncOption("Delete=false") || change.annotations["helm.sh/resource-policy"] == "keep"
+	switch next := c.owners[change.place]; {
+	case next != nil && next != now:
+		return true, "unless the Application " + next.Name + " takes it over first"
+	case now == nil && c.keeper(old) != "":
+		return false, "its Application is not deleted by the " + c.keeper(old)
+	case now == nil && old.Name != "" && !old.Cascades():
+		return false, "its Application has no finalizer"
+	case now == nil && keptOnDeletion, now != nil && change.hasSyncOption("Prune=false"):
+		return false, "it is annotated to be kept"
+	case now == nil:
+	case old.Cluster != now.Cluster:
+		return false, "it stays in the old cluster"
+	case change.isHook():
+		return false, "it is a hook"
+	case now.Name != "" && !now.Prunes():
+		return true, "at a sync that prunes"
+	}
+	return true, ""
+}
+
+// keeper names what leaves a removed Application in place: an ApplicationSet that never deletes, or a removed
+// Application without a finalizer. It is empty if there is none.
+func (c *Comparison) keeper(removed *fleet.Application) string {
+	for _, ancestor := range slices.Backward(removed.Ancestors) {
+		pair := c.byName[ancestor.Name]
+		if slices.Contains(c.Sides[1].Keepers, ancestor) ||
+			ancestor.Kind == fleet.ApplicationKind && pair[0] != nil && pair[1] == nil && !pair[0].Cascades() {
+			return ancestor.String()
+		}
+	}
+	return ""
+}

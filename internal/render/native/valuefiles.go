@@ -1,0 +1,117 @@
+package native
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/bowline/bowline/internal/argocd/application"
+	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/render/inputs"
+)
+
+const addOrIgnore = "add it, or set helm.ignoreMissingValueFiles"
+
+// valueFile is a path from the top of a checkout or, without a root, a URL. Its name is for errors.
+type valueFile struct{ name, root, path string }
+
+func (f valueFile) isPattern() bool { return f.root != "" && strings.ContainsAny(f.path, "*?[") }
+
+func (f valueFile) sameAs(other valueFile) bool { return f.root == other.root && f.path == other.path }
+
+// locate takes a URL, a path from the chart, a path from the top of the checkout, or $NAME/PATH.
+func (j *job) locate(name string) (valueFile, error) {
+	if ref, rest := application.SplitRef(name); j.Refs[ref] != "" {
+		return valueFile{name, j.Refs[ref], filepath.Join(".", rest)}, nil
+	}
+	switch u, err := url.Parse(name); {
+	case err != nil || u.Scheme == "":
+	case u.Scheme == "http" || u.Scheme == "https":
+		return valueFile{name: name, path: name}, nil
+	default:
+		return valueFile{}, fmt.Errorf("a values file with the scheme %s:// needs a Helm plugin, "+
+			"which is not implemented; skip the Application", u.Scheme)
+	}
+	if filepath.IsAbs(name) {
+		return valueFile{name, j.Root, filepath.Join(".", name)}, nil
+	}
+	return valueFile{name, j.Root, filepath.Join(j.Dir, name)}, nil
+}
+
+// treeOf is the render's tree, moved to the file's checkout.
+func (j *job) treeOf(file valueFile) *inputs.Tree {
+	tree := *j.in.Tree
+	if file.root != j.Root {
+		tree.Root, tree.Dir = file.root, file.root
+	}
+	return &tree
+}
+
+func (j *job) read(ctx context.Context, file valueFile) ([]byte, error) {
+	if file.root == "" {
+		return j.in.Fetch(ctx, host.RemoteRef{URL: file.path})
+	}
+	return j.treeOf(file).ReadBytes(filepath.Join(file.root, file.path))
+}
+
+// valueFiles expands patterns as Argo CD 3.4 does. A file counts once: where it is first named in full, or else
+// where it first matches.
+func (j *job) valueFiles(ctx context.Context, options *application.Helm) (files []valueFile, err error) {
+	listed := make([]valueFile, len(options.ValueFiles))
+	for i, name := range options.ValueFiles {
+		if listed[i], err = j.locate(name); err != nil {
+			return nil, err
+		}
+	}
+	for _, entry := range listed {
+		if !entry.isPattern() {
+			if !slices.ContainsFunc(files, entry.sameAs) {
+				files = append(files, entry)
+			}
+			continue
+		}
+		if !filepath.IsLocal(entry.path) {
+			return nil, fmt.Errorf("the pattern %s in helm.valueFiles reaches outside the repository", entry.name)
+		}
+		matches, err := doublestar.Glob(treeFS{ctx, j.treeOf(entry)}, entry.path, doublestar.WithFailOnIOErrors())
+		if err != nil {
+			return nil, fmt.Errorf("cannot expand %s in helm.valueFiles: %w", entry.name, err)
+		} else if len(matches) == 0 && !options.IgnoreMissingValueFiles {
+			return nil, fmt.Errorf("no values file matches %s; %s", entry.name, addOrIgnore)
+		}
+		for _, path := range matches {
+			match := valueFile{path, entry.root, path}
+			if !slices.ContainsFunc(listed, match.sameAs) && !slices.ContainsFunc(files, match.sameAs) {
+				files = append(files, match)
+			}
+		}
+	}
+	return files, nil
+}
+
+// treeFS lets a pattern be matched within the tree, which notes what is looked at.
+type treeFS struct {
+	ctx  context.Context
+	tree *inputs.Tree
+}
+
+func (treeFS) Open(string) (fs.File, error) { return nil, errors.ErrUnsupported }
+
+func (t treeFS) Stat(name string) (fs.FileInfo, error) {
+	return t.tree.Stat(filepath.Join(t.tree.Root, name))
+}
+
+func (t treeFS) ReadDir(name string) ([]fs.DirEntry, error) {
+	// Links that loop would keep a ** going.
+	if err := t.ctx.Err(); err != nil {
+		return nil, err
+	}
+	return t.tree.ReadDir(filepath.Join(t.tree.Root, name))
+}
