@@ -63,12 +63,19 @@ func (f *Fleet) answer(ctx context.Context, s *Source) (answer, error) {
 func (s *Source) digestRequest() string {
 	hash, env := sha256.New(), maps.Clone(s.Job.Env)
 	maps.DeleteFunc(env, func(name, _ string) bool { return argocd.IsRevision(name) })
+	request := s.request
+	if request.Source.Helm != nil {
+		// Values can be long, and need no encoding.
+		options := *request.Source.Helm
+		_, _ = fmt.Fprint(hash, len(options.Values), " ", options.Values)
+		options.Values, request.Source.Helm = "", &options
+	}
 	_ = json.NewEncoder(hash).Encode(struct { // It is all plain data.
 		Env     argocd.Env
 		Compat  string
 		Dir     []string
 		Request native.Request
-	}{env, s.Job.Compat, s.trees[0].Relative([]string{s.Job.Dir}), s.request})
+	}{env, s.Job.Compat, s.trees[0].Relative([]string{s.Job.Dir}), request})
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 

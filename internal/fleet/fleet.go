@@ -117,11 +117,12 @@ type Application struct {
 type Fleet struct {
 	Options
 	native native.Renderer
-	// answers holds a *slot by key, trees a *checkout.Tree by directory, downloads what was fetched, and
-	// standIns the outputs in each file.
-	answers, trees, downloads, standIns sync.Map
-	scratch                             func() (string, error)
-	cleanUp                             func()
+	// answers holds a *slot by key, trees a *checkout.Tree by directory, downloads what was fetched, standIns the
+	// outputs in each file, and manifests the Application in each text.
+	answers, trees, downloads, standIns, manifests sync.Map
+
+	scratch func() (string, error)
+	cleanUp func()
 }
 
 // New returns a Fleet, which must be closed.

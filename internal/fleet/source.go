@@ -75,7 +75,11 @@ func (w *walk) directory(ctx context.Context) *Result {
 
 func (w *walk) application(ctx context.Context, f *found) *Application {
 	app := &Application{Name: f.Name, Manifest: f.Object, Ancestors: f.ancestors}
-	app.Application, app.Err = application.Parse(f.JSON)
+	// The sides of a diff have most manifests in common, and those with values in them are large.
+	parsed, err := once(&w.manifests, string(f.JSON), func() (*application.Application, error) {
+		return application.Parse(f.JSON)
+	})
+	app.Application, app.Err = new(*parsed), err
 	app.Metadata.Namespace = f.Namespace
 	app.ControllerNamespace, app.Cluster = w.namespace, w.cluster(app.Spec.Destination)
 	if w.ListOnly && !w.Recursive {

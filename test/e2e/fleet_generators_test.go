@@ -66,7 +66,9 @@ func TestGeneratorsGiveTheControllersApplications(t *testing.T) {
 
 	got := bowlineIn(t, repo.Dir, "generate", "--applications", "-o", "json", "-f", harness.WriteFile(t, "sets.yaml", text),
 		"--clusters", harness.WriteFile(t, "clusters.yaml", files["clusters.yaml"]), "--params", "served/params.json")
-	wantLines(t, got, 0)
+	if got.ExitCode != 0 {
+		t.Fatal(got.Stderr)
+	}
 	var ours, theirs []string
 	for line := range strings.Lines(got.Stdout) {
 		ours = append(ours, essence(exactJSON(t, line)))

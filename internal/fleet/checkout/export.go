@@ -21,13 +21,14 @@ func Tracks(ctx context.Context, root, file string) bool {
 // Export makes the new directory to a checkout of one revision of the one at root, with the
 // submodules that are checked out there. It changes nothing in root.
 func Export(ctx context.Context, root, revision, to string) error {
-	objects := git(ctx, root, "rev-parse", "--path-format=absolute", "--git-path", "objects")
-	if objects == "" {
+	found := git(ctx, root, "rev-parse", "--path-format=absolute", "--git-path", "objects",
+		"--verify", "--end-of-options", revision+"^{commit}")
+	objects, commit, _ := strings.Cut(found, "\n")
+	if commit == "" && git(ctx, root, "rev-parse", "--git-dir") == "" {
 		return fmt.Errorf("%s is not in a git checkout, or git is not on PATH; revisions need both", root)
-	}
-	commit := git(ctx, root, "rev-parse", "--verify", "--end-of-options", revision+"^{commit}")
-	if commit == "" {
-		return fmt.Errorf("there is no revision %q in %s; check the name, or fetch it if the clone is shallow", revision, root)
+	} else if commit == "" {
+		return fmt.Errorf("there is no revision %q in %s; check the name, or fetch it if the clone is shallow",
+			revision, root)
 	}
 	// Enough of a repository for Revision and Origin, and for templates that run git.
 	gitDir, origin := filepath.Join(to, ".git"), withoutLogin(Origin(ctx, root))
@@ -39,21 +40,29 @@ func Export(ctx context.Context, root, revision, to string) error {
 	if err != nil {
 		return err
 	}
-	// These run in root, whose settings and filters decide what a checkout looks like, on the new index.
-	var listing []byte
-	for _, args := range [][]string{
-		{"read-tree", "--no-recurse-submodules", commit},
-		{"checkout-index", "--all", "--prefix=" + to + "/"},
-		{"ls-files", "--stage", "-z"},
-	} {
+	// This runs in root, whose settings and filters decide what a checkout looks like, on the new index.
+	onIndex := func(args ...string) (string, error) {
 		var stderr strings.Builder
-		cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"}, args...)...)
+		settings := []string{"-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"}
+		cmd := exec.CommandContext(ctx, "git", append(settings, args...)...)
 		cmd.Dir, cmd.Stderr, cmd.Env = root, &stderr, append(os.Environ(), "GIT_INDEX_FILE="+filepath.Join(gitDir, "index"))
-		if listing, err = cmd.Output(); err != nil {
-			return fmt.Errorf("cannot check out %s: %s", revision, cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
+		out, err := cmd.Output()
+		if err != nil {
+			return "", fmt.Errorf("cannot check out %s: %s", revision, cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 		}
+		return string(out), nil
 	}
-	return exportSubmodules(ctx, root, string(listing), to)
+	if _, err = onIndex("read-tree", "--no-recurse-submodules", commit); err == nil {
+		_, err = onIndex("checkout-index", "--all", "--prefix="+to+"/")
+	}
+	if err != nil || !exists(filepath.Join(to, ".gitmodules")) {
+		return err
+	}
+	listing, err := onIndex("ls-files", "--stage", "-z")
+	if err != nil {
+		return err
+	}
+	return exportSubmodules(ctx, root, listing, to)
 }
 
 // withoutLogin keeps the token that CI puts in a clone's URL from the templates that can read the export.

@@ -12,9 +12,15 @@ import (
 	"github.com/bowline/bowline/internal/render/secrecy"
 )
 
+// Parsed is a chart that any number of releases may be rendered from, even at the same time.
+type Parsed struct {
+	chart     *chart.Chart
+	templates sharedTemplates
+}
+
 // Parse reads the chart in dir as Argo CD's repo-server has Helm 3 read it, for any number of calls of
 // RenderParsed. Dependencies are fetched only where none of that name is vendored, and only the chart's own.
-func Parse(ctx context.Context, in *inputs.Inputs, dir string) (*chart.Chart, error) {
+func Parse(ctx context.Context, in *inputs.Inputs, dir string) (*Parsed, error) {
 	c, err := Local(in, dir)
 	if err == nil {
 		err = builder{in: in, repositories: Anonymous, above: []string{dir}, shallow: true}.build(c, dir, true)
@@ -29,14 +35,15 @@ func Parse(ctx context.Context, in *inputs.Inputs, dir string) (*chart.Chart, er
 	if err != nil {
 		return nil, err
 	}
-	return parse3(files)
+	parsed, err := parse3(files)
+	return &Parsed{chart: parsed}, err
 }
 
 // RenderParsed renders the release from a chart that Parse gave, and leaves that unchanged. It uses only the
 // release's Name, Origin, Options and Values, and fills no placeholder.
-func (r *Release) RenderParsed(ctx context.Context, in *inputs.Inputs, c *chart.Chart) ([]manifest.Object, error) {
+func (r *Release) RenderParsed(ctx context.Context, in *inputs.Inputs, c *Parsed) ([]manifest.Object, error) {
 	r.Chart, r.player = &Chart{}, new(secrecy.Recording).Player("", 0)
-	l, err := prepare3(copyChart(c), r)
+	l, err := prepare3(copyChart(c.chart), r, c.templates.render)
 	if err == nil {
 		err = r.check(ctx, in, l)
 	}

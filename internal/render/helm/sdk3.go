@@ -17,7 +17,7 @@ func load3(files []file, r *Release) (*loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	return prepare3(c, r)
+	return prepare3(c, r, engine.Engine{EnableDNS: r.EnableDNS}.Render)
 }
 
 func parse3(files []file) (*chart.Chart, error) {
@@ -32,7 +32,10 @@ func parse3(files []file) (*chart.Chart, error) {
 	return c, describe3(c).check()
 }
 
-func prepare3(c *chart.Chart, r *Release) (*loaded, error) {
+// renderFunc runs a chart's templates, and returns the text of each.
+type renderFunc func(*chart.Chart, chartutil.Values) (map[string]string, error)
+
+func prepare3(c *chart.Chart, r *Release, render renderFunc) (*loaded, error) {
 	for charts := []*chart.Chart{c}; len(charts) > 0; charts = append(charts[1:], charts[0].Dependencies()...) {
 		for _, f := range charts[0].Raw {
 			charts[0].Values = r.Chart.filledDefaults(file{f.Name, f.Data}, charts[0].Values)
@@ -62,7 +65,7 @@ func prepare3(c *chart.Chart, r *Release) (*loaded, error) {
 	for _, crd := range c.CRDObjects() {
 		l.crds = append(l.crds, file{crd.Filename, crd.File.Data})
 	}
-	l.execute = func() (map[string]string, error) { return engine.Engine{EnableDNS: r.EnableDNS}.Render(c, top) }
+	l.execute = func() (map[string]string, error) { return render(c, top) }
 	return l, nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"sync"
 
-	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/bowline/bowline/internal/argocd/application"
@@ -17,7 +16,7 @@ import (
 
 // sharedChart is a chart as it was loaded for the first Application that needed it. Nothing changes it.
 type sharedChart struct {
-	chart *chart.Chart
+	chart *helm.Parsed
 	reads reads.Record
 	err   error
 }
