@@ -1,4 +1,4 @@
-// Package schemas holds the JSON Schemas of bowline.yaml and the operator's file, and the tests
+// Package schemas holds the JSON Schemas of bowline.yaml, bowline.lock and the operator's file, and the tests
 // that keep them in step with the Go types.
 package schemas
 
@@ -20,11 +20,13 @@ import (
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/render/settings"
 	"github.com/bowline/bowline/internal/support/strictyaml"
+	"github.com/bowline/bowline/internal/terraform/lock"
 )
 
 var types = map[string]reflect.Type{
 	"bowline.schema.json": reflect.TypeFor[settings.Settings](),
 	"config.schema.json":  reflect.TypeFor[config.Operator](),
+	"lock.schema.json":    reflect.TypeFor[lock.File](),
 }
 
 func compile(t *testing.T, file string) *jsonschema.Schema {
@@ -74,7 +76,7 @@ func matchFields(t *testing.T, path string, schema *jsonschema.Schema, goType re
 		t.Errorf("%s must refuse unknown keys", path)
 	}
 	unmatched := maps.Clone(schema.Properties)
-	for field := range goType.Fields() {
+	for _, field := range reflect.VisibleFields(goType) {
 		name, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
 		if name == "" || name == "-" {
 			continue
@@ -110,6 +112,7 @@ func validate(schema *jsonschema.Schema, text []byte) error {
 func TestSchemasRefuseMistakes(t *testing.T) {
 	for file, mistakes := range map[string][]string{
 		"bowline.schema.json": {"namspace: a", "helm: {version: 2}", "images: a", "sources: {a: {fil: b}}"},
+		"lock.schema.json":    {"sources: []", "version: 2", "{version: 1, sources: [{workspace: a}]}"},
 		"config.schema.json":  {"confinement: none", "repositories: [{url: example.com}]", "grants: [{allow: {project: [a]}}]", "forges: {a: {}}"},
 	} {
 		for _, text := range mistakes {
@@ -134,7 +137,8 @@ func TestSchemasAcceptTheExamplesInTheDocs(t *testing.T) {
 		text, _ := os.ReadFile(page)
 		for _, block := range yamlBlock.FindAllSubmatch(text, -1) {
 			for file, goType := range types {
-				if strictyaml.Unmarshal(block[1], reflect.New(goType).Interface()) != nil {
+				decoded := reflect.New(goType)
+				if strictyaml.Unmarshal(block[1], decoded.Interface()) != nil || decoded.Elem().IsZero() {
 					continue
 				}
 				checked++

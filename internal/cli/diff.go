@@ -174,6 +174,7 @@ func (f *diffFlags) sides(run *fleetRun) (sides [2]fleet.Side, _ diff.Plans, _ e
 		sides[i] = run.side
 		sides[i].StandIns = maps.Clone(run.side.StandIns)
 	}
+	sides[0].Past = true
 	for source, file := range toOutputs {
 		sides[1].StandIns[source] = absolute(file)
 	}

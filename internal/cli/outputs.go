@@ -15,7 +15,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/render/inject"
 	"github.com/bowline/bowline/internal/render/settings"
@@ -27,9 +26,9 @@ import (
 
 type outputsFlags struct {
 	renderFlags
-	dir, format, workspace, namespace string
-	backendConfig                     []string
-	usedBy                            bool
+	dir, format, workspace, namespace, stack string
+	backendConfig                            []string
+	usedBy                                   bool
 }
 
 func newOutputs(g *globals) *cobra.Command {
@@ -51,8 +50,8 @@ file or a root module. Without it, every source is listed.`,
 			switch {
 			case f.format != "text" && f.format != "json":
 				return errors.New("--output must be text or json")
-			case len(args) == 0 && (f.workspace != "" || f.namespace != "" || f.backendConfig != nil):
-				return errors.New("--workspace, --namespace and --backend-config need a SOURCE")
+			case len(args) == 0 && (f.workspace != "" || f.namespace != "" || f.stack != "" || f.backendConfig != nil):
+				return errors.New("--workspace, --namespace, --stack and --backend-config need a SOURCE")
 			case f.usedBy || len(f.files) > 0:
 				return f.printUsers(cmd, g, append(args, "")[0])
 			}
@@ -67,6 +66,7 @@ file or a root module. Without it, every source is listed.`,
 	flags.StringVarP(&f.dir, "dir", "C", ".", "`directory` with the bowline.yaml")
 	flags.StringVarP(&f.workspace, "workspace", "w", "", "Terraform `workspace`")
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "`namespace` of a source that is a Secret")
+	flags.StringVar(&f.stack, "stack", "", "`stack` of a source that covers many")
 	flags.StringArrayVar(&f.backendConfig, "backend-config", nil, "for a root module, a `file` or NAME=VALUE as for terraform init")
 	flags.BoolVar(&f.usedBy, "used-by", false, "list the Applications and files that use each output, and the outputs that nothing uses")
 	f.register(flags)
@@ -92,7 +92,8 @@ func (f *outputsFlags) read(ctx context.Context, g *globals, only string) (map[s
 	if err != nil {
 		return nil, err
 	}
-	caller := config.Caller{Person: job.Person, Project: job.Env[argocd.AppProject], Repo: job.Env[argocd.AppRepoURL]}
+	caller := config.CallerOf(job.Env)
+	caller.Person = job.Person
 	refs := map[string]outputs.Ref{}
 	for name, entry := range operator.Sources {
 		if entry.Allow.Check(caller) == nil || name == only {
@@ -109,7 +110,7 @@ func (f *outputsFlags) read(ctx context.Context, g *globals, only string) (map[s
 			ref = refForPath(job.Dir, only)
 		}
 		ref.Workspace, ref.Namespace = cmp.Or(f.workspace, ref.Workspace), cmp.Or(f.namespace, ref.Namespace)
-		ref.BackendConfig = slices.Concat(ref.BackendConfig, f.backendConfig)
+		ref.Stack, ref.BackendConfig = cmp.Or(f.stack, ref.Stack), slices.Concat(ref.BackendConfig, f.backendConfig)
 		if named || ref.File+ref.Module != "" {
 			refs[only] = ref
 		}
@@ -131,7 +132,9 @@ func (f *outputsFlags) read(ctx context.Context, g *globals, only string) (map[s
 	sets := map[string]*outputs.Set{}
 	var problems []error
 	for _, name := range names {
-		if set, err := injector.Read(name); err != nil {
+		if set, err := injector.Read(name); only == "" && errors.Is(err, sources.ErrNoStack) {
+			g.commandLog().Info("the source " + name + " covers many stacks; to list one, name the source and pass --stack")
+		} else if err != nil {
 			problems = append(problems, err)
 		} else if sets[name] = set; !f.showSensitive {
 			sets[name] = set.Masked()

@@ -33,6 +33,7 @@ func newRoot() *cobra.Command {
 		newGenerator(g),
 		newGenerate(g),
 		newDiff(g),
+		newLock(g),
 		newDoctor(g),
 		newInit(g),
 		newDiscover(),

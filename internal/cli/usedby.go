@@ -70,7 +70,7 @@ func (f *outputsFlags) otherSources(cmd *cobra.Command, g *globals, run *fleetRu
 			continue
 		}
 		sets, err := f.read(cmd.Context(), g, name)
-		if err != nil && !errors.Is(err, sources.ErrNoProject) {
+		if err != nil && !errors.Is(err, sources.ErrNoProject) && !errors.Is(err, sources.ErrNoStack) {
 			run.Log.Warn("no render reads it, and its outputs are not listed: " + err.Error())
 		} else if err == nil {
 			others[name] = slices.Collect(maps.Keys(sets[name].Outputs))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -89,7 +90,7 @@ func (f Forge) validate() error {
 		return errors.New("app needs id, installationID and privateKeyFile")
 	case f.Allow == nil:
 		return nil
-	case f.Allow.Projects != nil || f.Allow.Outputs != nil || f.Allow.Workspaces != nil || f.Allow.Namespaces != nil:
+	case !reflect.DeepEqual(*f.Allow, Allow{Repos: f.Allow.Repos, Generator: f.Allow.Generator}):
 		return errors.New("allow takes only repos, since a generator request names no project")
 	case slices.ContainsFunc(f.Allow.Repos, func(repo string) bool { return strings.Contains(repo, "://") }):
 		return errors.New(`allow.repos takes names such as "acme/*", not URLs`)

@@ -13,7 +13,7 @@ import (
 )
 
 // Source is where a set of Terraform outputs lives: in a backend, a Secret or a Flux artifact.
-// In its strings, {project} stands for the Application's project.
+// In its strings, {project} stands for the Application's project, and {stack} for the repository's choice.
 type Source struct {
 	// Backend and Config are spelled as in Terraform's backend block.
 	Backend string           `yaml:"backend"`
@@ -124,6 +124,9 @@ func (s Source) validateBackend() error {
 		return errors.New("with exec, give the passphrase in encryption.configFile")
 	}
 	kind, known := backend.Lookup(s.Backend)
+	if err := s.checkStack(kind); err != nil {
+		return err
+	}
 	settings := s.Config
 	for name := range s.ConfigFiles {
 		if s.Config.Text(name) != "" {
@@ -150,6 +153,25 @@ func (s Source) validateBackend() error {
 		return errors.New(strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
 	return kind.CheckRequired(settings)
+}
+
+// StackVariable stands, in a source, for the stack that a repository chooses.
+const StackVariable = "{stack}"
+
+var stackInHost = regexp.MustCompile(`://[^/]*\{stack\}`)
+
+// checkStack keeps a repository from choosing the server that the source's credentials are sent to.
+func (s Source) checkStack(kind backend.Kind) error {
+	inHost := false
+	s.Config.Rewrite(func(text string) string {
+		inHost = inHost || stackInHost.MatchString(text)
+		return text
+	})
+	if inHost || kind.Server != nil && strings.Contains(kind.Server(s.Config), StackVariable) {
+		return errors.New("{stack} may not be part of a server's name, or a repository could have the credentials " +
+			"sent anywhere; put it in a key, prefix or path")
+	}
+	return nil
 }
 
 func count(conditions ...bool) int {

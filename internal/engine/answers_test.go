@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
 	"math/rand/v2"
@@ -233,6 +234,62 @@ func TestCachedAnswerObeysThePolicy(t *testing.T) {
 	w.setPolicy("bank", "")
 	if got, hit := w.render(Job{Request: render.Request{Dir: "helmfile"}}); hit || !strings.Contains(got, "may not use it") {
 		t.Errorf("once its access was withdrawn it got %s", got)
+	}
+}
+
+func (w *world) setLock(host string) {
+	w.write("plain/bowline.yaml", "lock: true")
+	w.write("plain/bowline.lock", "{version: 1, sources: [{source: infra, outputs: {host: "+host+"}, sensitive: [password]}]}")
+}
+
+func TestCachedAnswerFollowsTheLockAndNotTheState(t *testing.T) {
+	w := newWorld(t)
+	expect := func(after, want string, wantHit bool) {
+		t.Helper()
+		if got, hit := w.render(Job{Request: render.Request{Dir: "plain"}}); hit != wantHit || !strings.Contains(got, want) {
+			t.Errorf("after %s it got (cached: %v) %s", after, hit, got)
+		}
+	}
+	expect("the start", "db-0", false)
+	w.setLock("locked-1")
+	expect("locking", "locked-1", false)
+	w.setOutput(1)
+	expect("an apply", "locked-1", true)
+	w.setLock("locked-2")
+	expect("a promotion", "locked-2", false)
+	must(t, os.Remove(filepath.Join(w.outside, "outputs.json")))
+	expect("the loss of the state", "locked-2", true)
+	for _, rule := range []string{"applications", "destinations", "revisions", "paths", "outputs"} {
+		w.setPolicy("shop], "+rule+": [other", "")
+		expect("a change of allow."+rule, "allow."+rule, false)
+		w.setPolicy("shop", "")
+		expect("its undoing", "locked-2", true)
+	}
+	w.setOutput(1)
+	w.setLock("db-1")
+	w.write("plain/b.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: b}, stringData: {a: <tf:infra.password>}}")
+	expect("the use of a secret", "hunter2-1", false)
+	w.setOutput(2)
+	expect("a new secret and host", "bowline.lock is behind the state in host", false)
+}
+
+func TestCachedAnswerTellsTheWatcherWhatWasLocked(t *testing.T) {
+	reports := make(chan string, 2)
+	watcher := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		reports <- string(body)
+	}))
+	t.Cleanup(watcher.Close)
+	t.Setenv("BOWLINE_WATCH_URL", watcher.URL)
+	t.Setenv("BOWLINE_WATCH_TOKEN", "token")
+	w := newWorld(t)
+	w.setLock("locked")
+	for _, wantHit := range []bool{false, true} {
+		_, hit := w.render(Job{Request: render.Request{Dir: "plain"}})
+		if report := <-reports; hit != wantHit || !strings.Contains(report, `"locked":[{"source":"infra"`) ||
+			!strings.Contains(report, `"host"`) || strings.Contains(report, `"uses"`) {
+			t.Errorf("cached: %v, with the report %s", hit, report)
+		}
 	}
 }
 

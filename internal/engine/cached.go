@@ -24,7 +24,8 @@ type cached struct {
 
 // find looks for the answer, once the checkout is in place. Variables are those that a render would see.
 func (c *cached) find(ctx context.Context, variables map[string]string) bool {
-	if c.job.Prefetch || c.job.Fresh {
+	// Checking an answer asks for sources that the render may then not use, and a lock must hold only those used.
+	if c.job.Prefetch || c.job.Fresh || c.job.Relock != nil {
 		return false
 	}
 	var err error

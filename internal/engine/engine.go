@@ -25,6 +25,7 @@ import (
 	"github.com/bowline/bowline/internal/render"
 	"github.com/bowline/bowline/internal/render/inputs"
 	"github.com/bowline/bowline/internal/render/reads"
+	"github.com/bowline/bowline/internal/terraform/sources"
 )
 
 // Options configure an Engine.
@@ -56,6 +57,8 @@ type Job struct {
 	render.Request
 	// StandIns maps a source's name, or NAME/WORKSPACE, to a file that is read in its place.
 	StandIns map[string]string
+	// BelowLock names those of the files that a lock beats.
+	BelowLock []string
 	// Person is someone on their own machine: no policy applies, and the render runs in this process.
 	Person bool
 	// Confined is for a person's job whose content is not trusted, in place of Person. It runs in a confined worker
@@ -66,6 +69,8 @@ type Job struct {
 	Apart bool
 	// Fresh renders every release anew for the sake of a comparison, and keeps none.
 	Fresh bool
+	// Relock, if set, gives live outputs in place of locked ones, and is told what was used.
+	Relock *sources.Relock
 	// Unpack, if set, fills Root once a worker is free for the job. It is not for a Person's job.
 	Unpack func(context.Context, render.Policy) error
 }
@@ -142,14 +147,15 @@ func (e *Engine) Observe(ctx context.Context, job Job) (Answer, error) {
 }
 
 func (job Job) caller() config.Caller {
-	env := job.Env
-	return config.Caller{Person: job.Person, App: env[argocd.AppName], Project: env[argocd.AppProject], Repo: env[argocd.AppRepoURL]}
+	caller := config.CallerOf(job.Env)
+	caller.Person = job.Person
+	return caller
 }
 
 func (job Job) scope(progress host.Progress) local.Render {
 	return local.Render{
 		Caller: job.caller(), Confined: job.Confined, Root: job.Root, Dir: job.Dir,
-		StandIns: job.StandIns, Fresh: job.Fresh, Progress: progress,
+		StandIns: job.StandIns, BelowLock: job.BelowLock, Fresh: job.Fresh, Relock: job.Relock, Progress: progress,
 	}
 }
 

@@ -94,7 +94,10 @@ func (f *Fleet) sameOutputs(a answer, s *Source) bool {
 	was, now := a.from.Job.StandIns, s.Job.StandIns
 	return !slices.ContainsFunc(a.Uses, func(use local.Use) bool {
 		first, second := was[use.StandIn(was)], now[use.StandIn(now)]
-		if first == second {
+		if use.Ref.Locked {
+			// One side may have had the lock and not its stand-in, or been let mix the lock with a secret.
+			return first != second || a.Remote.Incomplete && a.from.Job.Flags.AllowMixed != s.Job.Flags.AllowMixed
+		} else if first == second {
 			return false
 		}
 		before, after := f.outputsIn(first), f.outputsIn(second)

@@ -61,6 +61,10 @@ type Side struct {
 	Dir string
 	// StandIns maps a source's name, or NAME/WORKSPACE, to a file that is read in its place.
 	StandIns map[string]string
+	// BelowLock names those of the files that a lock beats.
+	BelowLock []string
+	// Past is set for the side before a change. It renders even with a lock that the state has left behind.
+	Past bool
 	// NotManifests are files and directories that were named for another purpose.
 	NotManifests []string
 	// Generators has all but the Repository, which the fleet gives.

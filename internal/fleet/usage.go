@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -83,7 +84,8 @@ func (u Usage) States(standIn string) []string {
 // Known lists the keys that a stand-in could have.
 func (u Usage) Known() (keys []string) {
 	for _, use := range u.uses {
-		if name := cmp.Or(use.Ref.From, use.Ref.Name); use.Workspace == backend.DefaultWorkspace {
+		name := path.Join(cmp.Or(use.Ref.From, use.Ref.Name), use.Ref.Stack)
+		if use.Workspace == backend.DefaultWorkspace {
 			keys = append(keys, name)
 		} else {
 			keys = append(keys, name+"/"+use.Workspace)

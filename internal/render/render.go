@@ -94,7 +94,7 @@ func (j *job) attempt(ctx context.Context) (objects []manifest.Object, err error
 			objects, err = nil, j.forPeople(err)
 		}
 	}()
-	if err := j.readSettings(ctx); err != nil {
+	if err := j.readSettings(ctx); err != nil || j.needless() {
 		return nil, err
 	}
 	return j.render(ctx)

@@ -37,7 +37,24 @@ type Flags struct {
 	NotManifests []string
 	// StandIns are the sources named with --outputs.
 	StandIns []string
+	// AllowMixed is the setting lockAllowMixed.
+	AllowMixed bool
+	// Relock is set for the renders of `bowline lock`.
+	Relock Relock
 }
+
+// Relock says what `bowline lock` is being run on.
+type Relock int
+
+// The values of Relock, which is 0 for every other command.
+const (
+	// RelockDirectory counts as locked whatever it says, since its Application may set lock as a parameter.
+	RelockDirectory Relock = iota + 1
+	// RelockApplications are rendered only if they are locked.
+	RelockApplications
+	// RelockTree is rendered whole, since any Application may yield locked ones.
+	RelockTree
+)
 
 // Policy is the part of the operator's file that a render must know. It holds no credentials.
 type Policy struct {

@@ -12,6 +12,7 @@ import (
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/render/inject"
 	"github.com/bowline/bowline/internal/render/settings"
+	"github.com/bowline/bowline/internal/terraform/lock"
 )
 
 // readSettings lays flags over parameters over bowline.yaml, and fills the placeholders in the result.
@@ -53,14 +54,25 @@ func (j *job) readSettings(ctx context.Context) error {
 	if err := s.Validate(); err != nil {
 		return err
 	}
+	if s.Lock = s.Lock || flags.Relock == RelockDirectory; s.Lock {
+		// The host reads the lock, but the record of this render's inputs must have it.
+		j.in.Has(j.in.Dir, lock.FileName)
+	}
 	j.settings, j.in.HelmMajor = s, s.Helm.Version
 	j.in.Inject = inject.New(ctx, j.in.Host, inject.Inputs{
 		Vars: s.PassedVars, Defaults: s.Vars, Sources: s.Sources, Rollout: s.Rollout, Decoy: j.in.Decoy,
+		Lock: s.Lock, AllowMixed: s.LockAllowMixed || flags.AllowMixed || flags.Relock != 0,
 	})
 	// A var is in use even if the setting that names it was overridden, or its source is not read.
 	j.in.Inject.Mention(string(text))
+	if j.needless() {
+		return nil
+	}
 	return j.fillSettings()
 }
+
+// needless reports whether the render is for `bowline lock`, and can tell it nothing.
+func (j *job) needless() bool { return j.req.Flags.Relock == RelockApplications && !j.settings.Lock }
 
 var errMisnamed = errors.New("bowline.yml is not read; rename it to " + settings.FileName)
 

@@ -40,6 +40,8 @@ type Applications interface {
 	List() []Application
 	// Refresh asks for a hard refresh, and leaves an Event that says why.
 	Refresh(ctx context.Context, app Application, reason, message string) error
+	// Tell only leaves an Event.
+	Tell(ctx context.Context, app Application, reason, message string)
 }
 
 // outlook says what Argo CD will do with a render that has changed.

@@ -29,9 +29,8 @@ type comparison struct {
 func compare(ctx context.Context, round *sources.Round, key report.Key, renders []report.Report) comparison {
 	c := comparison{unread: map[string]error{}}
 	for _, rendered := range renders {
-		caller := config.Caller{App: rendered.App, Project: rendered.Project, Repo: rendered.Repo}
 		for _, used := range rendered.Uses {
-			set, err := round.Read(ctx, caller, used.Target)
+			set, err := round.Read(ctx, callerOf(rendered), used.Target)
 			now := key.Observe(used.Target, set, err, used.All || used.Failure != "",
 				slices.Collect(maps.Keys(used.Outputs)))
 			if now.Failure == report.Failed && used.Failure != report.Failed {
@@ -45,6 +44,12 @@ func compare(ctx context.Context, round *sources.Round, key report.Key, renders 
 		}
 	}
 	return c
+}
+
+func callerOf(r report.Report) config.Caller {
+	return config.Caller{
+		App: r.App, Project: r.Project, Repo: r.Repo, Destination: r.Destination, Revision: r.TargetRevision, Path: r.Path,
+	}
 }
 
 // describe names what changed, or returns "" if a new render would get the same or fail.

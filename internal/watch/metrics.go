@@ -11,6 +11,7 @@ type metrics struct {
 	reports                        prometheus.Counter
 	refreshes, errors              *prometheus.CounterVec
 	leader, applications, lastPoll prometheus.Gauge
+	pending                        *prometheus.GaugeVec
 }
 
 func newMetrics() *metrics {
@@ -34,6 +35,9 @@ func newMetrics() *metrics {
 		leader:       gauge("leader", "1 in the replica that polls."),
 		applications: gauge("applications", "Applications that a plugin renders."),
 		lastPoll:     gauge("last_poll_timestamp_seconds", "When the last poll started."),
+		pending: auto.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "bowline_watch_pending", Help: "1 for a locked Application whose bowline.lock is behind the state.",
+		}, []string{"application"}),
 	}
 	// A series that starts at zero lets an alert see its first increase.
 	for _, reason := range []string{OutputsChanged, OutputsUnknown} {

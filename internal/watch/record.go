@@ -27,6 +27,8 @@ type Record struct {
 	Asked string `json:"asked,omitempty"`
 	// Pending is the last refresh, until a render shows that it worked.
 	Pending *Attempt `json:"pending,omitempty"`
+	// Behind marks the difference between the lock and the state that an Event has told of.
+	Behind string `json:"behind,omitempty"`
 }
 
 // Attempt is one or more refreshes for the same difference.

@@ -22,6 +22,7 @@ import (
 const (
 	OutputsChanged = "OutputsChanged"
 	OutputsUnknown = "OutputsUnknown"
+	OutputsPending = "OutputsPending"
 )
 
 const (
@@ -87,6 +88,7 @@ func (w *Watcher) Lead(ctx context.Context) {
 	w.Log.Info("watching", "interval", w.Interval.String())
 	w.metrics.leader.Set(1)
 	defer w.metrics.leader.Set(0)
+	defer w.metrics.pending.Reset()
 	var running sync.WaitGroup
 	defer running.Wait()
 	polls, signals := time.NewTicker(w.Interval), time.NewTicker(time.Second)
@@ -142,9 +144,11 @@ func (w *Watcher) poll(ctx context.Context, running *sync.WaitGroup) {
 			})
 		}
 	}
-	for id := range w.checks {
-		if !listed[id] {
+	for id, p := range w.checks {
+		// A check that is under way may still set the gauge.
+		if !listed[id] && !p.busy {
 			delete(w.checks, id)
+			w.metrics.pending.DeleteLabelValues(id)
 		}
 	}
 	w.mu.Unlock()
@@ -194,6 +198,7 @@ func (w *Watcher) check(
 		w.fail(ctx, "records", "cannot update the record of "+app.ID,
 			update(ctx, w.Store, app.ID, func(r *Record) { r.Pending = nil }))
 	}
+	w.checkLocks(ctx, round, key, app, record, renders)
 }
 
 func (w *Watcher) refreshChanged(

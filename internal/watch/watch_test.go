@@ -37,8 +37,8 @@ type world struct {
 	// parameters are those of the next render.
 	parameters string
 
-	mu        sync.Mutex
-	refreshed []string
+	mu              sync.Mutex
+	refreshed, told []string
 }
 
 func newWorld(t *testing.T) *world {
@@ -76,6 +76,12 @@ func (w *world) Refresh(_ context.Context, app Application, reason, message stri
 	defer w.mu.Unlock()
 	w.refreshed = append(w.refreshed, app.ID+": "+reason+": "+message)
 	return nil
+}
+
+func (w *world) Tell(_ context.Context, app Application, reason, message string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.told = append(w.told, app.ID+": "+reason+": "+message)
 }
 
 func (w *world) add(id string) *Application {

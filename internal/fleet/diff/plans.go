@@ -32,6 +32,8 @@ func ReadPlans(files map[string]string, sides *[2]fleet.Side, scratch string) (P
 			}
 			sides[i].StandIns[key] = file
 		}
+		// A locked Application runs what its lock says, which may be older than what the plan starts from.
+		sides[0].BelowLock = append(sides[0].BelowLock, sides[0].StandIns[key])
 		plans[key] = plan
 	}
 	return plans, nil

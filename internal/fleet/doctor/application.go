@@ -79,12 +79,13 @@ func (f Fleet) pluginSource(ctx context.Context, subject string, app *fleet.Appl
 		return []Finding{found(Failure, subject, "its plugin block names no plugin, and nothing selects Bowline; "+
 			"set plugin: {name: bowline} on the source")}
 	}
-	usesOutputs := slices.ContainsFunc(s.Uses(), func(use local.Use) bool { return !use.Idle() })
+	// A locked output comes with a commit, which needs no self-healing.
+	usesOutputs := slices.ContainsFunc(s.Uses(), func(use local.Use) bool { return !use.Idle() && !use.Ref.Locked })
 	finding := found(OK, subject, "Argo CD gives it to Bowline")
 	if usesOutputs && !app.SelfHeals() {
-		finding = found(Warning, subject, "it uses outputs without selfHeal, so a changed output shows as OutOfSync "+
-			"and waits for the next sync, which needs a person only if automated is off; "+
-			"set syncPolicy.automated.selfHeal: true")
+		finding = found(Warning, subject, "it uses live outputs without selfHeal, so a changed output goes in unreviewed "+
+			"with the next sync, which needs a person only if automated is off; "+
+			"set syncPolicy.automated.selfHeal: true to apply it at once, or lock: true to take it by pull request")
 	}
 	if s.Err != nil {
 		return []Finding{finding, Failed(subject, s.Err)}

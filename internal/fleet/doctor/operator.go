@@ -87,7 +87,8 @@ func (o Operator) confinement(context.Context) []Finding {
 }
 
 func servesNobody(subject string, allow *config.Allow) []Finding {
-	if allow != nil && (allow.Generator || len(allow.Projects)+len(allow.Repos) > 0) {
+	if allow != nil && (allow.Generator || len(slices.Concat(allow.Projects, allow.Repos,
+		allow.Applications, allow.Destinations, allow.Revisions, allow.Paths)) > 0) {
 		return nil
 	}
 	return []Finding{found(Warning, subject, "it serves nobody; add allow.projects or allow.repos")}
@@ -105,6 +106,8 @@ func (o Operator) source(ctx context.Context, round *sources.Round, name string)
 		return append(findings, found(OK, subject, "outputs: %d", len(set.Outputs)))
 	case errors.Is(err, sources.ErrNoProject):
 		return append(findings, found(Skipped, subject, "it differs by project; name one with --project"))
+	case errors.Is(err, sources.ErrNoStack):
+		return append(findings, found(Skipped, subject, "it differs by stack; give doctor a directory that uses it"))
 	case errors.Is(err, outputs.ErrNoState):
 		return append(findings, found(Warning, subject, "%v; apply there first, or check the key and the workspace", err))
 	}

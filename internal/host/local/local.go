@@ -68,8 +68,12 @@ type Render struct {
 	Confined bool
 	// StandIns maps a source's name, or NAME/WORKSPACE, to a file that is read in its place.
 	StandIns map[string]string
+	// BelowLock names those of the files that a lock beats.
+	BelowLock []string
 	// Env names the Application to the watcher, which hears nothing of a render without it.
 	Env argocd.Env
+	// Relock is set for the renders of `bowline lock`.
+	Relock *sources.Relock
 	// Fresh leaves the cache of rendered releases alone.
 	Fresh bool
 	// Progress may be nil.
@@ -127,7 +131,7 @@ func openToAll(op *config.Operator) *config.Operator {
 	open, all := *op, []string{"*"}
 	open.Sources, open.Repositories = maps.Clone(op.Sources), slices.Clone(op.Repositories)
 	for name, source := range open.Sources {
-		source.Allow = &config.Allow{Projects: all, Workspaces: all, Namespaces: all}
+		source.Allow = &config.Allow{Projects: all, Workspaces: all, Namespaces: all, Stacks: all}
 		open.Sources[name] = source
 	}
 	for i := range open.Repositories {

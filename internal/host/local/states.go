@@ -35,6 +35,9 @@ func (u Use) Idle() bool { return !u.Whole && len(u.Names) == 0 }
 // State tells apart the states that Applications may mean by one name.
 func (u Use) State() string {
 	state := u.Source
+	if u.Ref.Stack != "" {
+		state += "/" + u.Ref.Stack
+	}
 	if u.Workspace != backend.DefaultWorkspace {
 		state += "/" + u.Workspace
 	}
@@ -46,7 +49,11 @@ func (u Use) State() string {
 
 // StandIn returns the key of the stand-in that is read in the source's place, or "" if there is none.
 func (u Use) StandIn(standIns map[string]string) string {
-	for _, suffix := range []string{"/" + u.Workspace, ""} {
+	suffixes := []string{"/" + u.Workspace, ""}
+	if stack := "/" + u.Ref.Stack; stack != "/" {
+		suffixes = append([]string{stack + suffixes[0], stack}, suffixes...)
+	}
+	for _, suffix := range suffixes {
 		for _, name := range []string{u.Ref.Name, u.Ref.From} {
 			if name != "" && standIns[name+suffix] != "" {
 				return name + suffix
@@ -73,7 +80,10 @@ type reading struct {
 }
 
 func newStates(reader *sources.Reader, op *config.Operator, r Render) *states {
-	scope := sources.Scope{Caller: r.Caller, Root: r.Root, Dir: r.Dir, StandIns: r.StandIns, Env: r.Env}
+	scope := sources.Scope{
+		Caller: r.Caller, Root: r.Root, Dir: r.Dir, StandIns: r.StandIns, BelowLock: r.BelowLock, Env: r.Env,
+		Confined: r.Confined, Relock: r.Relock,
+	}
 	return &states{
 		reader: reader, operator: op, scope: scope, session: reader.Session(op, scope), readings: map[string]*reading{},
 	}
@@ -135,5 +145,12 @@ func (s *states) Uses() []Use {
 	return uses
 }
 
-// closeSessions tells the watcher what was used. It hears nothing of a render with stand-ins, so one session is all.
-func (s *states) closeSessions() { s.session.Close() }
+// closeSessions tells the watcher, or the Relock, what was used.
+func (s *states) closeSessions() {
+	s.session.Close()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, r := range s.readings {
+		r.session.Close()
+	}
+}

@@ -21,6 +21,8 @@ type Inputs struct {
 	Vars, Defaults map[string]string
 	// Sources are bowline.yaml's entries, with their vars not yet filled in.
 	Sources map[string]outputs.Ref
+	// Lock takes outputs from bowline.lock. AllowMixed lets live sensitive ones meet locked ones that are behind.
+	Lock, AllowMixed bool
 	// Verbatim leaves placeholders as the text that they are, for a source that Argo CD renders by itself.
 	Verbatim bool
 	// Rollout asks for Scope.Mark, which only that setting needs.
@@ -62,6 +64,12 @@ func (in *Injector) Close() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for _, s := range in.sources {
+		if in.inputs.Lock && s.tested && !s.usedPublic() {
+			s.usedWhole = true
+		}
+		if s.err == nil && s.set.Lock != nil {
+			in.closeLocked(s)
+		}
 		if s.asked && !s.usedWhole {
 			in.host.Used(s.ref, slices.Sorted(maps.Keys(s.used)))
 		}

@@ -40,6 +40,13 @@ type source struct {
 	// asked is set once the host has been; usedWhole, once a template has gone through every output.
 	asked, usedWhole bool
 	used             map[string]bool
+	// tested is set once a template has asked whether there are any outputs.
+	tested bool
+
+	// These are set once a locked source has needed the state, for the sensitive outputs in usedLive.
+	locked, live *outputs.Set
+	liveErr      error
+	usedLive     map[string]bool
 }
 
 // evaluate looks a placeholder up and applies its filters. Within names the defaults being expanded.
@@ -83,7 +90,7 @@ func (in *Injector) source(name string) *source {
 	}
 	s := &source{ref: in.inputs.Sources[name], used: map[string]bool{}, parsed: map[string]any{}}
 	in.sources[name] = s
-	s.ref.Name = name
+	s.ref.Name, s.ref.Locked = name, in.inputs.Lock
 	if s.err = in.fillRef(&s.ref); s.err != nil {
 		return s
 	}
@@ -98,7 +105,7 @@ func (in *Injector) source(name string) *source {
 
 func (in *Injector) fillRef(ref *outputs.Ref) error {
 	ref.BackendConfig = slices.Clone(ref.BackendConfig)
-	fields := []*string{&ref.From, &ref.Workspace, &ref.Namespace, &ref.File, &ref.Module}
+	fields := []*string{&ref.From, &ref.Workspace, &ref.Namespace, &ref.Stack, &ref.File, &ref.Module}
 	for i := range ref.BackendConfig {
 		fields = append(fields, &ref.BackendConfig[i])
 	}
@@ -142,13 +149,21 @@ func (in *Injector) output(p *placeholder.Placeholder) (value, error) {
 	}
 	name := s.nameIn(p.Path[1])
 	s.used[name] = true
+	if err := in.readSensitive(s, name); err != nil {
+		return value{}, err
+	}
 	output, found := s.set.Outputs[name]
 	switch {
 	case !found && !allowed(s.set, name):
 		return value{}, fmt.Errorf("%s: this Application may not read the output %q%s; "+
 			"the operator can add it to the source's allow.outputs", p, name, s.hint(name))
+	case s.unlocked(name) != nil:
+		return value{}, fmt.Errorf("%s: %w", p, s.unlocked(name))
 	case !found:
 		text := fmt.Sprintf("%s: the source %q has no output %q", p, s.ref.Name, name)
+		if s.set.Lock != nil {
+			text += " in bowline.lock, which `bowline lock` updates"
+		}
 		return value{}, missingError{text, func() string { return s.hint(name) }}
 	case output.Sensitive && output.Value == nil:
 		return value{}, fmt.Errorf("%s is sensitive; "+

@@ -89,7 +89,7 @@ func (in *Injector) unfold(text string) (any, error) {
 }
 
 // IsCollection reports whether a placeholder stands for a map, a list or null, which merge in ways of their
-// own. Asking does not count as a use.
+// own. Asking does not count as a use, unless the outputs are locked: a locked render asks the same of the lock.
 func (in *Injector) IsCollection(p *placeholder.Placeholder) (bool, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -104,7 +104,9 @@ func (in *Injector) isCollection(p *placeholder.Placeholder) (bool, error) {
 		s := in.source(p.Path[0])
 		used, secrets := s.used, in.secrets
 		defer func() { s.used, in.secrets = used, secrets }()
-		s.used, in.secrets = map[string]bool{}, maps.Clone(secrets)
+		if in.secrets = maps.Clone(secrets); !in.inputs.Lock {
+			s.used = map[string]bool{}
+		}
 	}
 	v, err := in.evaluate(p, nil)
 	_, scalar := manifest.ScalarText(v.data)

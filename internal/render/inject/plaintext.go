@@ -106,6 +106,9 @@ func (in *Injector) UseOutput(source, name string, optional bool) error {
 	case !allowed(s.set, name):
 		_, err := in.output(&placeholder.Placeholder{Kind: placeholder.Output, Path: []string{source, name}})
 		return err
+	case s.unlocked(name) != nil:
+		in.report(s.unlocked(name), ".Values.tf."+source)
+		return s.unlocked(name)
 	case optional:
 		return nil
 	}

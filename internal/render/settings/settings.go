@@ -22,6 +22,9 @@ type Settings struct {
 	Helmfile Helmfile               `yaml:"helmfile"`
 	Helm     Helm                   `yaml:"helm"`
 
+	Lock           bool `yaml:"lock" help:"Take Terraform outputs from bowline.lock"`
+	LockAllowMixed bool `yaml:"lockAllowMixed" help:"Use a live sensitive output even while the lock is behind"`
+
 	Namespace            string            `yaml:"namespace" help:"Move everything to this namespace"`
 	CreateNamespace      bool              `yaml:"createNamespace" help:"Emit the Namespace, so that it is pruned with the rest"`
 	NamespaceLabels      map[string]string `yaml:"namespaceLabels" help:"Labels of the emitted Namespace"`

@@ -174,7 +174,11 @@ func (d document) outputs() (*Set, error) {
 			return nil, fmt.Errorf("in the state's outputs: %w", err)
 		}
 	}
-	return decodeEntries(entries)
+	set, err := decodeEntries(entries)
+	if err == nil {
+		_ = json.Unmarshal(d["serial"], &set.Serial) // Nothing depends on it.
+	}
+	return set, err
 }
 
 func decodeEntries(entries document) (*Set, error) {

@@ -87,11 +87,8 @@ type blockRead struct {
 // readBlock reads a block's state. Except for a person, the block only picks one of the operator's
 // entries: no address or credential in it is ever used.
 func (r *Round) readBlock(ctx context.Context, b blockRead) (*outputs.Set, error) {
-	kind, known := backend.Lookup(b.block.Type)
-	if !known || !config.IsNativeBackend(b.block.Type) {
-		return nil, needsExec(b.block.Type)
-	}
-	if err := b.block.CheckResolved(kind.Locates); err != nil {
+	kind, err := kindOf(b.block)
+	if err != nil {
 		return nil, err
 	}
 	place := placeOf(kind, b.block.Settings, b.caller)
@@ -103,6 +100,15 @@ func (r *Round) readBlock(ctx context.Context, b blockRead) (*outputs.Set, error
 		b.watch(target)
 	}
 	return r.read(ctx, b.caller, target, b.sensitive)
+}
+
+// kindOf is an error for a block that does not say where its state is, in terms that Bowline reads.
+func kindOf(block backend.Block) (backend.Kind, error) {
+	kind, known := backend.Lookup(block.Type)
+	if !known || !config.IsNativeBackend(block.Type) {
+		return kind, needsExec(block.Type)
+	}
+	return kind, block.CheckResolved(kind.Locates)
 }
 
 // readOwnBlock uses a person's block as Terraform would, with its address and credentials.

@@ -25,6 +25,9 @@ func admit(entry config.Source, caller config.Caller, target report.Target) (con
 		return entry, outputs.Errorf(outputs.ErrDenied, "%w", err)
 	}
 	entry, err := forProject(entry, caller)
+	if err == nil {
+		entry, err = forStack(entry, target.Stack, caller)
+	}
 	if err != nil {
 		return entry, err
 	}
@@ -70,12 +73,11 @@ func choose(what, asked, own string, allowed []string, caller config.Caller) (st
 // ErrNoProject is what a person gets from a source that differs by project.
 var ErrNoProject = errors.New("it depends on {project}; pass --project")
 
-// forProject returns a copy of the entry with {project} filled in. Its Allow is never nil.
-func forProject(entry config.Source, caller config.Caller) (config.Source, error) {
-	needed, usable := false, plainName(caller.Project)
+// fillIn returns a copy of the entry with a value in place of a variable, and whether the entry has that variable.
+func fillIn(entry config.Source, variable, value string) (_ config.Source, needed bool) {
 	fill := func(text string) string {
-		needed = needed || strings.Contains(text, "{project}")
-		return strings.ReplaceAll(text, "{project}", caller.Project)
+		needed = needed || strings.Contains(text, variable)
+		return strings.ReplaceAll(text, variable, value)
 	}
 	fillAll := func(texts []string) []string {
 		texts = slices.Clone(texts)
@@ -112,15 +114,23 @@ func forProject(entry config.Source, caller config.Caller) (config.Source, error
 		f.GitRepository, f.OCIRepository, f.Bucket = fill(f.GitRepository), fill(f.OCIRepository), fill(f.Bucket)
 		entry.Flux = &f
 	}
-	var allow config.Allow
-	if entry.Allow != nil && !caller.Person {
-		allow.Outputs = fillAll(entry.Allow.Outputs)
-		allow.Workspaces, allow.Namespaces = fillAll(entry.Allow.Workspaces), fillAll(entry.Allow.Namespaces)
+	if entry.Allow != nil {
+		a := *entry.Allow
+		a.Outputs, a.Workspaces = fillAll(a.Outputs), fillAll(a.Workspaces)
+		a.Namespaces, a.Stacks = fillAll(a.Namespaces), fillAll(a.Stacks)
+		entry.Allow = &a
 	}
-	entry.Allow = &allow
+	return entry, needed
+}
 
+// forProject returns a copy of the entry with {project} filled in. Its Allow is never nil.
+func forProject(entry config.Source, caller config.Caller) (config.Source, error) {
+	if entry.Allow == nil || caller.Person {
+		entry.Allow = &config.Allow{}
+	}
+	entry, needed := fillIn(entry, "{project}", caller.Project)
 	switch {
-	case !needed || usable:
+	case !needed || plainName(caller.Project):
 		return entry, nil
 	case caller.Person:
 		return entry, ErrNoProject
@@ -149,6 +159,7 @@ func restrict(set *outputs.Set, entry config.Source, caller config.Caller) *outp
 	}
 	visible := &outputs.Set{
 		Outputs: map[string]outputs.Output{}, Allowed: bothAllow(patterns, set.Allowed), FoldCase: set.FoldCase,
+		Serial: set.Serial,
 	}
 	for name, output := range set.Outputs {
 		if output.Sensitive && (!entry.AllowSensitive || caller.Generator) {

@@ -21,9 +21,8 @@ type Round struct {
 	op      *config.Operator
 	slots   chan struct{}
 	started time.Time
-
-	mu    sync.Mutex
-	reads map[string]func() (*snapshot, error)
+	// reads holds a func() (*snapshot, error) for each query's key.
+	reads *sync.Map
 }
 
 // Round starts a round. The watcher makes one for each poll.
@@ -36,7 +35,7 @@ func (r *Reader) Round(op *config.Operator) *Round {
 		op:      op,
 		slots:   make(chan struct{}, maxParallel),
 		started: time.Now(),
-		reads:   map[string]func() (*snapshot, error){},
+		reads:   &sync.Map{},
 	}
 }
 
@@ -88,16 +87,10 @@ func (r *Round) entry(caller config.Caller, target report.Target) (config.Source
 }
 
 func (r *Round) fetch(ctx context.Context, q query) (*snapshot, error) {
-	key := q.key()
-	r.mu.Lock()
-	if r.reads[key] == nil {
-		r.reads[key] = sync.OnceValues(func() (*snapshot, error) {
-			r.slots <- struct{}{}
-			defer func() { <-r.slots }()
-			return r.reader.fetch(ctx, q, r.started)
-		})
-	}
-	read := r.reads[key]
-	r.mu.Unlock()
-	return read()
+	read, _ := r.reads.LoadOrStore(q.key(), sync.OnceValues(func() (*snapshot, error) {
+		r.slots <- struct{}{}
+		defer func() { <-r.slots }()
+		return r.reader.fetch(ctx, q, r.started)
+	}))
+	return read.(func() (*snapshot, error))()
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/support/suggest"
+	"github.com/bowline/bowline/internal/terraform/lock"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 	"github.com/bowline/bowline/internal/watch/report"
 )
@@ -25,15 +26,23 @@ type Scope struct {
 	Root, Dir string
 	// StandIns holds, by source name, a file to read in its place.
 	StandIns map[string]string
+	// BelowLock names those of the files that a lock beats. Any other beats the lock.
+	BelowLock []string
 	// Env is the build environment of a render whose result Argo CD will keep. Only a session that
 	// has one reports to the watcher.
 	Env argocd.Env
+	// Confined is for a person's render of content that they do not trust. Like theirs, it may take from a lock a
+	// source that the operator's file lacks.
+	Confined bool
+	// Relock is set for the renders of `bowline lock`.
+	Relock *Relock
 }
 
 // Session serves one render or generator request. It is safe for concurrent use.
 type Session struct {
-	round *Round
-	scope Scope
+	round    *Round
+	scope    Scope
+	lockFile func() (*lock.File, error)
 
 	mu       sync.Mutex
 	readings map[string]*reading
@@ -42,6 +51,7 @@ type Session struct {
 
 // reading is the one read of a Ref, and what became of it.
 type reading struct {
+	ref  outputs.Ref
 	once sync.Once
 	// The session's lock guards the rest.
 	set *outputs.Set
@@ -54,7 +64,12 @@ type reading struct {
 
 // Session starts a session, which must be closed. A nil op is an empty operator's file.
 func (r *Reader) Session(op *config.Operator, scope Scope) *Session {
-	return &Session{round: r.Round(op), scope: scope, readings: map[string]*reading{}}
+	s := &Session{round: r.Round(op), scope: scope, readings: map[string]*reading{}}
+	s.lockFile = sync.OnceValues(s.loadLock)
+	if scope.Relock != nil {
+		s.round.reads = &scope.Relock.reads
+	}
+	return s
 }
 
 func (s *Session) reading(ref outputs.Ref) *reading {
@@ -62,7 +77,7 @@ func (s *Session) reading(ref outputs.Ref) *reading {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.readings[string(key)] == nil {
-		s.readings[string(key)] = &reading{}
+		s.readings[string(key)] = &reading{ref: ref}
 	}
 	return s.readings[string(key)]
 }
@@ -99,14 +114,24 @@ func (s *Session) Used(ref outputs.Ref, names []string) {
 func (s *Session) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed || s.scope.Caller.Person || s.scope.Env[argocd.AppName] == "" || len(s.scope.StandIns) > 0 {
+	if s.closed {
 		return
 	}
-	s.closed = true
+	if s.closed = true; s.scope.Relock != nil {
+		s.noteNeeds()
+		return
+	}
+	if s.scope.Caller.Person || s.scope.Env[argocd.AppName] == "" || len(s.scope.StandIns) > 0 {
+		return
+	}
 	s.round.reader.watcher.Send(func(key report.Key) report.Report {
 		rendered := report.New(s.scope.Env, s.round.started, key)
 		for _, ref := range slices.Sorted(maps.Keys(s.readings)) {
-			if r := s.readings[ref]; r.target != nil {
+			switch r := s.readings[ref]; {
+			case r.target == nil:
+			case r.set != nil && r.set.Lock != nil:
+				rendered.Locked = append(rendered.Locked, key.ObserveLocked(*r.target, r.set, !r.narrowed, r.names)...)
+			default:
 				rendered.Uses = append(rendered.Uses, key.Observe(*r.target, r.set, r.err, !r.narrowed, r.names))
 			}
 		}
@@ -118,15 +143,13 @@ func (s *Session) read(ctx context.Context, ref outputs.Ref, watch func(report.T
 	if err := checkRef(ref); err != nil {
 		return nil, err
 	}
-	caller := s.scope.Caller
-	target := report.Target{Workspace: ref.Workspace, Namespace: ref.Namespace}
-	if ref.File == "" && ref.Module == "" {
-		target.Source = cmp.Or(ref.From, ref.Name)
-	}
-	if path := cmp.Or(s.scope.StandIns[ref.Name], s.scope.StandIns[target.Source]); path != "" {
-		return s.readStandIn(path, ref, target)
-	}
+	caller, target := s.scope.Caller, targetOf(ref)
+	standIn := cmp.Or(s.scope.StandIns[ref.Name], s.scope.StandIns[target.Source])
 	switch {
+	case (standIn == "" || slices.Contains(s.scope.BelowLock, standIn)) && s.takesLock(ref):
+		return s.readLocked(ref, watch)
+	case standIn != "":
+		return s.readStandIn(standIn, ref, target)
 	case ref.File != "":
 		return s.readFile(ref.File, ref)
 	case ref.Module != "":
@@ -137,6 +160,14 @@ func (s *Session) read(ctx context.Context, ref outputs.Ref, watch func(report.T
 		return nil, s.unknown(target.Source)
 	}
 	return s.round.read(ctx, caller, target, caller.Person && ref.AllowSensitive)
+}
+
+func targetOf(ref outputs.Ref) report.Target {
+	target := report.Target{Workspace: ref.Workspace, Namespace: ref.Namespace, Stack: ref.Stack}
+	if ref.File == "" && ref.Module == "" {
+		target.Source = cmp.Or(ref.From, ref.Name)
+	}
+	return target
 }
 
 func (s *Session) unknown(name string) error {
@@ -164,6 +195,8 @@ func checkRef(ref outputs.Ref) error {
 		return errors.New("a file has no workspaces; name the workspace's own file")
 	case ref.File+ref.Module != "" && ref.Namespace != "":
 		return errors.New("namespace goes only with a source that is a Secret")
+	case ref.File+ref.Module != "" && ref.Stack != "":
+		return errors.New("stack goes only with one of the operator's sources")
 	case ref.Module == "" && len(ref.BackendConfig) > 0:
 		return errors.New("backendConfig goes only with module")
 	}
@@ -174,9 +207,9 @@ func label(ref outputs.Ref) string {
 	var details []string
 	for _, d := range [][2]string{
 		{"from", ref.From}, {"file", ref.File}, {"module", ref.Module},
-		{"workspace", ref.Workspace}, {"namespace", ref.Namespace},
+		{"workspace", ref.Workspace}, {"namespace", ref.Namespace}, {"stack", ref.Stack},
 	} {
-		if d[1] != "" && (d[1] != ref.Name || d[0] == "workspace" || d[0] == "namespace") {
+		if d[1] != "" && (d[1] != ref.Name || d[0] == "workspace" || d[0] == "namespace" || d[0] == "stack") {
 			details = append(details, d[0]+" "+d[1])
 		}
 	}

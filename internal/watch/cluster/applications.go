@@ -102,11 +102,18 @@ func (a *Applications) Refresh(ctx context.Context, app watch.Application, reaso
 	if _, err := applications.Patch(ctx, app.Name, types.MergePatchType, patch, options); err != nil {
 		return err
 	}
+	a.Tell(ctx, app, reason, message)
+	return nil
+}
+
+// Tell implements watch.Applications.
+func (a *Applications) Tell(ctx context.Context, app watch.Application, reason, message string) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
 	event := kube.Event{Namespace: app.Namespace, Name: app.Name, UID: app.UID, Reason: reason, Message: message}
 	if err := event.Record(ctx, a.events, name); err != nil {
 		a.log.Warn("cannot leave an Event", "application", app.ID, "error", err)
 	}
-	return nil
 }
 
 // trimmed is what an informer keeps in place of an Application.

@@ -38,12 +38,17 @@ type Report struct {
 	Repo     string `json:"repo,omitempty"`
 	Path     string `json:"path,omitempty"`
 	Revision string `json:"revision,omitempty"`
+	// Destination and TargetRevision are for the operator's allow rules.
+	Destination    string `json:"destination,omitempty"`
+	TargetRevision string `json:"targetRevision,omitempty"`
 	// Inputs is a digest of the plugin's parameters, which tells apart two sources of one Application.
 	Inputs string    `json:"inputs,omitempty"`
 	Time   time.Time `json:"time"`
 	// Key identifies the key of the digests.
 	Key  string `json:"key"`
 	Uses []Use  `json:"uses,omitempty"`
+	// Locked is what came from bowline.lock. It is apart from Uses, so that no watcher refreshes for it.
+	Locked []Use `json:"locked,omitempty"`
 }
 
 // Target is one of the operator's sources, by name or by the place that a root module gave.
@@ -52,6 +57,7 @@ type Target struct {
 	Module    *Place `json:"module,omitempty"`
 	Workspace string `json:"workspace,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
+	Stack     string `json:"stack,omitempty"`
 }
 
 // Place is where a backend block says its state is. It holds no credentials.
@@ -86,6 +92,7 @@ func New(env argocd.Env, started time.Time, key Key) Report {
 	return Report{
 		Format: Format, App: env[argocd.AppName], Project: env[argocd.AppProject],
 		Repo: WithoutUser(env[argocd.AppRepoURL]), Path: env[argocd.AppPath], Revision: env[argocd.AppRevision],
+		Destination: env[argocd.AppNamespace], TargetRevision: env[argocd.AppTarget],
 		Inputs: key.Inputs(env), Time: started.UTC(), Key: key.ID(),
 	}
 }
@@ -166,10 +173,26 @@ func (k Key) Observe(target Target, set *outputs.Set, err error, all bool, names
 	return use
 }
 
+// ObserveLocked is Observe for what a lock gave. A lock holds only some of a state's outputs, so many names cannot
+// count as all of them: they are split among several uses, as far as a report has room.
+func (k Key) ObserveLocked(target Target, set *outputs.Set, all bool, names []string) (uses []Use) {
+	if all {
+		return []Use{k.Observe(target, set, nil, true, nil)}
+	}
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	for some := range slices.Chunk(names[:min(len(names), 5*maxNames)], maxNames) {
+		uses = append(uses, k.Observe(target, set, nil, false, some))
+	}
+	return uses
+}
+
 func (t Target) String() string {
 	name := "source " + t.Source
 	if t.Module != nil {
 		name = t.Module.String()
+	}
+	if t.Stack != "" {
+		name += " (stack " + t.Stack + ")"
 	}
 	switch {
 	case t.Workspace != "":

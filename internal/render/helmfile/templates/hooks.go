@@ -57,7 +57,11 @@ func (x *execution) test(value any) (any, error) {
 	if x.isNoNamespace(value) {
 		return "", nil
 	}
-	return x.show("", value)
+	value, err := x.show("", value)
+	if fields, ok := value.(manifest.Map); ok && x.sources[address(fields)] != "" {
+		x.Inject.TestSource(x.sources[address(fields)])
+	}
+	return value, err
 }
 
 func (x *execution) compared(value any) (any, error) {

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bowline/bowline/internal/fleet"
+	"github.com/bowline/bowline/internal/render"
+	"github.com/bowline/bowline/internal/support/redact"
+	"github.com/bowline/bowline/internal/support/suggest"
+	"github.com/bowline/bowline/internal/terraform/lock"
+	"github.com/bowline/bowline/internal/terraform/sources"
+)
+
+type lockFlags struct {
+	renderFlags
+	sources          []string
+	checkOnly, prune bool
+}
+
+func newLock(g *globals) *cobra.Command {
+	var f lockFlags
+	// With --check, 1 means that a lock is behind, so every failure is 2.
+	trouble := func(_ *cobra.Command, err error) error { return &exitError{2, err} }
+	cmd := &cobra.Command{
+		Use:   "lock [DIR]",
+		Short: "Write the outputs that a directory or a fleet uses to bowline.lock",
+		Long: `Render with live outputs, and write those that were used to bowline.lock, from which an Application
+with lock: true takes them. Other entries stay, and a file with no change of value is not touched.
+The exit code is 2 for a failure, and with --check it is 1 if a lock is behind.`,
+		Example: `  bowline lock deploy/shop
+  bowline lock -f argocd --source infra-staging
+  bowline lock -f argocd --check
+  bowline lock -R -f root.yaml --prune`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			behind, err := f.run(cmd.Context(), g, args, cmd.OutOrStdout())
+			switch {
+			case err != nil:
+				return trouble(cmd, err)
+			case behind && f.checkOnly:
+				return &exitError{1, errors.New("the lock is behind; run `bowline lock`, and commit the result")}
+			}
+			return nil
+		},
+	}
+	cmd.SetFlagErrorFunc(trouble)
+	flags := cmd.Flags()
+	f.register(flags)
+	flags.BoolVar(&f.checkOnly, "check", false, "write nothing, and exit with 1 if a lock is behind")
+	flags.StringArrayVar(&f.sources, "source", nil, "update only this source, as `NAME`, NAME/WORKSPACE or NAME/STACK")
+	flags.BoolVar(&f.prune, "prune", false, "with -f, also drop what none of the Applications uses")
+	return cmd
+}
+
+func (f *lockFlags) run(ctx context.Context, g *globals, args []string, stdout io.Writer) (behind bool, _ error) {
+	switch {
+	case len(args) > 1:
+		return false, errors.New("lock takes one directory; for several, give their Applications with -f")
+	case f.prune && len(f.files) == 0:
+		return false, errors.New("--prune must see every Application that shares the lock; give them with -f")
+	case f.prune && len(f.apps)+len(f.skip)+len(f.selectors) > 0:
+		return false, errors.New("--prune would drop what --app, --skip or --selector leaves out; run it without them")
+	}
+	run, err := f.openFleet(ctx, g, args)
+	if err != nil {
+		return false, err
+	}
+	defer run.Close()
+	relock := &sources.Relock{Only: f.sources}
+	run.Job.Relock, run.Job.Flags.Relock = relock, f.mode()
+	result, err := run.render(ctx)
+	if err != nil {
+		return false, err
+	}
+	if err := result.Err(); err != nil {
+		return false, fmt.Errorf("%w\nNo lock was changed.%s", err, f.narrowing())
+	}
+	updates, err := fleet.UpdateLocks(run.side, result, relock, f.prune)
+	if err != nil {
+		return false, err
+	}
+	defer updates.Close()
+	met := relock.Met()
+	for _, name := range f.sources {
+		// An entry that is being pruned is one that nothing uses.
+		if !slices.Contains(met, path.Clean(name)) && (!f.prune || len(updates) == 0) {
+			return false, fmt.Errorf("--source names %s, which nothing locked uses%s", name, suggest.Hint(name, met))
+		}
+	}
+	if !f.checkOnly {
+		if err := updates.Save(); err != nil {
+			return false, err
+		}
+	}
+	if len(updates) == 0 && len(met) == 0 {
+		run.Log.Warn("there is nothing to lock: a lock is for Applications with lock: true, and for sources that are not files")
+	} else if len(updates) == 0 {
+		run.Log.Info("The lock is current.")
+	}
+	return len(updates) > 0, printLockChanges(stdout, updates)
+}
+
+// narrowing tells how to get past an Application that fails and that the run is not meant for.
+func (f *lockFlags) narrowing() string {
+	if len(f.sources) == 0 || len(f.files) == 0 {
+		return ""
+	}
+	return " To leave out an Application that does not use this source, pass --app or --skip."
+}
+
+func (f *lockFlags) mode() render.Relock {
+	switch {
+	case len(f.files) == 0:
+		return render.RelockDirectory
+	case f.recursive:
+		return render.RelockTree
+	}
+	return render.RelockApplications
+}
+
+func printLockChanges(w io.Writer, updates fleet.LockUpdates) error {
+	// The file has the whole of a longer value.
+	const longest = 300
+	var out strings.Builder
+	for _, update := range updates {
+		fmt.Fprintln(&out, update.Name)
+		for i, change := range update.Changes {
+			if i == 0 || change.State.ID() != update.Changes[i-1].State.ID() {
+				fmt.Fprintf(&out, "  %s\n", change.State)
+			}
+			fmt.Fprintf(&out, "    %s: %s -> %s",
+				change.Name, redact.Clip(change.Old, longest), redact.Clip(change.New, longest))
+			if change.Unasked && change.New == lock.Missing {
+				out.WriteString(", which an Application outside this run may still need")
+			}
+			out.WriteString("\n")
+		}
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
