@@ -84,12 +84,10 @@ func (f *outputsFlags) read(ctx context.Context, g *globals, only string) (map[s
 	if err != nil {
 		return nil, err
 	}
-	text, err := textfile.Read(filepath.Join(job.Dir, settings.FileName), 4<<20)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	declared, err := settings.Parse(text)
-	if err != nil {
+	declared, err := settings.Load(job.Dir, func(path string) ([]byte, error) { return textfile.Read(path, 4<<20) })
+	if errors.Is(err, fs.ErrNotExist) {
+		declared = &settings.Settings{}
+	} else if err != nil {
 		return nil, err
 	}
 	caller := config.CallerOf(job.Env)

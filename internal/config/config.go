@@ -47,5 +47,5 @@ func (o *Operator) validate() error {
 		problems = append(problems, errors.New("confinement must be required or best-effort"))
 	}
 	return errors.Join(append(problems,
-		o.validateSources(), o.validateRepositories(), o.validateForges(), o.Limits.validate())...)
+		o.validateSources(), o.validateRepositories(), o.validateForges(), o.validateGrants(), o.Limits.validate())...)
 }

@@ -1,5 +1,13 @@
 package config
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
 // Grant lets repositories do more than render.
 type Grant struct {
 	// Env names the variables of Bowline's own environment that templates may read.
@@ -7,8 +15,35 @@ type Grant struct {
 	// Vals names the vals providers that ref+ references may use.
 	Vals []string `yaml:"vals"`
 	// Commands allows exec, hooks and post-renderers, and so trusts the repository as the sidecar itself is trusted.
-	Commands bool   `yaml:"commands"`
-	Allow    *Allow `yaml:"allow"`
+	Commands bool `yaml:"commands"`
+	// Hooks may be "skip", and HelmBinary "ignore", to render without what only Commands would run.
+	Hooks      string `yaml:"hooks"`
+	HelmBinary string `yaml:"helmBinary"`
+	// Read names files and directories outside the checkout that a render may read.
+	Read  []string `yaml:"read"`
+	Allow *Allow   `yaml:"allow"`
+}
+
+// SkipsHooks reports whether Helmfile's hooks are left out. Grants add up, so with Commands they run.
+func (g Grant) SkipsHooks() bool { return g.Hooks != "" && !g.Commands }
+
+// IgnoresHelmBinary reports whether the built-in Helm takes the place of a helmfile's own.
+func (g Grant) IgnoresHelmBinary() bool { return g.HelmBinary != "" && !g.Commands }
+
+func (o *Operator) validateGrants() error {
+	var problems []error
+	notAPath := func(path string) bool { return path == "" || strings.Contains(path, "*") }
+	for i, grant := range o.Grants {
+		switch {
+		case grant.Hooks != "" && grant.Hooks != "skip":
+			problems = append(problems, fmt.Errorf("grants[%d]: hooks must be skip; commands: true runs them", i))
+		case grant.HelmBinary != "" && grant.HelmBinary != "ignore":
+			problems = append(problems, fmt.Errorf("grants[%d]: helmBinary must be ignore; commands: true runs it", i))
+		case slices.ContainsFunc(grant.Read, notAPath):
+			problems = append(problems, fmt.Errorf("grants[%d]: read takes files and directories, without *", i))
+		}
+	}
+	return errors.Join(problems...)
 }
 
 // Granted adds up every grant that admits the caller. A person has them all.
@@ -21,6 +56,8 @@ func (o *Operator) Granted(c Caller) Grant {
 		if grant.Allow.Check(c) == nil {
 			sum.Env = append(sum.Env, grant.Env...)
 			sum.Vals = append(sum.Vals, grant.Vals...)
+			sum.Read = append(sum.Read, grant.Read...)
+			sum.Hooks, sum.HelmBinary = cmp.Or(sum.Hooks, grant.Hooks), cmp.Or(sum.HelmBinary, grant.HelmBinary)
 			sum.Commands = sum.Commands || grant.Commands
 		}
 	}

@@ -42,6 +42,11 @@ func (o *Operator) anchor(dir string) {
 	for i := range o.Repositories {
 		anchorFields(reflect.ValueOf(&o.Repositories[i]).Elem(), absolute)
 	}
+	for _, grant := range o.Grants {
+		for i, path := range grant.Read {
+			grant.Read[i] = absolute(path)
+		}
+	}
 	for i := range o.Sops {
 		anchorFields(reflect.ValueOf(&o.Sops[i]).Elem(), absolute)
 	}

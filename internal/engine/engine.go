@@ -243,7 +243,7 @@ func (e *Engine) inWorker(ctx context.Context, operator *config.Operator, c *cac
 	env := grantedEnv(policy.Grant)
 	admitted := progress.Step("queue", "")
 	objects, err := e.pool.Run(ctx, worker.Job{
-		Task: encoded, Root: job.Root, Env: env, Trusted: policy.Grant.Commands,
+		Task: encoded, Root: job.Root, Read: policy.Grant.Read, Env: env, Trusted: policy.Grant.Commands,
 		Capacity: worker.CapacityFor(operator.Limits),
 		Prepare: func(ctx context.Context) error {
 			admitted()

@@ -34,9 +34,13 @@ func (j *job) helmfileOptions(ctx context.Context) (helmfile.Options, error) {
 		}
 	} else {
 		err = j.exportEnvironment(argocd.EnvPrefix)
-		if j.req.Policy.ForceDestination {
-			options.Namespace, options.SelectByNamespace = options.Destination, true
-		}
+	}
+	options.IncludeNeeds = options.IncludeNeeds || s.Helmfile.IncludeNeeds
+	switch chosen := s.Helmfile.Namespace; {
+	case chosen == "destination", chosen == "" && j.req.Compat == "" && j.req.Policy.ForceDestination:
+		options.Namespace, options.SelectByNamespace = options.Destination, true
+	case chosen == "release":
+		options.Namespace = ""
 	}
 	if s.Namespace != "" {
 		options.Namespace, options.SelectByNamespace = s.Namespace, false

@@ -41,6 +41,7 @@ func Run(ctx context.Context, req Request, h host.Host) ([]manifest.Object, erro
 	}
 	defer tree.Close()
 	tree.Observe = req.Reads.Path
+	tree.Grant(req.Policy.Grant.Read)
 	// The directory may be a link, which the tree has followed.
 	tree.Looked(filepath.Join(tree.Root, strings.TrimPrefix(req.Dir, req.Root)))
 	real := &realHost{Host: h, shared: &inputs.Shared{}, releases: map[string][]byte{}, heldReleases: map[string]bool{}}
@@ -143,9 +144,10 @@ func (j *job) isHelmfile() bool {
 func (j *job) objects(ctx context.Context) ([]manifest.Object, error) {
 	in, s := j.in, j.settings
 	isKustomization := !j.isHelmfile() && kustomize.Present(in, in.Dir)
-	isChart := !j.isHelmfile() && !isKustomization && in.Has(in.Dir, "Chart.yaml")
-	if !isChart && len(s.Helm.ValueFiles)+len(s.Helm.Values) > 0 {
-		return nil, errors.New("helm.values and helm.valueFiles are for a directory that is one chart, which this is not; put the values where the chart is named")
+	isChart := !j.isHelmfile() && !isKustomization && (s.Helm.Chart != "" || in.Has(in.Dir, "Chart.yaml"))
+	if !isChart && s.Helm.ForLoneChart() {
+		return nil, errors.New("helm.values, valueFiles, releaseName and chart are for a directory that is one chart, " +
+			"which this is not; put them where the chart is named, or name a chart in helm.chart and keep nothing else here")
 	}
 	if h := s.Helmfile; !j.isHelmfile() && (h.Environment != "" || len(h.Selectors)+len(h.StateValues) > 0) {
 		return nil, errors.New("a Helmfile environment, selectors or state values are set, but there is no helmfile.yaml, helmfile.yaml.gotmpl or helmfile.d; check the path, or name the file in helmfile.file")
@@ -173,7 +175,7 @@ func (j *job) objects(ctx context.Context) ([]manifest.Object, error) {
 
 // notManifests lists the files that the settings give another job.
 func (j *job) notManifests() []string {
-	files := []string{filepath.Join(j.in.Dir, settings.FileName)}
+	files := slices.Clone(j.settings.Files)
 	for _, source := range j.settings.Sources {
 		files = append(files, inputs.Join(j.in.Dir, source.File))
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"github.com/bowline/bowline/internal/argocd"
@@ -17,16 +16,12 @@ import (
 
 // readSettings lays flags over parameters over bowline.yaml, and fills the placeholders in the result.
 func (j *job) readSettings(ctx context.Context) error {
-	var text []byte
-	var err error
+	s, err := settings.Parse(nil)
 	if j.in.Has(j.in.Dir, settings.FileName) {
-		if text, err = j.in.ReadText(filepath.Join(j.in.Dir, settings.FileName)); err != nil {
-			return err
-		}
+		s, err = settings.Load(j.in.Dir, j.in.ReadText)
 	} else if j.in.Has(j.in.Dir, "bowline.yml") {
 		return errMisnamed
 	}
-	s, err := settings.Parse(text)
 	if err != nil {
 		return err
 	}
@@ -64,7 +59,7 @@ func (j *job) readSettings(ctx context.Context) error {
 		Lock: s.Lock, AllowMixed: s.LockAllowMixed || flags.AllowMixed || flags.Relock != 0,
 	})
 	// A var is in use even if the setting that names it was overridden, or its source is not read.
-	j.in.Inject.Mention(string(text))
+	j.in.Inject.Mention(s.Text)
 	if j.needless() {
 		return nil
 	}
@@ -80,16 +75,20 @@ var errMisnamed = errors.New("bowline.yml is not read; rename it to " + settings
 func (j *job) fillSettings() error {
 	scope := j.in.Inject.Scope()
 	s := j.settings
-	written := s.Namespace
+	// With no namespace, a preview would be rendered into those of its base. With no version, a chart is the newest.
+	neverEmpty := []string{"namespace", "helm.releaseName", "helm.repo", "helm.chart", "helm.chartVersion"}
 	for _, key := range s.Keys() {
 		fill := func(text string) string { return scope.Text("the setting "+key.Name, text, false) }
 		fillPath := func(text string) string { return scope.Path("the setting "+key.Name, text) }
-		if key.Name == "helmfile.file" || key.Name == "helm.valueFiles" {
+		if key.Name == "helmfile.file" || key.Name == "helm.valueFiles" || key.Name == "helm.chart" {
 			fill = fillPath
 		}
 		switch value := key.Value.(type) {
 		case *string:
-			*value = fill(*value)
+			written := *value
+			if *value = fill(written); written != "" && *value == "" && slices.Contains(neverEmpty, key.Name) {
+				return fmt.Errorf("the setting %s, %s, comes out empty; give it a value", key.Name, written)
+			}
 		case *[]string:
 			for i, item := range *value {
 				(*value)[i] = fill(item)
@@ -114,10 +113,6 @@ func (j *job) fillSettings() error {
 				}
 			}
 		}
-	}
-	// With no namespace, a preview would be rendered into those of its base.
-	if written != "" && s.Namespace == "" {
-		return fmt.Errorf("the setting namespace, %s, comes out empty; give it a value", written)
 	}
 	return nil
 }

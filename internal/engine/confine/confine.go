@@ -5,4 +5,6 @@ package confine
 // Paths are the only directories that a confined process can open.
 type Paths struct {
 	Read, Write string
+	// Granted are further files and directories to read, which need not exist.
+	Granted []string
 }

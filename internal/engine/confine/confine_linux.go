@@ -3,6 +3,7 @@ package confine
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	seccomp "github.com/elastic/go-seccomp-bpf"
 	"github.com/landlock-lsm/go-landlock/landlock"
@@ -43,14 +44,22 @@ func restrictFiles(paths Paths) error {
 	if version >= 2 {
 		write = write.WithRefer()
 	}
-	err = landlock.V5.BestEffort().RestrictPaths(
+	rules := []landlock.Rule{
 		landlock.RODirs(paths.Read),
 		write,
 		landlock.RWFiles("/dev/null").IgnoreIfMissing(),
 		// Templates format dates in named time zones.
 		landlock.RODirs("/usr/share/zoneinfo").IgnoreIfMissing(),
-	)
-	if err != nil {
+	}
+	for _, path := range paths.Granted {
+		// The kernel refuses a directory's rights for a file.
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			rules = append(rules, landlock.RODirs(path))
+		} else if err == nil {
+			rules = append(rules, landlock.ROFiles(path))
+		}
+	}
+	if err := landlock.V5.BestEffort().RestrictPaths(rules...); err != nil {
 		return fmt.Errorf("cannot apply Landlock: %w", err)
 	}
 	return nil

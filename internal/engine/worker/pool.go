@@ -27,8 +27,9 @@ var (
 type Job struct {
 	// Task is handed to the worker's Render.
 	Task []byte
-	// Root is the one directory that the worker may read, besides its own TMPDIR.
+	// Root and Read are all that the worker may read, besides its own TMPDIR.
 	Root string
+	Read []string
 	// Env is the worker's whole environment, besides TMPDIR and HOME.
 	Env map[string]string
 	// Trusted leaves the worker unconfined.
@@ -104,7 +105,7 @@ func (p *Pool) begin(ctx context.Context, job Job) (*process, error) {
 		}
 	}
 	m := message{Op: opStart, Start: &start{
-		Version: version.Number, Root: job.Root, Env: job.Env,
+		Version: version.Number, Root: job.Root, Read: job.Read, Env: job.Env,
 		Trusted: job.Trusted, Strict: confine.Check() == nil, Memory: job.Capacity.Memory,
 	}}
 	send := func(worker *process) error {

@@ -72,7 +72,8 @@ func work(job message, h host.Host, render Render) (objects []manifest.Object, e
 		}
 	}
 	if !start.Trusted {
-		if err := confine.Self(confine.Paths{Read: start.Root, Write: temp}); err != nil && start.Strict {
+		paths := confine.Paths{Read: start.Root, Write: temp, Granted: start.Read}
+		if err := confine.Self(paths); err != nil && start.Strict {
 			return nil, fmt.Errorf("cannot confine the render: %w", err)
 		}
 	}

@@ -78,6 +78,7 @@ type message struct {
 type start struct {
 	Version string
 	Root    string
+	Read    []string
 	Env     map[string]string
 	Trusted bool
 	// Strict makes a failure to confine an error.

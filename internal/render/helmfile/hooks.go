@@ -2,6 +2,7 @@ package helmfile
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -19,8 +20,12 @@ func (r *run) checkHooks(hooks []event.Hook, dir string) (ready []event.Hook, er
 		name := cmp.Or(hook.Name, hook.Command, "kubectlApply")
 		runs := func(name string) bool { return name == "prepare" || name == "cleanup" }
 		if slices.ContainsFunc(hook.Events, runs) {
+			if r.in.Grant.SkipsHooks() {
+				r.in.Warn("the hook %s is not run, since the operator's grant says hooks: skip", name)
+				continue
+			}
 			if err := r.in.MayRun("the hook " + name); err != nil {
-				return nil, err
+				return nil, fmt.Errorf("%w, or render without it with hooks: skip", err)
 			}
 		}
 		if skipped := slices.DeleteFunc(slices.Clone(hook.Events), runs); len(skipped) > 0 {

@@ -127,9 +127,13 @@ func (b *builder) template(args []string) error {
 }
 
 func (b *builder) choosePrograms(chart *helm.Release) error {
-	if binary := b.state.DefaultHelmBinary; binary != state.DefaultHelmBinary {
+	switch binary := b.state.DefaultHelmBinary; {
+	case binary == state.DefaultHelmBinary:
+	case b.in.Grant.IgnoresHelmBinary():
+		b.in.Warn("helmBinary %s is not used, since the operator's grant says helmBinary: ignore", binary)
+	default:
 		if err := b.in.MayRun("helmBinary " + binary); err != nil {
-			return err
+			return fmt.Errorf("%w, or use the built-in Helm with helmBinary: ignore", err)
 		}
 		chart.Binary = binary
 	}

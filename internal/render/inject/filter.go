@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"regexp"
 	"strings"
 
@@ -35,6 +36,13 @@ func apply(filter placeholder.Filter, v value) (value, error) {
 			return v, err
 		}
 		v.data = joined
+	case "split":
+		if !scalar {
+			return v, fmt.Errorf("| split needs text, and was given %s", typeName(v.data))
+		} else if filter.Argument == "" {
+			return v, errors.New("| split needs a separator that is not empty")
+		}
+		v.data = split(text, filter.Argument)
 	case "number":
 		if !number.MatchString(text) {
 			return v, fmt.Errorf("| number was given %s that is not a plain decimal number", typeName(v.data))
@@ -45,12 +53,15 @@ func apply(filter placeholder.Filter, v value) (value, error) {
 			return v, fmt.Errorf("| bool was given %s that is neither true nor false", typeName(v.data))
 		}
 		v.data = text == "true"
-	case "string", "base64":
+	case "string", "base64", "urlencode":
 		if !scalar {
 			return v, fmt.Errorf("| %s was given %s; put | json or | join ',' before it", filter.Name, typeName(v.data))
 		}
 		if v.data = text; filter.Name == "base64" {
 			v.data = base64.StdEncoding.EncodeToString([]byte(text))
+		} else if filter.Name == "urlencode" {
+			// A plus is a space only in a query, while %20 is one in every part of a URL.
+			v.data = strings.ReplaceAll(url.QueryEscape(text), "+", "%20")
 		}
 	}
 	v.loose = false
@@ -69,6 +80,17 @@ func join(data any, separator string) (string, error) {
 		}
 	}
 	return strings.Join(texts, separator), nil
+}
+
+// split undoes join, so empty text is a list with no items.
+func split(text, separator string) []any {
+	items := []any{}
+	if text != "" {
+		for item := range strings.SplitSeq(text, separator) {
+			items = append(items, item)
+		}
+	}
+	return items
 }
 
 func defaultValue(filter placeholder.Filter) value {

@@ -52,6 +52,9 @@ type source struct {
 // evaluate looks a placeholder up and applies its filters. Within names the defaults being expanded.
 // The value's maps and lists are the caller's own.
 func (in *Injector) evaluate(p *placeholder.Placeholder, within []string) (v value, err error) {
+	if p, err = in.withKeys(p); err != nil {
+		return v, err
+	}
 	switch p.Kind {
 	case placeholder.Var:
 		v, err = in.variable(p.Path[0], within)

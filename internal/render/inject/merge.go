@@ -2,6 +2,7 @@ package inject
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/placeholder"
@@ -97,7 +98,8 @@ func (in *Injector) IsCollection(p *placeholder.Placeholder) (bool, error) {
 }
 
 func (in *Injector) isCollection(p *placeholder.Placeholder) (bool, error) {
-	if p.Kind == placeholder.Var || in.inputs.Verbatim {
+	splits := slices.ContainsFunc(p.Filters, func(f placeholder.Filter) bool { return f.Name == "split" })
+	if p.Kind == placeholder.Var && !splits || in.inputs.Verbatim {
 		return false, nil
 	}
 	if p.Kind == placeholder.Output {

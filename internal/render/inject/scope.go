@@ -278,6 +278,10 @@ func (in *Injector) Mention(text string) {
 		for _, part := range parts {
 			if p := part.Placeholder; p != nil && p.Kind == placeholder.Var {
 				in.usedVars[p.Path[0]] = true
+			} else if p != nil {
+				for _, i := range p.VarKeys {
+					in.usedVars[p.Path[i]] = true
+				}
 			}
 		}
 	}

@@ -45,6 +45,24 @@ func (in *Injector) variable(name string, within []string) (value, error) {
 	return r.value, r.err
 }
 
+// withKeys returns the placeholder with the value of each var that stands as a key in it.
+func (in *Injector) withKeys(p *placeholder.Placeholder) (*placeholder.Placeholder, error) {
+	if p.VarKeys == nil {
+		return p, nil
+	}
+	filled := *p
+	filled.Path, filled.VarKeys = slices.Clone(p.Path), nil
+	for _, i := range p.VarKeys {
+		v, err := in.variable(p.Path[i], nil)
+		if err != nil {
+			// It is not wrapped: the default filter is for a missing key, and must not hide a misspelt var.
+			return nil, fmt.Errorf("%s: %s", p, err.Error())
+		}
+		filled.Path[i], _ = v.data.(string)
+	}
+	return &filled, nil
+}
+
 // maxVarSize stops defaults that each use the next one several times from growing without end.
 const maxVarSize = 64 << 10
 
@@ -67,7 +85,10 @@ func (in *Injector) expandVars(text string, within []string, isPath bool) (value
 		if values[i].passed != "" {
 			whole.passed = values[i].passed
 		}
-		text, _ := manifest.ScalarText(values[i].data)
+		text, err := textOf(part.Source, values[i])
+		if err != nil {
+			return value{}, err
+		}
 		if out.WriteString(text); out.Len() > maxVarSize {
 			return value{}, fmt.Errorf("a var's default or a source's setting is longer than the limit of %d KiB",
 				maxVarSize>>10)

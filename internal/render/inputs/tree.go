@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bowline/bowline/internal/support/textfile"
@@ -26,6 +27,17 @@ type Tree struct {
 	// Edited holds, by path, what is read in place of a file.
 	Edited   map[string][]byte
 	anywhere bool
+	// granted are the operator's files and directories that may be read too, free of symbolic links.
+	granted []string
+}
+
+// Grant adds files and directories to the tree. One that does not exist adds nothing.
+func (t *Tree) Grant(paths []string) {
+	for _, path := range paths {
+		if real, err := filepath.EvalSymlinks(path); err == nil {
+			t.granted = append(t.granted, real)
+		}
+	}
 }
 
 // NewTree makes the scratch directory. With anywhere, nothing is out of reach.
@@ -57,7 +69,7 @@ func NewTree(root, dir string, anywhere bool) (*Tree, error) {
 func (t *Tree) Close() { _ = os.RemoveAll(t.Scratch) }
 
 // onlyInside ends an error about a path. Argo CD can be told to send a plugin less than the whole repository.
-const onlyInside = "and a render reads only what is inside it; " +
+const onlyInside = "and a render reads only what is inside it or under the operator's grants.read; " +
 	"if it is inside, list it in the Application's manifest-generate-paths"
 
 // Looked notes a path that the render depends on. What is in the scratch directory comes from other inputs.
@@ -83,7 +95,8 @@ func (t *Tree) Check(path string) error {
 		parent = filepath.Dir(parent)
 		real, err = filepath.EvalSymlinks(parent)
 	}
-	if !within(real, t.Root) && !within(real, t.Scratch) {
+	holds := func(top string) bool { return within(real, top) }
+	if !holds(t.Root) && !holds(t.Scratch) && !slices.ContainsFunc(t.granted, holds) {
 		return fmt.Errorf("%s is outside the repository, %s", t.Rel(path), onlyInside)
 	}
 	return nil

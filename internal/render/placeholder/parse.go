@@ -14,8 +14,8 @@ import (
 
 // takesArgument lists the filters.
 var takesArgument = map[string]bool{
-	"join": true, "default": true,
-	"json": false, "base64": false, "string": false, "number": false, "bool": false, "raw": false,
+	"join": true, "split": true, "default": true,
+	"json": false, "base64": false, "urlencode": false, "string": false, "number": false, "bool": false, "raw": false,
 }
 
 // Parse splits text into literals and placeholders. Anything that opens like a placeholder must be
@@ -98,7 +98,7 @@ func (s *scanner) placeholder() (*Placeholder, error) {
 		if p.Path = []string{s.word(".")}; p.Path[0] == "" {
 			return nil, errors.New("it needs a name, as in <var:NAME>")
 		}
-	} else if p.Path, err = s.path(); err != nil {
+	} else if p.Path, p.VarKeys, err = s.path(); err != nil {
 		return nil, err
 	}
 	for s.space(); s.accept("|"); s.space() {
@@ -114,14 +114,18 @@ func (s *scanner) placeholder() (*Placeholder, error) {
 	return p, nil
 }
 
-func (s *scanner) path() ([]string, error) {
-	path := []string{s.word("")}
+func (s *scanner) path() (path []string, varKeys []int, _ error) {
+	path = []string{s.word("")}
 	for path[0] != "" {
 		var key string
 		switch {
 		case s.accept("."):
 			if key = s.word(""); key == "" {
-				return nil, errors.New("a name should follow the dot")
+				return nil, nil, errors.New("a name should follow the dot")
+			}
+		case s.accept("[var:"):
+			if key, varKeys = s.word("."), append(varKeys, len(path)); key == "" || !s.accept("]") {
+				return nil, nil, errors.New("a var is a key as in [var:NAME], with no filter")
 			}
 		case s.accept("["):
 			var quoted bool
@@ -129,16 +133,16 @@ func (s *scanner) path() ([]string, error) {
 				key = s.word("")
 			}
 			if !quoted && (key == "" || strings.Trim(key, "0123456789") != "") || !s.accept("]") {
-				return nil, errors.New("brackets hold an index or a quoted key, as in [0] or ['a.b']")
+				return nil, nil, errors.New("brackets hold an index, a quoted key or a var, as in [0], ['a.b'] or [var:NAME]")
 			}
 		case len(path) > 1:
-			return path, nil
+			return path, varKeys, nil
 		default:
 			path[0] = ""
 		}
 		path = append(path, key)
 	}
-	return nil, errors.New("it needs a source and an output, as in <tf:SOURCE.OUTPUT>")
+	return nil, nil, errors.New("it needs a source and an output, as in <tf:SOURCE.OUTPUT>")
 }
 
 func (s *scanner) filter() (Filter, error) {
@@ -157,7 +161,7 @@ func (s *scanner) filter() (Filter, error) {
 	} else if filter.Quoted {
 		return filter, nil
 	}
-	if filter.Argument = s.word("."); filter.Argument == "" || filter.Name == "join" {
+	if filter.Argument = s.word("."); filter.Argument == "" || filter.Name != "default" {
 		return filter, fmt.Errorf("%s needs a quoted argument, as in | %[1]s 'x'", filter.Name)
 	}
 	return filter, nil

@@ -14,6 +14,7 @@ func TestParse(t *testing.T) {
 		`<tf:infra-prod.a-b[0].c>`: output("infra-prod", "a-b", "0", "c"),
 		`<tf:a.b['x.y>"']["'z'"]>`: output("a", "b", `x.y>"`, `'z'`),
 		`<tf:a['größe']>`:          output("a", "größe"),
+		`<tf:a.b[var:c.d].e>`:      {Kind: Output, Path: []string{"a", "b", "c.d", "e"}, VarKeys: []int{2}},
 		`<var:app.name>`:           {Kind: Var, Path: []string{"app.name"}},
 		`<tf: a.b|join '>|' | default 3 >`: {Kind: Output, Path: []string{"a", "b"}, Filters: []Filter{
 			{Name: "join", Argument: ">|", Quoted: true}, {Name: "default", Argument: "3"},
@@ -37,6 +38,8 @@ func TestMistakesAreNeverText(t *testing.T) {
 		`<tf:a.b password=abc`: "<tf:a.b is not",
 		`<tf:a.b | jion ','>`:  "join?)",
 		`<tf:a.b | join>`:      "needs a quoted argument",
+		`<tf:a.b[var:]>`:       "as in [var:NAME]",
+		`<tf:a.b | split x>`:   "needs a quoted argument",
 		`<var:>`:               "needs a name",
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {

@@ -23,7 +23,9 @@ const (
 type Placeholder struct {
 	Kind Kind
 	// Path is SOURCE, OUTPUT and then keys and indexes; for a var, its name alone.
-	Path    []string
+	Path []string
+	// VarKeys are the places in Path that hold the name of a var, whose value is the key.
+	VarKeys []int
 	Filters []Filter
 	// Index tells one StandIn from another.
 	Index int
@@ -73,7 +75,7 @@ func Whole(text string) *Placeholder {
 
 // Below is the placeholder, without filters, of one key or index of p's value.
 func (p Placeholder) Below(key string) Placeholder {
-	return Placeholder{Kind: p.Kind, Path: append(slices.Clip(p.Path), key)}
+	return Placeholder{Kind: p.Kind, Path: append(slices.Clip(p.Path), key), VarKeys: p.VarKeys}
 }
 
 var bareKey = regexp.MustCompile(`^[\pL\pN_-]+$`)
@@ -90,6 +92,8 @@ func (p Placeholder) String() string {
 		switch {
 		case i == 0:
 			out.WriteString(key)
+		case slices.Contains(p.VarKeys, i):
+			out.WriteString("[var:" + key + "]")
 		case bareKey.MatchString(key):
 			out.WriteString("." + key)
 		case strings.Contains(key, "'"):

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/bowline/bowline/internal/argocd"
-	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/support/strictyaml"
 	"github.com/bowline/bowline/internal/support/suggest"
 )
@@ -46,12 +45,14 @@ func (s *Settings) Override(parameters []argocd.Parameter) error {
 		targets[key.Name] = key.Value
 		names = append(names, key.Name)
 	}
-	targets["vars"] = &s.PassedVars
+	targets["vars"], targets["helm.values"] = &s.PassedVars, &s.Helm.Layers
 	var problems []error
 	for _, p := range parameters {
 		target, known := targets[p.Name]
 		if !known && (p.Name == "sources" || strings.HasPrefix(p.Name, "sources.")) {
 			problems = append(problems, fmt.Errorf("sources cannot be a parameter; declare them in %s, and choose among them with vars", FileName))
+		} else if p.Name == "extends" {
+			problems = append(problems, fmt.Errorf("extends cannot be a parameter; write it in %s", FileName))
 		} else if !known {
 			problems = append(problems, fmt.Errorf("unknown parameter %q%s", p.Name, suggest.Hint(p.Name, names)))
 		} else if err := set(target, p); err != nil {
@@ -107,14 +108,12 @@ func setFromString(target any, text string) (err error) {
 		if *target, err = strconv.Atoi(strings.TrimSpace(text)); err != nil {
 			return errors.New("it must be a whole number")
 		}
-	case *Values:
+	case *[]Values:
 		var over Values
 		err = strictyaml.Unmarshal([]byte(text), &over)
-		*target = manifest.Merge(*target, over)
+		*target = append(*target, over)
 	case *StateValues:
-		var over StateValues
-		err = strictyaml.Unmarshal([]byte(text), &over)
-		*target = manifest.Merge(*target, over)
+		err = strictyaml.Unmarshal([]byte(text), target)
 	case *[]Patch:
 		*target = nil
 		err = strictyaml.Unmarshal([]byte(text), target)

@@ -4,6 +4,7 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -17,6 +18,9 @@ const FileName = "bowline.yaml"
 
 // Settings says how one directory is rendered. Each field with a help tag is also a parameter.
 type Settings struct {
+	// Extends is a file of settings that these are laid over.
+	Extends string `yaml:"extends"`
+
 	Sources  map[string]outputs.Ref `yaml:"sources"`
 	Vars     map[string]string      `yaml:"vars" help:"Values for <var:NAME> placeholders"`
 	Helmfile Helmfile               `yaml:"helmfile"`
@@ -38,6 +42,9 @@ type Settings struct {
 
 	// PassedVars came from parameters and flags. They beat Vars, and are never searched for placeholders.
 	PassedVars map[string]string `yaml:"-"`
+	// Files are those that Load read, and Text is all that they hold.
+	Files []string `yaml:"-"`
+	Text  string   `yaml:"-"`
 }
 
 // Helmfile chooses what of a helmfile is rendered.
@@ -46,17 +53,33 @@ type Helmfile struct {
 	Environment  string      `yaml:"environment" help:"Helmfile environment"`
 	Selectors    []string    `yaml:"selectors" help:"Render only the releases that match one of these, such as tier=web"`
 	StateValues  StateValues `yaml:"stateValues" help:"State values, as YAML"`
+	Namespace    string      `yaml:"namespace" help:"Where releases go: release for their own namespace, or destination"`
+	IncludeNeeds bool        `yaml:"includeNeeds" help:"Also render the releases that the selected ones need"`
 	Waves        bool        `yaml:"waves" help:"Turn needs into sync waves"`
 	AllowSkipped bool        `yaml:"allowSkipped" help:"Skip state files that lack the environment"`
 	Legacy       bool        `yaml:"legacy" help:"Read the files as Helmfile 0.x did"`
 }
 
-// Helm applies to every chart, apart from the values, which are for a lone Chart.yaml.
+// Helm is for a lone chart, apart from Version and SkipCrds, which apply to every chart.
 type Helm struct {
 	Version    int      `yaml:"version" help:"Helm's major version: 3 or 4"`
 	ValueFiles []string `yaml:"valueFiles" help:"Values files of a lone chart"`
 	Values     Values   `yaml:"values" help:"Values of a lone chart, as YAML"`
 	SkipCrds   bool     `yaml:"skipCrds" help:"Leave out each chart's crds directory"`
+
+	ReleaseName  string `yaml:"releaseName" help:"Release name of a lone chart, if not the Application's"`
+	Repo         string `yaml:"repo" help:"Repository or registry of helm.chart"`
+	Chart        string `yaml:"chart" help:"A chart elsewhere: its name in helm.repo, or else its path"`
+	ChartVersion string `yaml:"chartVersion" help:"Version, or range of versions, of helm.chart in helm.repo"`
+
+	// Layers are the Values of each file and parameter, the lowest first. How they merge may depend on outputs.
+	Layers []Values `yaml:"-"`
+}
+
+// ForLoneChart reports whether anything is set that only a lone chart can take.
+func (h Helm) ForLoneChart() bool {
+	return len(h.ValueFiles) > 0 || h.ReleaseName+h.Chart != "" ||
+		slices.ContainsFunc(h.Layers, func(values Values) bool { return len(values) > 0 })
 }
 
 // Patch is an entry of a kustomization's patches.
@@ -119,7 +142,8 @@ func (v *StateValues) UnmarshalYAML(node *yaml.Node) error {
 	if err == nil && !ok {
 		err = fmt.Errorf("line %d: state values must be a map of keys and values", node.Line)
 	}
-	*v = fields
+	// There may be some already, from a file that this one extends.
+	*v = manifest.Merge(*v, fields)
 	return err
 }
 
@@ -135,7 +159,7 @@ func withoutAliases(node *yaml.Node) *yaml.Node {
 	return copied
 }
 
-// Parse reads bowline.yaml. Empty data gives the defaults.
+// Parse reads bowline.yaml, without any file that it extends. Empty data gives the defaults.
 func Parse(data []byte) (*Settings, error) {
 	s := &Settings{Helm: Helm{Version: 3}, PassedVars: map[string]string{}}
 	if err := strictyaml.Unmarshal(data, s); err != nil {
@@ -149,6 +173,13 @@ func (s *Settings) Validate() error {
 	var problems []error
 	if s.Helm.Version != 3 && s.Helm.Version != 4 {
 		problems = append(problems, errors.New("helm.version must be 3 or 4"))
+	}
+	if s.Helm.Repo != "" && s.Helm.Chart == "" || s.Helm.ChartVersion != "" && s.Helm.Repo == "" {
+		problems = append(problems, errors.New("helm.repo needs helm.chart, and helm.chartVersion needs both"))
+	}
+	if n := s.Helmfile.Namespace; n != "" && n != "release" && n != "destination" {
+		problems = append(problems, errors.New("helmfile.namespace must be release or destination; "+
+			"to name a namespace, use the setting namespace"))
 	}
 	if !s.CreateNamespace && len(s.NamespaceLabels)+len(s.NamespaceAnnotations) > 0 {
 		problems = append(problems, errors.New("namespaceLabels and namespaceAnnotations go on the Namespace that createNamespace emits; set createNamespace: true"))
