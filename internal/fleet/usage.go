@@ -61,6 +61,7 @@ func generatorUses(set Subject, input json.RawMessage) (uses []use) {
 		add(outputs.Ref{
 			Name:      cmp.Or(name, manifest.String(entry, "source")),
 			Workspace: manifest.String(entry, "workspace"), Namespace: manifest.String(entry, "namespace"),
+			Stack: manifest.String(entry, "stack"),
 		})
 	}
 	if source, output, ok := strings.Cut(manifest.String(fields, "forEach"), "."); ok {

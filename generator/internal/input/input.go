@@ -120,7 +120,8 @@ func (in *Input) checkOutputs() error {
 		}
 		seen[source.Name] = true
 		workspace := source.Workspace.check("outputs.workspace", stableFields)
-		if err := errors.Join(workspace, source.Namespace.check("outputs.namespace", stableFields)); err != nil {
+		namespace := source.Namespace.check("outputs.namespace", stableFields)
+		if err := errors.Join(workspace, namespace, source.Stack.check("outputs.stack", stableFields)); err != nil {
 			return err
 		}
 	}

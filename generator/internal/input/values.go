@@ -135,11 +135,12 @@ func (p Ports) Has(port int) bool { return port != 0 && p.First <= port && port 
 
 func (p Ports) String() string { return fmt.Sprintf("%d-%d", p.First, p.Last) }
 
-// Source is one of the operator's sources, by its name alone or with a workspace or a namespace.
+// Source is one of the operator's sources, by its name alone or with a workspace, a namespace or a stack.
 type Source struct {
 	Name      string   `yaml:"source"`
 	Workspace Template `yaml:"workspace"`
 	Namespace Template `yaml:"namespace"`
+	Stack     Template `yaml:"stack"`
 }
 
 // UnmarshalYAML takes either form.
@@ -156,4 +157,4 @@ func (s *Source) UnmarshalYAML(node *yaml.Node) error {
 }
 
 // PerPullRequest reports whether each pull request has a state of its own there.
-func (s Source) PerPullRequest() bool { return field.MatchString(string(s.Workspace + s.Namespace)) }
+func (s Source) PerPullRequest() bool { return field.MatchString(string(s.Workspace + s.Namespace + s.Stack)) }

@@ -132,15 +132,17 @@ func (p *pass) readSource(ctx context.Context, c *candidate, source input.Source
 	fields := p.fields(c, record.Commit{})
 	workspace, noWorkspace := source.Workspace.Fill(fields)
 	namespace, noNamespace := source.Namespace.Fill(fields)
-	if field := cmp.Or(noWorkspace, noNamespace); field != "" {
+	stack, noStack := source.Stack.Fill(fields)
+	if field := cmp.Or(noWorkspace, noNamespace, noStack); field != "" {
 		return nil, "its " + field + " is empty, and outputs needs it", nil
 	}
 	where := "the source " + code(source.Name)
-	if place := cmp.Or(workspace, namespace); place != "" {
+	if place := cmp.Or(workspace, namespace, stack); place != "" {
 		where = code(place) + " of " + where
 	}
 	var found values
-	set, err := p.outputs.Outputs(ctx, outputs.Ref{Name: source.Name, Workspace: workspace, Namespace: namespace})
+	ref := outputs.Ref{Name: source.Name, Workspace: workspace, Namespace: namespace, Stack: stack}
+	set, err := p.outputs.Outputs(ctx, ref)
 	if err == nil {
 		found, err = public(set)
 	}

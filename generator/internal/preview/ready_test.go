@@ -124,6 +124,16 @@ func TestOutputsOfAPullRequestsWorkspace(t *testing.T) {
 	contains(t, fmt.Sprint(err), "its preview runs, but the source `absent` has no state yet")
 }
 
+func TestOutputsOfAPullRequestsStack(t *testing.T) {
+	w := newWorld(t, "github")
+	w.Open(1)
+	w.Open(2)
+	w.states["shop/previews/1"] = `{"db": {"value": "a"}}`
+	answer := w.expect(`outputs: [{source: shop, stack: "previews/{number}"}]`, "1a")
+	contains(t, string(answer.Parameters), `"tf":{"shop":{"db":"a"}}`)
+	contains(t, answer.Verdicts[1].Reason, "`previews/2` of the source `shop` has no state yet")
+}
+
 func TestAddingOutputsStopsNoPreview(t *testing.T) {
 	w := newWorld(t, "github")
 	const keys = `outputs: [{source: shop, workspace: "pr-{number}"}]`

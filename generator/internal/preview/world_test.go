@@ -118,7 +118,7 @@ func (w *world) HasRepository(context.Context, string) (found bool) {
 }
 
 func (w *world) Outputs(_ context.Context, ref outputs.Ref) (*outputs.Set, error) {
-	state, set := w.states[ref.Name+"/"+ref.Workspace], &outputs.Set{}
+	state, set := w.states[ref.Name+"/"+ref.Workspace+ref.Stack], &outputs.Set{}
 	if err := w.fault("state " + ref.Name + "/" + ref.Workspace); err != nil {
 		return nil, err
 	}
