@@ -137,7 +137,8 @@ func (in *Injector) ShowKey(written string) (string, error) {
 
 // showKey leaves a key as it is, so that maps merge, unless a later stage would act on it.
 func (in *Injector) showKey(name, key string, of value) string {
-	if !isActive(key) {
+	// YAML would take << for a merge.
+	if !isActive(key) && key != "<<" {
 		return key
 	}
 	return placeholder.TextStandIn(in.standIns.add(standIn{name: name, value: value{data: key, raw: of.raw}}))
