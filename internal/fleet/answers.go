@@ -96,7 +96,7 @@ func (f *Fleet) sameOutputs(a answer, s *Source) bool {
 		first, second := was[use.StandIn(was)], now[use.StandIn(now)]
 		if use.Ref.Locked {
 			// One side may have had the lock and not its stand-in, or been let mix the lock with a secret.
-			return first != second || a.Remote.Incomplete && a.from.Job.Flags.AllowMixed != s.Job.Flags.AllowMixed
+			return first != second || a.Reads.Incomplete && a.from.Job.Flags.AllowMixed != s.Job.Flags.AllowMixed
 		} else if first == second {
 			return false
 		}
