@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/bowline/bowline/internal/argocd/application"
 	"github.com/bowline/bowline/internal/terraform/lock"
@@ -28,6 +29,9 @@ type LockUpdates []LockUpdate
 
 // UpdateLocks works out the locks of a side that was rendered with relock and had no failure. It writes nothing.
 func UpdateLocks(side Side, result *Result, relock *sources.Relock, prune bool) (LockUpdates, error) {
+	if err := checkStandIns(UsageOf(side.StandIns, result), relock); err != nil {
+		return nil, err
+	}
 	checkouts := slices.AppendSeq([]string{side.Root}, maps.Values(side.Repos))
 	byDir := map[string]*Source{}
 	for _, app := range result.Applications {
@@ -59,6 +63,21 @@ func UpdateLocks(side Side, result *Result, relock *sources.Relock, prune bool) 
 		}
 	}
 	return updates, nil
+}
+
+// checkStandIns refuses to lock one file's outputs as those of several states, which would give production
+// the values of staging.
+func checkStandIns(usage Usage, relock *sources.Relock) error {
+	usage.uses = slices.DeleteFunc(usage.uses, func(u use) bool {
+		return !u.Ref.Locked || !relock.Selects(lock.StateOf(u.Ref), u.Ref.Name)
+	})
+	for _, key := range slices.Sorted(maps.Keys(usage.standIns)) {
+		if states := usage.States(key); len(states) > 1 {
+			return fmt.Errorf("--outputs names the source %s, which is several states here (%s), and a file is for one; "+
+				"name that one in --outputs or --source, or choose Applications with --app", key, strings.Join(states, ", "))
+		}
+	}
+	return nil
 }
 
 func (u *LockUpdate) apply(relock *sources.Relock, dir string, prune bool) {
