@@ -17,7 +17,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/bowline/bowline/internal/argocd/appset"
 	"github.com/bowline/bowline/internal/engine"
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/fleet/checkout"
@@ -133,8 +132,7 @@ func (f *renderFlags) side(job engine.Job) (side fleet.Side, err error) {
 		if file == "-" {
 			side.Stdin, err = readInput(file)
 		} else {
-			// The last element stays, so that a link in the checkout is judged as one.
-			file = filepath.Join(resolved(filepath.Dir(absolute(file))), filepath.Base(absolute(file)))
+			file = resolvedParent(file)
 		}
 		if side.Paths = append(side.Paths, file); err != nil {
 			return side, err
@@ -149,15 +147,14 @@ func (f *renderFlags) side(job engine.Job) (side fleet.Side, err error) {
 		}
 	}
 	if f.clusters != "" {
-		data, err := textfile.Read(f.clusters, fleet.MaxFileSize)
-		if err == nil {
-			side.Generators.Clusters, err = appset.ParseClusters(data)
-		}
-		if err != nil {
-			return side, fmt.Errorf("cannot use the file given with --clusters: %w", err)
-		}
+		side.Clusters = resolvedParent(f.clusters)
 	}
 	return side, nil
+}
+
+// resolvedParent leaves the last element as it is, so that a link in the checkout is judged as one.
+func resolvedParent(path string) string {
+	return filepath.Join(resolved(filepath.Dir(absolute(path))), filepath.Base(absolute(path)))
 }
 
 // keepPipes replaces each stand-in that can be read only once, such as <(terraform output -json), by a copy.

@@ -124,6 +124,8 @@ func (f *Fleet) outputsIn(standIn string) map[string]outputs.Output {
 }
 
 func (f *Fleet) render(ctx context.Context, s *Source) (engine.Answer, error) {
+	f.rendering <- struct{}{}
+	defer func() { <-f.rendering }()
 	if s.Tool != application.PluginTool {
 		return f.Engine.ObserveNative(ctx, s.Job, engine.Native{
 			Key: s.key, Checkouts: s.checkouts(),

@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"os"
+	"runtime"
 	"sync"
 
 	"github.com/bowline/bowline/internal/argocd/application"
@@ -67,7 +68,9 @@ type Side struct {
 	Past bool
 	// NotManifests are files and directories that were named for another purpose.
 	NotManifests []string
-	// Generators has all but the Repository, which the fleet gives.
+	// Clusters, if set, is a file of Argo CD's cluster Secrets.
+	Clusters string
+	// Generators has all but the Repository and the Clusters, which the fleet gives.
 	Generators appset.Inputs
 }
 
@@ -121,9 +124,12 @@ type Application struct {
 type Fleet struct {
 	Options
 	native native.Renderer
-	// answers holds a *slot by key, trees a *checkout.Tree by directory, downloads what was fetched, standIns the
-	// outputs in each file, and manifests the Application in each text.
-	answers, trees, downloads, standIns, manifests sync.Map
+	// answers holds a *slot by key, trees a *checkout.Tree by directory, and downloads what was fetched.
+	answers, trees, downloads sync.Map
+	// These hold what was parsed: outputs and clusters by file, and Applications by their text.
+	standIns, clusters, manifests sync.Map
+	// rendering holds a token for each render in hand.
+	rendering chan struct{}
 
 	scratch func() (string, error)
 	cleanUp func()
@@ -132,7 +138,8 @@ type Fleet struct {
 // New returns a Fleet, which must be closed.
 func New(options Options) *Fleet {
 	heap.ForRender(0)
-	f := &Fleet{Options: options, cleanUp: func() {}}
+	// Renders also wait, for workers and for the charts that theirs depend on.
+	f := &Fleet{Options: options, cleanUp: func() {}, rendering: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
 	if f.Progress == nil {
 		f.Progress = func(int, int) {}
 	}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bowline/bowline/internal/argocd/appset"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/support/textfile"
 )
@@ -43,6 +44,25 @@ func (w *walk) search(ctx context.Context) ([]*found, error) {
 		}
 	}
 	return all, nil
+}
+
+// readClusters reads a file once for both sides, since it may be a pipe.
+func (w *walk) readClusters(ctx context.Context) (err error) {
+	file := w.side.Clusters
+	if file == "" {
+		return nil
+	}
+	if err := w.checkInside(ctx, file); err != nil {
+		return err
+	}
+	w.side.Generators.Clusters, err = once(&w.clusters, file, func() ([]appset.Cluster, error) {
+		data, err := textfile.Read(file, MaxFileSize)
+		if err != nil {
+			return nil, err
+		}
+		return appset.ParseClusters(data)
+	})
+	return err
 }
 
 // filesIn lists the YAML and JSON files below top, apart from hidden directories and the templates of charts.

@@ -48,6 +48,9 @@ func (s *Source) Objects() []manifest.Object { return s.answer.Objects }
 // Uses lists the Terraform sources that the render asked for.
 func (s *Source) Uses() []local.Use { return s.answer.Uses }
 
+// InCheckout reports whether the source is read from a checkout as it is, whatever its targetRevision.
+func (s *Source) InCheckout() bool { return len(s.trees) > 0 && !s.trees[0].Downloaded }
+
 // EachFile calls visit with the text of each file that the render read, and its name in its repository.
 func (s *Source) EachFile(visit func(name string, text []byte)) {
 	for i, names := range s.answer.names {
@@ -177,6 +180,10 @@ func entriesOf(tree *checkout.Tree, dir string) ([]string, error) {
 	if err != nil || filepath.IsAbs(dir) {
 		return nil, fmt.Errorf("the path %s is not a directory of the checkout; run this in a checkout of the "+
 			"Application's repository, or name one with --repo URL=DIR", dir)
+	}
+	if len(names) == 0 {
+		return nil, fmt.Errorf("the directory %s is empty, so git does not have it; "+
+			"put a file in it or, if it is a submodule, check it out", dir)
 	}
 	return names, nil
 }

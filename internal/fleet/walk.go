@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"path"
 	"reflect"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -60,6 +59,9 @@ var errTooMany = fmt.Errorf("there are more than the limit of %d Applications; "
 	"look for one that yields new names without end, and leave it out with --skip", MaxApplications)
 
 func (w *walk) run(ctx context.Context) error {
+	if err := w.readClusters(ctx); err != nil {
+		return fmt.Errorf("cannot use the file given with --clusters: %w", err)
+	}
 	generation, err := w.search(ctx)
 	w.namespace = cmp.Or(w.ControllerNamespace, w.likelyNamespace(generation))
 	for depth := 0; err == nil && len(generation) > 0 && (depth == 0 || !w.foundAllNamed()); depth++ {
@@ -126,6 +128,8 @@ func (w *walk) expand(ctx context.Context, queue []*found) (admitted []*found, _
 			made, err := w.generate(ctx, next)
 			if err != nil {
 				w.fail(next.subject(), err)
+			} else if len(made) == 0 && w.side.Clusters == "" && w.Recursive {
+				w.Log.Info("the " + next.subject().String() + " makes no Application; if it selects clusters, pass --clusters")
 			}
 			if queue = append(queue, made...); len(queue) > appset.MaxParameterSets {
 				return nil, errTooMany
@@ -208,8 +212,8 @@ func (w *walk) renderAll(ctx context.Context, generation []*found) (next []*foun
 	applications := make([]*Application, len(generation))
 	yielded := nameCount{known: w.known, names: map[string]bool{}}
 	group, running := errgroup.WithContext(ctx)
-	// Renders also wait for downloads, and for the other side of a diff.
-	group.SetLimit(2 * runtime.GOMAXPROCS(0))
+	const downloads = 8
+	group.SetLimit(cap(w.rendering) + downloads)
 	for i, f := range generation {
 		group.Go(func() error {
 			if running.Err() != nil {

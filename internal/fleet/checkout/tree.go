@@ -24,13 +24,15 @@ type Tree struct {
 	Root string
 	// Revision is the commit, or a chart's version.
 	Revision func() string
-	files    func() ([]string, error)
+	// Downloaded is set for a tree that was opened with its revision.
+	Downloaded bool
+	files      func() ([]string, error)
 }
 
 // Open takes the top of a tree. If revision is empty, git is asked for it when it is needed.
 func Open(ctx context.Context, root, revision string) *Tree {
 	return &Tree{
-		Checkout: reads.NewCheckout(root), Root: root,
+		Checkout: reads.NewCheckout(root), Root: root, Downloaded: revision != "",
 		Revision: sync.OnceValue(func() string {
 			if revision != "" {
 				return revision

@@ -95,7 +95,11 @@ func compare(objects [2][]manifest.Object, places [2][]fleet.Place, showSecrets 
 		seen := map[fleet.Place]int{}
 		for i, place := range places[side] {
 			at := key{place, seen[place]}
-			if seen[place]++; pairs[at] == nil {
+			// Of several with one name, Argo CD syncs the last.
+			if place.Name == "" {
+				seen[place]++
+			}
+			if pairs[at] == nil {
 				pairs[at], order = &[2]*manifest.Object{}, append(order, at)
 			}
 			pairs[at][side] = &objects[side][i]

@@ -83,6 +83,10 @@ func (c *Comparison) Report(ctx context.Context) *Report {
 	}
 	_ = group.Wait() // Each error is a failure in the report.
 	for i, app := range apps {
+		if movesUnseen(c.byName[names[i]]) {
+			r.Warnings = append(r.Warnings, "the Application "+oneLine(app.Name)+" changes a targetRevision, "+
+				"but that source is read from a checkout, so what the new revision brings is not shown")
+		}
 		switch {
 		case errs[i] != nil:
 			subject := fleet.Subject{Kind: fleet.ApplicationKind, Name: app.Name}
@@ -149,6 +153,20 @@ func (c *Comparison) pairs() map[string][2]*fleet.Application {
 		return false
 	})
 	return pairs
+}
+
+// movesUnseen reports whether a source changes its revision where that decides nothing of what is rendered here.
+func movesUnseen(pair [2]*fleet.Application) bool {
+	if pair[0] == nil || pair[1] == nil {
+		return false
+	}
+	for i := range min(len(pair[0].Sources), len(pair[1].Sources)) {
+		old, now := pair[0].Sources[i], pair[1].Sources[i]
+		if now.InCheckout() && old.RepoURL == now.RepoURL && old.TargetRevision != now.TargetRevision {
+			return true
+		}
+	}
+	return false
 }
 
 type subjects map[fleet.Subject]bool

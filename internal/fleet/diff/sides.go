@@ -14,8 +14,8 @@ import (
 )
 
 // AtRevision checks a revision of the side's checkout out into the new directory export, and returns the side as
-// it is there. An empty revision is the working tree. It drops, and returns, those of the side's Paths and Dir
-// that the revision lacks.
+// it is there. An empty revision is the working tree. It drops, and returns, those of the side's Paths, Dir
+// and Clusters that the revision lacks.
 func AtRevision(ctx context.Context, side fleet.Side, revision, export string) (_ fleet.Side, dropped []string, _ error) {
 	root := side.Root
 	moved := func(path string) string {
@@ -30,18 +30,27 @@ func AtRevision(ctx context.Context, side fleet.Side, revision, export string) (
 			return side, nil, err
 		}
 	}
+	// there is empty for an input that the revision lacks. What git has never had, such as a root Application kept
+	// beside the checkout's files, serves both sides.
+	there := func(path string) string {
+		switch {
+		case !absent(moved(path)):
+			return moved(path)
+		case path == "-" || !absent(path) && !checkout.Tracks(ctx, root, path):
+			return path
+		}
+		dropped = append(dropped, path)
+		return ""
+	}
 	paths := side.Paths
 	side.Root, side.Paths, side.MayBeEmpty = moved(root), nil, true
 	for _, path := range paths {
-		switch {
-		case !absent(moved(path)):
-			side.Paths = append(side.Paths, moved(path))
-		// What git has never had, such as a root Application kept beside the checkout's files, serves both sides.
-		case path == "-" || !absent(path) && !checkout.Tracks(ctx, root, path):
+		if path = there(path); path != "" {
 			side.Paths = append(side.Paths, path)
-		default:
-			dropped = append(dropped, path)
 		}
+	}
+	if side.Clusters != "" {
+		side.Clusters = there(side.Clusters)
 	}
 	if dir := side.Dir; dir != "" {
 		if side.Dir = moved(dir); absent(side.Dir) {
