@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/reads"
 	"github.com/bowline/bowline/internal/render/secrecy"
 	"github.com/bowline/bowline/internal/terraform/outputs"
@@ -35,7 +36,8 @@ type usedCall struct {
 }
 
 // digestOfSource leaves out sensitive values: a render that used one is not kept, and a digest of a weak password
-// would give it away. A source that cannot be read is the same whatever the reason.
+// would give it away. Their shapes stay, since those decide a default or a merge. A source that cannot be read is the
+// same whatever the reason.
 func digestOfSource(set *outputs.Set, err error) string {
 	if err != nil {
 		return ""
@@ -44,10 +46,17 @@ func digestOfSource(set *outputs.Set, err error) string {
 	public.Outputs = maps.Clone(set.Outputs)
 	for name, output := range set.Outputs {
 		if output.Sensitive && output.Value != nil {
-			public.Outputs[name] = outputs.Output{Sensitive: true, Value: []byte("null")}
+			public.Outputs[name] = outputs.Output{Sensitive: true, Value: shapeOf(output.Value)}
 		}
 	}
 	return digestOf(public)
+}
+
+// shapeOf keeps the keys, lengths and nulls of a JSON value.
+func shapeOf(value []byte) []byte {
+	data, _ := manifest.ParseJSON(value) // The render reports one that is not JSON.
+	shape, _ := manifest.EncodeJSON(manifest.MapScalars(data, func(scalar any) any { return scalar != nil }))
+	return shape
 }
 
 var errChanged = errors.New("changed")
