@@ -293,6 +293,19 @@ func TestCachedAnswerTellsTheWatcherWhatWasLocked(t *testing.T) {
 	}
 }
 
+func TestCachedAnswerFollowsTheKeysOfASensitiveOutput(t *testing.T) {
+	w := newWorld(t)
+	w.write("one/s.yaml", `{apiVersion: v1, kind: Secret, metadata: {name: s},
+  stringData: {a: "<tf:infra.db.replica | default 'none'>"}}`)
+	for _, step := range []struct{ key, want string }{{"primary", "none"}, {"replica", "hunter2"}} {
+		w.write(filepath.Join(w.outside, "outputs.json"),
+			fmt.Sprintf(`{"db": {"type": ["map", "string"], "sensitive": true, "value": {%q: "hunter2"}}}`, step.key))
+		if got, _ := w.render(Job{Request: render.Request{Dir: "one"}, Person: true}); !strings.Contains(got, step.want) {
+			t.Errorf("with the key %s it gave %s", step.key, got)
+		}
+	}
+}
+
 func TestAnswersThatAreNotKept(t *testing.T) {
 	w := newWorld(t)
 	w.write(filepath.Join(w.outside, "values.yaml"), "{}")
@@ -303,6 +316,7 @@ func TestAnswersThatAreNotKept(t *testing.T) {
 		"{a: b}":                                              true,
 		"{a: {{ randAlpha 5 }}}":                              true,
 		"{a: <tf:infra.password>}":                            false,
+		`{a: {{ date "15:04" "" | quote }}}`:                  false,
 		"{a: {{ now | quote }}}":                              false,
 		`{a: {{ exec "echo" list | quote }}}`:                 false,
 		`{a: "{{ expandenv "$ARGOCD_APP_REVISION_SHORT" }}"}`: false,

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/bowline/bowline/internal/manifest"
@@ -45,6 +44,11 @@ func (r *Release) runBinary(ctx context.Context, in *inputs.Inputs, files []file
 	if err != nil {
 		return nil, err
 	}
+	// A sensitive output is not written to disk.
+	var stdin []byte
+	if r.Scope.Sensitive() {
+		stdin, values = values, nil
+	}
 	valuesFile, err := in.Keep("values.json", values)
 	if err != nil {
 		return nil, err
@@ -64,7 +68,11 @@ func (r *Release) runBinary(ctx context.Context, in *inputs.Inputs, files []file
 			return nil, err
 		}
 	}
-	return r.objectsFrom(ctx, slices.Concat([]string{r.Binary, "template", r.Name, chartDir, "--values", valuesFile}, r.args()), nil)
+	if stdin != nil {
+		valuesFile = "-"
+	}
+	argv := append([]string{r.Binary, "template", r.Name, chartDir, "--values", valuesFile}, r.args()...)
+	return r.objectsFrom(ctx, argv, stdin)
 }
 
 func (o Options) args() []string {

@@ -130,6 +130,20 @@ func (c *Chart) filledDefaults(f file, parsed manifest.Map) manifest.Map {
 // stray matches a placeholder that is not escaped.
 var stray = regexp.MustCompile(`(^|[^<])(<(?:tf|var)):([^>\n]*>?)`)
 
+// wholeStray matches a placeholder that is all of a value, with its quotes.
+var wholeStray = regexp.MustCompile(`(?m)"<(?:tf|var):[^>\n]*>"|(: |- )'?<(?:tf|var):[^>\n]*>'?[ \t\r]*$`)
+
+// renamed changes the text of a file's placeholders.
+func renamed(f file) []byte { return stray.ReplaceAll(f.data, []byte("$1${2}_$3")) }
+
+// emptied puts an empty list in their place, which no test and no function takes as it takes their text.
+func emptied(f file) []byte {
+	if strings.Contains("/"+f.name, "/templates/") {
+		return wholeStray.ReplaceAll(f.data, []byte("${1}(list)"))
+	}
+	return wholeStray.ReplaceAll(f.data, []byte("${1}[]"))
+}
+
 // templateWithoutStrays renders the chart. If its templates or other files have placeholders, it renders the
 // chart again with those changed, since a comment or a README does no harm.
 func (r *Release) templateWithoutStrays(ctx context.Context, in *inputs.Inputs) ([]manifest.Object, error) {
@@ -144,13 +158,21 @@ func (r *Release) templateWithoutStrays(ctx context.Context, in *inputs.Inputs) 
 			suspects = append(suspects, i)
 		}
 	}
-	matter := func(suspects ...int) bool {
+	renderWith := func(change func(file) []byte, suspects []int) ([]manifest.Object, error) {
 		changed, c := *r, *r.Chart
 		changed.Chart, changed.player, c.files = &c, in.Recording.Player(r.subject, in.Decoy), slices.Clone(c.files)
 		for _, i := range suspects {
-			c.files[i].data = stray.ReplaceAll(c.files[i].data, []byte("$1${2}_$3"))
+			c.files[i].data = change(c.files[i])
 		}
-		others, err := changed.template(ctx, in)
+		return changed.template(ctx, in)
+	}
+	matter := func(suspects ...int) bool {
+		others, err := renderWith(renamed, suspects)
+		// What reaches no object may still decide a branch.
+		if err == nil && secrecy.Same(objects, others) &&
+			slices.ContainsFunc(suspects, func(i int) bool { return wholeStray.Match(r.Chart.files[i].data) }) {
+			others, err = renderWith(emptied, suspects)
+		}
 		return err != nil || !secrecy.Same(withoutApplications(objects), withoutApplications(others))
 	}
 	if len(suspects) == 0 || !matter(suspects...) {

@@ -63,16 +63,19 @@ func (r *run) deleteFile(name string) error {
 	return os.Remove(name)
 }
 
-var parsedFile = regexp.MustCompile(`\.(ya?ml|json|gotmpl|tpl|hcl|lock)$`)
-
+// readFile reads a file that is parsed or run, and so is text.
 func (r *run) readFile(name string) ([]byte, error) {
 	data, err := r.in.ReadBytes(r.path(name))
-	if err != nil {
-		return nil, err
+	return textfile.Decode(data), err
+}
+
+var textName = regexp.MustCompile(`\.(ya?ml|json|gotmpl|tpl|hcl|lock)$`)
+
+// readForTemplate is behind the function readFile, whose result may be indented into values or packed with b64enc.
+// A binary file may start as UTF-16 does, so only the name tells which bytes must stay.
+func (r *run) readForTemplate(name string) ([]byte, error) {
+	if textName.MatchString(name) {
+		return r.readFile(name)
 	}
-	// Other files, which only readFile reads, keep their bytes.
-	if parsedFile.MatchString(name) {
-		data = textfile.Decode(data)
-	}
-	return data, nil
+	return r.in.ReadBytes(r.path(name))
 }

@@ -161,7 +161,7 @@ func newRun(ctx context.Context, in *inputs.Inputs, opts Options) *run {
 	r.vals = newEvaluator(r)
 	r.engine = &templates.Engine{
 		Inject: in.Inject, Reads: in.Reads, Looked: in.Looked,
-		Player: in.Recording.Player(in.NewSubject(), in.Decoy), Files: r.fileSystem(r.readFile),
+		Player: in.Recording.Player(in.NewSubject(), in.Decoy), Files: r.fileSystem(r.readForTemplate),
 	}
 	return r
 }

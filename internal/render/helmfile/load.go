@@ -59,8 +59,7 @@ func (r *run) load(file string, content []byte, c call) (*state.HelmState, error
 	if r.opts.KubeContext != "" {
 		st.OverrideKubeContext, st.HelmDefaults.KubeContext = r.opts.KubeContext, r.opts.KubeContext
 	}
-	r.fillState(st)
-	return st, nil
+	return st, r.fillState(st)
 }
 
 // overrides loads the values that a caller gives a state file. It is nil if there are none.

@@ -19,7 +19,9 @@ import (
 func (r *run) fillIdentities(st *state.HelmState) {
 	scope := r.in.Inject.Scope()
 	fill := func(text string) string {
-		return scope.Text("the releases of "+r.in.Rel(r.path(st.FilePath)), text, false)
+		filled := scope.Text("the releases of "+r.in.Rel(r.path(st.FilePath)), text, false)
+		r.engine.Filled(text, filled)
+		return filled
 	}
 	fillLabels := func(labels map[string]string) map[string]string {
 		filled := map[string]string{}
@@ -68,12 +70,37 @@ func (r *run) fillConditions(st *state.HelmState) error {
 }
 
 // fillState fills the settings of a state file that no release has a copy of.
-func (r *run) fillState(st *state.HelmState) {
+func (r *run) fillState(st *state.HelmState) error {
 	origin := r.in.Rel(r.path(st.FilePath))
+	if err := r.checkArguments(st.HelmDefaults.Args); err != nil {
+		return err
+	}
 	for _, field := range []any{&st.HelmDefaults.Args, &st.HelmDefaults.PostRenderer, &st.HelmDefaults.KubeContext,
 		&st.OverrideKubeContext, &st.OverrideChart, &st.MissingFileHandler, &st.DefaultHelmBinary, &st.LockFile, &st.Helmfiles} {
 		r.fillFields(origin, field)
 	}
+	return nil
+}
+
+// checkArguments refuses a var that would be more than a flag's value: Helmfile splits arguments at spaces, and Helm
+// splits --set at commas.
+func (r *run) checkArguments(args []string) error {
+	for i, arg := range args {
+		separators := " \t\r\n"
+		if strings.Contains(arg, "--set") || i > 0 && strings.HasPrefix(args[i-1], "--set") {
+			separators += ","
+		}
+		parts, _ := placeholder.Parse(arg)
+		for _, part := range parts {
+			c := r.in.Inject.Compute()
+			if text, _ := c.Real("", part.Source).(string); len(parts) > 1 && c.Passed() != "" &&
+				strings.ContainsAny(text, separators) {
+				return fmt.Errorf("%s has a space or a comma, so it would add to helmDefaults.args; "+
+					"pass it in a release's set or values", c.Passed())
+			}
+		}
+	}
+	return nil
 }
 
 // pathFields name files, in any of Helmfile's types.

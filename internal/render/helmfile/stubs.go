@@ -124,7 +124,7 @@ func (s stubber) text(text string) string {
 func (s stubber) labels(labels map[string]string) map[string]string {
 	labels = maps.Clone(labels)
 	for key, text := range labels {
-		labels[key] = s.text(text)
+		labels[key] = s.in.Inject.ShowSetting(s.text(text))
 	}
 	return labels
 }
@@ -146,6 +146,8 @@ func (s stubber) release(r state.ReleaseSpec) state.ReleaseSpec {
 	for _, text := range texts {
 		*text = s.text(*text)
 	}
+	// The other templates of the release see these.
+	r.Name, r.Namespace = s.in.Inject.ShowSetting(r.Name), s.in.Inject.ShowSetting(r.Namespace)
 	// Helmfile reads each of these as a bool at once.
 	asBool := func(printed string) (string, error) {
 		return s.in.Inject.Scope().Text("the release "+r.Name, printed, false), nil

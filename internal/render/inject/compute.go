@@ -18,6 +18,8 @@ import (
 type Computation struct {
 	in      *Injector
 	origins []origin
+	// hasLines is set if an output of several lines was given whole, not inside a text.
+	hasLines bool
 	// written is the text in the arguments that came from no placeholder.
 	written []string
 	// Unresolved are the placeholders that stand for nothing, as written, and Err is why the first does not.
@@ -90,8 +92,31 @@ func (c *Computation) Real(key string, data any) any {
 			tightened, _ := shape{helm: true, key: key}.tighten(text)
 			return tightened
 		} else {
+			c.hasLines = c.hasLines || strings.Contains(text, "\n") && v.passed == ""
 			return manifest.MapScalars(v.data, asYAMLReads)
 		}
+	}
+	return out.String()
+}
+
+// Composed takes the text, with its stand-ins, that a function such as printf has made. If lines went into it, it
+// marks them as the function's writing, so that indent reaches each.
+func (c *Computation) Composed(text string) string {
+	parts, err := placeholder.Parse(text)
+	if err != nil || !c.hasLines {
+		return text
+	}
+	c.in.mu.Lock()
+	defer c.in.mu.Unlock()
+	var out strings.Builder
+	for _, part := range parts {
+		if p := part.Placeholder; p != nil && strings.HasSuffix(part.Source, ">") {
+			if v, err := c.in.evaluate(p, nil); err == nil && v.passed == "" {
+				v.fragment = true
+				part.Source = placeholder.TextStandIn(c.in.standIns.add(standIn{name: c.in.nameOf(p), value: v}))
+			}
+		}
+		out.WriteString(part.Source)
 	}
 	return out.String()
 }
@@ -99,6 +124,14 @@ func (c *Computation) Real(key string, data any) any {
 // Sensitive reports whether a sensitive output is among the arguments.
 func (c *Computation) Sensitive() bool {
 	return slices.ContainsFunc(c.origins, func(o origin) bool { return o.value.sensitive })
+}
+
+// Passed names a var from outside the repository that is among the arguments, if any.
+func (c *Computation) Passed() (name string) {
+	for _, o := range c.origins {
+		name = cmp.Or(name, o.value.passed)
+	}
+	return name
 }
 
 // IsRaw reports whether every placeholder in the arguments has the raw filter.
@@ -159,13 +192,17 @@ type protector struct {
 	structural bool
 }
 
-func (p *protector) learn(o origin) {
+func (p *protector) learnOrigin(o origin) {
 	whole := &p.whole.value
 	if p.whole.name == "" || o.value.sensitive && !whole.sensitive {
 		p.whole.name = o.name
 	}
 	whole.sensitive, whole.passed = whole.sensitive || o.value.sensitive, cmp.Or(whole.passed, o.value.passed)
 	whole.uses = append(whole.uses, o.value.uses...)
+}
+
+func (p *protector) learn(o origin) {
+	p.learnOrigin(o)
 	manifest.MapScalars(o.value.data, func(scalar any) any {
 		if text, ok := manifest.ScalarText(scalar); ok {
 			leaf := o
@@ -184,11 +221,11 @@ func (p *protector) learn(o origin) {
 			p.notePublic(text)
 		}
 		for _, trigger := range triggers {
-			if strings.Contains(text, trigger) && !slices.Contains(p.triggers, trigger) {
+			if strings.Contains(strings.ToLower(text), trigger) && !slices.Contains(p.triggers, trigger) {
 				p.triggers = append(p.triggers, trigger)
 			}
 		}
-		whole.raw = whole.raw && (o.value.raw || !strings.Contains(text, "{{"))
+		p.whole.value.raw = p.whole.value.raw && (o.value.raw || !strings.Contains(text, "{{"))
 	})
 }
 

@@ -135,6 +135,31 @@ func (in *Injector) ShowKey(written string) (string, error) {
 	return real, nil
 }
 
+// ShowSetting is Show for a setting that is text, such as a release's label. One that fails is left as it is.
+func (in *Injector) ShowSetting(written string) string {
+	if !placeholder.In(written) {
+		return written
+	}
+	c := in.Compute()
+	real := c.Real("", "="+written) // With more around it, a placeholder is text whatever its type.
+	if c.Err != nil || c.Count() == 0 || c.Sensitive() {
+		return written
+	}
+	var p protector
+	for _, o := range c.origins {
+		p.learnOrigin(o)
+	}
+	text, v := real.(string)[1:], p.whole.value
+	v.data, v.raw = text, c.IsRaw()
+	isShortNumber := number.MatchString(text) && isPrintable("", value{data: json.Number(text)})
+	if isPrintable("", v) || isShortNumber || text == "true" || text == "false" {
+		return text
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return placeholder.TextStandIn(in.standIns.add(standIn{name: p.whole.name, value: v}))
+}
+
 // showKey leaves a key as it is, so that maps merge, unless a later stage would act on it.
 func (in *Injector) showKey(name, key string, of value) string {
 	// YAML would take << for a merge.
@@ -204,8 +229,9 @@ func printableText(text string) bool {
 // triggers are what a template, vals or this package would act on.
 var triggers = []string{"{{", "ref+", "<tf:", "<var:", placeholder.NumberPrefix}
 
-// isActive reports whether text has a trigger or a line break.
+// isActive reports whether text has a line break, or a trigger in any case, since a template may lower it.
 func isActive(text string) bool {
+	text = strings.ToLower(text)
 	return strings.ContainsAny(text, "\n\r\u0085\u2028\u2029") ||
 		slices.ContainsFunc(triggers, func(trigger string) bool { return strings.Contains(text, trigger) })
 }

@@ -4,11 +4,14 @@
 package secrecy
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
+	"hash/crc32"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -27,7 +30,8 @@ type Secret struct {
 func (s Secret) spellings() Spellings { return SpellingsOf([]any{s.Value, s.Filtered}) }
 
 // Decoy returns a value of the same type, length, kinds of character and encoding as data. Decoys 1 and 2
-// differ from data, and from each other, in every letter and digit that is not structure.
+// differ from data, and from each other, in every letter and digit that is not structure. Those of wordDecoy
+// differ in one word.
 func Decoy(data any, number int) any {
 	return manifest.MapScalars(data, func(scalar any) any {
 		switch scalar := scalar.(type) {
@@ -38,6 +42,33 @@ func Decoy(data any, number int) any {
 		}
 		return scalar
 	})
+}
+
+// wordDecoy numbers the first of two decoys that change only the latter half of a word. The second is the next.
+func wordDecoy(word string) int { return 3 + 2*int(crc32.ChecksumIEEE([]byte(word))>>3) }
+
+// wordDecoys lists those for the secrets' longest words, which are the likeliest to be a password.
+func wordDecoys(secrets []Secret) (numbers []int) {
+	const most, shortest = 6, 4
+	var words []string
+	for _, secret := range secrets {
+		manifest.EachText(secret.Value, false, func(text string) {
+			if plain := Decoded(text); isEncoded(text, plain) {
+				text = plain
+			}
+			// A key is of use only as a whole.
+			if !strings.Contains(text, "-----BEGIN ") {
+				words = append(words, word.FindAllString(structure.ReplaceAllString(text, " "), -1)...)
+			}
+		})
+	}
+	slices.SortFunc(words, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	for _, text := range slices.Compact(words) {
+		if len(text) >= shortest && len(numbers) < most {
+			numbers = append(numbers, wordDecoy(text))
+		}
+	}
+	return numbers
 }
 
 var (
@@ -57,7 +88,7 @@ func decoyText(text string, number int) string {
 	switch plain := Decoded(text); {
 	case text == "true" || text == "false":
 		return text
-	case len(text) >= 8 && isText(plain) && base64.StdEncoding.EncodeToString([]byte(plain)) == text:
+	case isEncoded(text, plain):
 		return base64.StdEncoding.EncodeToString([]byte(decoyText(plain, number)))
 	case decimal.MatchString(text):
 		kept = exponent
@@ -79,6 +110,10 @@ func decoyText(text string, number int) string {
 	return out.String() + s.scramble(text[done:])
 }
 
+func isEncoded(text, plain string) bool {
+	return len(text) >= 8 && isText(plain) && base64.StdEncoding.EncodeToString([]byte(plain)) == text
+}
+
 func isText(text string) bool {
 	isBinary := func(r rune) bool { return r >= utf8.RuneSelf || !unicode.IsPrint(r) && !unicode.IsSpace(r) }
 	return text != "" && !strings.ContainsFunc(text, isBinary)
@@ -91,8 +126,22 @@ type scrambler struct {
 }
 
 func (s scrambler) scramble(text string) string {
+	if s.number <= 2 {
+		return s.scrambleAll(text)
+	}
+	return word.ReplaceAllStringFunc(text, func(text string) string {
+		if first := wordDecoy(text); s.number != first && s.number != first+1 {
+			return text
+		}
+		runes := []rune(text)
+		return string(runes[:len(runes)/2]) + s.scrambleAll(string(runes[len(runes)/2:]))
+	})
+}
+
+func (s scrambler) scrambleAll(text string) string {
+	turn := rune(2 - s.number%2)
 	shift := func(r, first, count rune) rune {
-		return first + (r-first+s.random.Int32N(count-2)+rune(s.number))%count
+		return first + (r-first+s.random.Int32N(count-2)+turn)%count
 	}
 	var previous rune
 	return strings.Map(func(r rune) rune {
@@ -111,7 +160,7 @@ func (s scrambler) scramble(text string) string {
 		case r >= 'A' && r <= 'Z':
 			return shift(r, 'A', s.letters)
 		case r >= utf8.RuneSelf && unicode.IsLetter(r):
-			return r ^ rune(s.number)
+			return r ^ turn
 		}
 		return r
 	}, text)

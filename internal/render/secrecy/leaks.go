@@ -23,7 +23,7 @@ type Check struct {
 	Recording *Recording
 	// Decoy is the render with decoy 1, or nil if that failed.
 	Decoy *Answer
-	// Render makes one more, with decoy 1 or 2. It returns nil if that fails.
+	// Render makes one more, with the decoy of that number. It returns nil if that fails.
 	Render func(decoy int) *Answer
 }
 
@@ -63,26 +63,41 @@ func (c Check) RefuseLeaks(real Answer) error {
 			}
 		}
 	}
-	if c.Decoy == nil || len(suspects) == 0 {
+	if len(suspects) == 0 {
 		return nil
 	}
-	return c.compareDecoys()
+	if c.Decoy != nil {
+		if err := c.compareDecoys(c.Decoy, 1); err != nil {
+			return err
+		}
+	}
+	// The real secret has passed a test that its decoys fail, such as for "Password=" in a connection string. What
+	// the template does then is seen only by decoys that pass too.
+	all := real.publicFields()
+	for _, number := range wordDecoys(c.Secrets) {
+		if decoy := c.Render(number); decoy != nil && len(differences(all, decoy.publicFields())) > 0 {
+			if err := c.compareDecoys(decoy, number); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // compareDecoys tells a branch from a leak. Two decoys take the same side of a test such as eq, so a field
 // that differs between them is made from the secret's text.
-func (c Check) compareDecoys() error {
-	other := c.Render(2)
+func (c Check) compareDecoys(decoy *Answer, number int) error {
+	other := c.Render(number + 1)
 	if other == nil {
 		return nil
 	}
-	first, second := c.Decoy.publicFields(), other.publicFields()
+	first, second := decoy.publicFields(), other.publicFields()
 	leaks := differences(first, second)
 	if len(leaks) == 0 {
 		return nil
 	}
 	// A post-renderer or a helmBinary may draw random values that cannot be given to it again.
-	if again := c.Render(1); again != nil {
+	if again := c.Render(number); again != nil {
 		same := again.publicFields()
 		leaks = slices.DeleteFunc(leaks, func(name fieldName) bool { return first[name].text != same[name].text })
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/placeholder"
 )
 
 // prepare readies, in place, the arguments of a function that moves values without reading them. What it
@@ -36,7 +37,10 @@ func (x *execution) prepare(name string, args []any) (isCarrier bool, err error)
 			args[i], err = x.storedKey(args[i])
 		}
 	case "set", "unset":
-		args[1], err = x.storedKey(args[1])
+		if args[1], err = x.storedKey(args[1]); err == nil {
+			fields, _ := args[0].(manifest.Map)
+			args[1] = x.spelling(fields, args[1])
+		}
 	case "setValueAtPath":
 		err = x.byPath(args, true)
 	case "get", "getOrNil":
@@ -106,6 +110,24 @@ func (x *execution) storedKey(key any) (any, error) {
 	return x.key(key)
 }
 
+// spelling is the key under which a map has the same text. It differs where the text must stay a stand-in.
+func (x *execution) spelling(fields manifest.Map, key any) any {
+	text, isText := key.(string)
+	if _, found := fields[text]; found || !isText {
+		return key
+	}
+	for stored := range fields {
+		if !placeholder.In(stored) {
+			continue
+		}
+		if real, ok := x.Inject.Compute().Real("", stored).(string); ok &&
+			(real == text || any(real) == x.Inject.Compute().Real("", text)) {
+			return stored
+		}
+	}
+	return key
+}
+
 func (x *execution) lookUp(container any, keys []any, optional bool) error {
 	if err := each(keys, x.key); err != nil {
 		return err
@@ -131,7 +153,11 @@ func (x *execution) byPath(args []any, optional bool) error {
 
 func (x *execution) byKeysAlone(name string, args []any) error {
 	fields, _ := args[0].(manifest.Map)
-	if x.enter(fields); name == "omit" {
+	x.enter(fields)
+	for i := 1; i < len(args); i++ {
+		args[i] = x.spelling(fields, args[i])
+	}
+	if name == "omit" {
 		x.useWhole(fields)
 		return nil
 	}

@@ -16,6 +16,9 @@ import (
 var writesSyntax = strings.Fields(`quote squote toYaml toJson toPrettyJson toRawJson indent nindent printf print
 	println cat join exec envExec`)
 
+// resolvesDots are the functions whose result no longer shows that a var gave a path "..".
+var resolvesDots = strings.Fields("clean dir osClean osDir")
+
 // compute calls a function with real values. Its result keeps the stand-ins where that comes to the same text.
 func (x *execution) compute(name string, function reflect.Value, args []any) (any, error) {
 	c := x.Inject.Compute()
@@ -25,6 +28,9 @@ func (x *execution) compute(name string, function reflect.Value, args []any) (an
 	}
 	if c.Count() == 0 {
 		return x.invoke(name, function, args)
+	}
+	if slices.Contains(resolvesDots, name) && c.Passed() != "" && strings.Contains(fmt.Sprint(real...), "..") {
+		x.Inject.Scope().Path(x.Origin, fmt.Sprint(args...))
 	}
 	if takesYAML(plainName(name), args, c) {
 		if result, err := x.invoke(name, function, args); err == nil && result != nil {
@@ -50,7 +56,7 @@ func (x *execution) compute(name string, function reflect.Value, args []any) (an
 	}
 	if hasKept && placeholder.In(kept) && placeholder.Whole(kept) == nil && !isIndent(name) {
 		if filled, _ := x.Inject.Compute().Real("", kept).(string); result == any(filled) {
-			return kept, nil
+			return c.Composed(kept), nil
 		}
 	}
 	switch {

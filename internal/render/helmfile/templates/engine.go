@@ -31,6 +31,45 @@ type Engine struct {
 	// Reads and Looked are told what templates read by other ways than Files.
 	Reads  *reads.Log
 	Looked func(path string)
+
+	// settings has, for a text that placeholders gave a release's name or label, what templates hold for it.
+	settings map[string]string
+}
+
+// Filled notes that a release's setting, which Helmfile needs as real text, was written with placeholders. A template
+// that prints it then adds no YAML structure.
+func (e *Engine) Filled(written, filled string) {
+	if written == filled {
+		return
+	}
+	if e.settings == nil {
+		e.settings = map[string]string{}
+	}
+	if shown := e.Inject.ShowSetting(written); shown != filled {
+		e.settings[filled] = shown
+	}
+}
+
+// withSettings returns a copy of Helmfile's template data, or of a part of it, with the stand-ins of settings.
+func (e *Engine) withSettings(data reflect.Value) reflect.Value {
+	changed := reflect.New(data.Type()).Elem()
+	changed.Set(data)
+	for field, value := range changed.Fields() {
+		switch {
+		case !value.CanSet():
+		case field.Name == "Release" && value.Kind() == reflect.Struct:
+			value.Set(e.withSettings(value))
+		case value.Kind() == reflect.String:
+			value.SetString(cmp.Or(e.settings[value.String()], value.String()))
+		case value.Type() == reflect.TypeFor[map[string]string]() && !value.IsNil():
+			labels := map[string]string{}
+			for key, text := range value.Interface().(map[string]string) {
+				labels[key] = cmp.Or(e.settings[text], text)
+			}
+			value.Set(reflect.ValueOf(labels))
+		}
+	}
+	return changed
 }
 
 // Template is one text to run.
@@ -80,6 +119,9 @@ func (e *Engine) Execute(t Template, data any) (string, error) {
 			closeSource()
 		}
 	}()
+	if fields := reflect.Indirect(reflect.ValueOf(data)); len(e.settings) > 0 && fields.Kind() == reflect.Struct {
+		data = e.withSettings(fields).Interface()
+	}
 	printed, err := x.run(t.Text, x.withNamespace(data))
 	return printed, x.explain(err)
 }

@@ -130,6 +130,8 @@ func (x *execution) follow(value any, keys []any, optional bool) (at int, err er
 			if err := x.checkKey(x.enter(container), text, optional); err != nil {
 				return at, err
 			}
+			keys[at] = x.spelling(container, key)
+			text, _ = keys[at].(string)
 			value, err = x.openKey(container, text)
 		case []any:
 			i, isIndex := asIndex(key)
