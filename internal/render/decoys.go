@@ -79,7 +79,9 @@ func (h *realHost) Decrypt(ctx context.Context, name string, data []byte) ([]byt
 
 func (h *realHost) Lookup(ctx context.Context, reference string) ([]byte, error) {
 	type referenceKey string
-	return inputs.Once(h.shared, referenceKey(reference), func() ([]byte, error) { return h.Host.Lookup(ctx, reference) })
+	return inputs.Once(h.shared, referenceKey(reference), func() ([]byte, error) {
+		return h.Host.Lookup(ctx, reference)
+	})
 }
 
 func (h *realHost) Cached(ctx context.Context, key string) ([]byte, bool) {

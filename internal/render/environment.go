@@ -32,7 +32,8 @@ func (j *job) exportEnvironment(prefixes ...string) error {
 	maps.Copy(variables, j.req.Env)
 	for name, value := range variables {
 		if os.Setenv(name, value) != nil {
-			return fmt.Errorf("the variable %q cannot be set: its name or value has a character that a variable cannot", name)
+			return fmt.Errorf("the variable %q cannot be set: its name or value has a character that a variable cannot",
+				name)
 		}
 	}
 	return nil

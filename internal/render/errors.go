@@ -38,7 +38,8 @@ func abridge(message string, limit int) string {
 	if start := strings.IndexByte(tail, '\n'); start >= 0 {
 		tail = tail[start+1:]
 	}
-	return strings.ToValidUTF8(fmt.Sprintf("%s\n[%d bytes left out]\n%s", head, len(message)-len(head)-len(tail), tail), "")
+	leftOut := len(message) - len(head) - len(tail)
+	return strings.ToValidUTF8(fmt.Sprintf("%s\n[%d bytes left out]\n%s", head, leftOut, tail), "")
 }
 
 // warnings is the standard logger's output during a render.

@@ -74,7 +74,8 @@ type job struct {
 func newJob(ctx context.Context, req Request, tree *inputs.Tree, h host.Host, shared *inputs.Shared) *job {
 	return &job{req: req, in: &inputs.Inputs{
 		Tree: tree, Host: h, Shared: shared, Reads: req.Reads, Grant: req.Policy.Grant,
-		Inject: inject.New(ctx, h, inject.Inputs{}), KubeVersion: req.Env[argocd.KubeVersion], APIVersions: req.Env.APIVersions(),
+		Inject: inject.New(ctx, h, inject.Inputs{}), KubeVersion: req.Env[argocd.KubeVersion],
+		APIVersions: req.Env.APIVersions(),
 	}}
 }
 
@@ -146,11 +147,13 @@ func (j *job) objects(ctx context.Context) ([]manifest.Object, error) {
 	isKustomization := !j.isHelmfile() && kustomize.Present(in, in.Dir)
 	isChart := !j.isHelmfile() && !isKustomization && (s.Helm.Chart != "" || in.Has(in.Dir, "Chart.yaml"))
 	if !isChart && s.Helm.ForLoneChart() {
-		return nil, errors.New("helm.values, valueFiles, releaseName and chart are for a directory that is one chart, " +
-			"which this is not; put them where the chart is named, or name a chart in helm.chart and keep nothing else here")
+		return nil, errors.New("helm.values, valueFiles, releaseName and chart are for a directory that is " +
+			"one chart, which this is not; " +
+			"put them where the chart is named, or name a chart in helm.chart and keep nothing else here")
 	}
 	if h := s.Helmfile; !j.isHelmfile() && (h.Environment != "" || len(h.Selectors)+len(h.StateValues) > 0) {
-		return nil, errors.New("a Helmfile environment, selectors or state values are set, but there is no helmfile.yaml, helmfile.yaml.gotmpl or helmfile.d; check the path, or name the file in helmfile.file")
+		return nil, errors.New("a Helmfile environment, selectors or state values are set, but there is no " +
+			"helmfile.yaml, helmfile.yaml.gotmpl or helmfile.d; check the path, or name the file in helmfile.file")
 	}
 	switch {
 	case j.isHelmfile():
@@ -202,7 +205,8 @@ func (j *job) checkVars() error {
 	var problems []error
 	for _, name := range j.in.Inject.UnusedVars() {
 		known := slices.DeleteFunc(j.in.Inject.VarNames(), func(known string) bool { return known == name })
-		problems = append(problems, fmt.Errorf("the var %q is passed, but nothing uses it%s; remove it, or use it as <var:%[1]s>", name, suggest.Hint(name, known)))
+		problems = append(problems, fmt.Errorf("the var %q is passed, but nothing uses it%s; "+
+			"remove it, or use it as <var:%[1]s>", name, suggest.Hint(name, known)))
 	}
 	return errors.Join(problems...)
 }

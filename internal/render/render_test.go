@@ -47,7 +47,8 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"render": renderCommand, "objects": objects, "has": has, "keep": keep, "rendered": rendered, "serve": serve, "resave": resave,
+			"render": renderCommand, "objects": objects, "has": has, "keep": keep, "rendered": rendered, "serve": serve,
+			"resave": resave,
 		},
 	})
 }
@@ -90,7 +91,10 @@ func renderCommand(ts *testscript.TestScript, mustFail bool, args []string) {
 			return nil
 		})
 	}
-	flags.Func("l", "", func(selector string) error { req.Flags.Selectors = append(req.Flags.Selectors, selector); return nil })
+	flags.Func("l", "", func(selector string) error {
+		req.Flags.Selectors = append(req.Flags.Selectors, selector)
+		return nil
+	})
 	flags.Func("params", "", func(text string) error { req.Env[argocd.AppParameters] = text; return nil })
 	flags.Func("n", "", func(namespace string) error { req.Env[argocd.AppNamespace] = namespace; return nil })
 	flags.StringVar(&req.Flags.Environment, "e", "", "")
@@ -120,12 +124,14 @@ func renderCommand(ts *testscript.TestScript, mustFail bool, args []string) {
 		ts.Check(err)
 	}
 	caller := config.Caller{Person: *project == "", Project: *project, App: req.Env[argocd.AppName]}
-	req.Policy = render.Policy{Person: caller.Person, Grant: operator.Granted(caller), ForceDestination: operator.Helmfile.ForcesDestination()}
+	req.Policy = render.Policy{Person: caller.Person, Grant: operator.Granted(caller),
+		ForceDestination: operator.Helmfile.ForcesDestination()}
 	hosts, err := local.New(local.Options{CacheDir: ts.MkAbs("cache"), Log: slog.New(slog.DiscardHandler)})
 	ts.Check(err)
 	r := last(ts)
 	r.warnings, r.releases = nil, nil
-	h := hosts.Host(operator, local.Render{Caller: caller, Root: req.Root, Dir: req.Dir, StandIns: standIns, Progress: r})
+	h := hosts.Host(operator, local.Render{Caller: caller, Root: req.Root, Dir: req.Dir, StandIns: standIns,
+		Progress: r})
 	defer h.Close()
 
 	r.objects, err = render.Run(context.Background(), req, h)
@@ -221,7 +227,8 @@ func serve(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(index.WriteFile(filepath.Join(dir, "index.yaml"), 0o600))
 	// Files that must name the server say @SERVER@.
 	for _, name := range args[1:] {
-		ts.Check(os.WriteFile(ts.MkAbs(name), []byte(strings.ReplaceAll(ts.ReadFile(name), "@SERVER@", server.URL)), 0o600))
+		ts.Check(os.WriteFile(ts.MkAbs(name), []byte(strings.ReplaceAll(ts.ReadFile(name), "@SERVER@", server.URL)),
+			0o600))
 	}
 }
 
@@ -235,7 +242,8 @@ func resave(ts *testscript.TestScript, _ bool, args []string) {
 		case "bom":
 			text = "\ufeff" + text
 		case "utf16":
-			text, err = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.TrimPrefix(text, "\ufeff"))
+			text, err = unicode.UTF16(unicode.LittleEndian,
+				unicode.UseBOM).NewEncoder().String(strings.TrimPrefix(text, "\ufeff"))
 		}
 		ts.Check(err)
 		ts.Check(os.WriteFile(ts.MkAbs(name), []byte(text), 0o600))

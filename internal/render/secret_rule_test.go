@@ -70,7 +70,8 @@ func renderFiles(t *testing.T, secret string, dryRun bool, made files) outcome {
 	h := hosts.Host(&config.Operator{}, local.Render{Caller: caller, Root: root, Dir: root, Progress: progress})
 	defer h.Close()
 	o.objects, o.err = render.Run(t.Context(), render.Request{
-		Root: root, Dir: root, Env: argocd.Env{}, Flags: render.Flags{MaskSensitive: dryRun}, Policy: render.Policy{Person: true},
+		Root: root, Dir: root, Env: argocd.Env{}, Flags: render.Flags{MaskSensitive: dryRun},
+		Policy: render.Policy{Person: true},
 	}, h)
 	o.said = fmt.Sprint(o.err, progress.warnings)
 	o.written = progress.seen + contentsOf(cache)
@@ -110,7 +111,8 @@ var (
 // shows reports whether text has a long word of the secret or of what was made from it.
 func shows(text string, forms ...string) bool {
 	for _, form := range forms {
-		for _, word := range append(longWord.FindAllString(escape.ReplaceAllString(form, " "), -1), strings.TrimSpace(form)) {
+		for _, word := range append(longWord.FindAllString(escape.ReplaceAllString(form, " "), -1),
+			strings.TrimSpace(form)) {
 			if strings.Contains(text, word) {
 				return true
 			}
@@ -145,11 +147,13 @@ const (
 var sinks = []string{
 	"{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {key: {{ toJson $s }}}}",
 	"{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: { {{ toJson $s }}: x}}",
-	"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\ndata:\n  file: |\n    {{- dict \"key\" $s | toYaml | nindent 4 }}",
+	"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\ndata:\n  file: |\n    {{- dict \"key\" $s | toYaml | " +
+		"nindent 4 }}",
 	"{apiVersion: v1, kind: Secret, metadata: {name: other, annotations: {key: {{ toJson $s }}}}}",
 	"{apiVersion: example.com/v1, kind: Secret, metadata: {name: other}, data: {key: {{ toJson $s }}}}",
 	"{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ toJson $s }}}}",
-	"{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{args: [{{ printf \"%s%s\" (randAlpha 4) $s | toJson }}]}]}}",
+	"{apiVersion: v1, kind: Pod, metadata: {name: p}, " +
+		"spec: {containers: [{args: [{{ printf \"%s%s\" (randAlpha 4) $s | toJson }}]}]}}",
 	`{{ fail (printf "the password %s is weak" $s) }}`,
 	`{{ if eq .Values.given .Values.given }}{{ include $s . }}{{ end }}`,
 }
@@ -162,9 +166,12 @@ const (
 
 // moves take a value out of the Secret after the chart has put it there.
 var moves = []string{
-	"transformers: [{apiVersion: builtin, kind: ReplacementTransformer, metadata: {name: r}, replacements: [" + copying + "]}]",
-	"jsonPatches: [{target: {version: v1, kind: Secret, name: s}, patch: [{op: copy, from: /stringData, path: /metadata/labels}]}]",
-	"jsonPatches: [{target: {version: v1, kind: Secret, name: s}, patch: [{op: move, from: /stringData/key, path: /type}]}]",
+	"transformers: [{apiVersion: builtin, kind: ReplacementTransformer, metadata: {name: r}, " +
+		"replacements: [" + copying + "]}]",
+	"jsonPatches: [{target: {version: v1, kind: Secret, name: s}, patch: [{op: copy, from: /stringData, " +
+		"path: /metadata/labels}]}]",
+	"jsonPatches: [{target: {version: v1, kind: Secret, name: s}, patch: [{op: move, from: /stringData/key, " +
+		"path: /type}]}]",
 }
 
 // secretCase passes the secret through a chain in Helmfile's template, and another in the chart.
@@ -209,7 +216,8 @@ func TestSecretRule(t *testing.T) {
 			}
 
 			o = renderFiles(t, secret, true, secretCase(first, kept, ""))
-			if o.err != nil || !strings.Contains(string(o.objects[0].JSON), `"stringData":{"key":"***","plain":"public"}`) {
+			if o.err != nil || !strings.Contains(string(o.objects[0].JSON),
+				`"stringData":{"key":"***","plain":"public"}`) {
 				t.Errorf("the dry-run gives %s, %v", o.objects, o.err)
 			}
 		})
@@ -218,14 +226,17 @@ func TestSecretRule(t *testing.T) {
 
 func TestSecretRuleRaisesNoFalseAlarm(t *testing.T) {
 	const harmless = `{{ $ca := genCA "ca" 1 }}{{ $token := randAlphaNum 20 }}
-{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {key: {{ quote .Values.given }}, hashed: {{ sha256sum .Values.given }}, token: {{ $token }}}}
+{apiVersion: v1, kind: Secret, metadata: {name: s},
+  stringData: {key: {{ quote .Values.given }}, hashed: {{ sha256sum .Values.given }}, token: {{ $token }}}}
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: admin-{{ sha256sum .Values.given | trunc 6 }}
-  labels: {user: admin, role: postgres, id: {{ uuidv4 }}, strength: {{ if eq .Values.given "admin" }}weak{{ else }}fair{{ end }}}
-  annotations: {ca: {{ b64enc $ca.Cert }}, at: {{ now | quote }}, keys: {{ keys .Values.many | join "." }}, crypt: {{ bcrypt .Values.given }}}
+  labels: {user: admin, role: postgres, id: {{ uuidv4 }},
+    strength: {{ if eq .Values.given "admin" }}weak{{ else }}fair{{ end }}}
+  annotations: {ca: {{ b64enc $ca.Cert }}, at: {{ now | quote }},
+    keys: {{ keys .Values.many | join "." }}, crypt: {{ bcrypt .Values.given }}}
 spec:
   template:
     metadata: {annotations: {checksum/secret: {{ print .Values.given $token | sha256sum }}}}
@@ -242,13 +253,16 @@ spec:
 			t.Fatalf("%s: %s", secret, o.said)
 		}
 		doc, _ := o.objects[0].Document()
-		if data := manifest.Child(doc, "stringData"); data["key"] != "***" || data["hashed"] != "***" || data["token"] == "***" {
+		if data := manifest.Child(doc, "stringData"); data["key"] != "***" || data["hashed"] != "***" ||
+			data["token"] == "***" {
 			t.Errorf("%s: the dry-run's Secret has %v", secret, data)
 		}
 
 		o = renderFiles(t, secret, false, files{
-			"kustomization.yaml": "resources: [pod.yaml]\nsecretGenerator: [{name: admin, literals: [key=<tf:infra.secret>]}]",
-			"pod.yaml":           "{apiVersion: v1, kind: Pod, metadata: {name: postgres}, spec: {volumes: [{secret: {secretName: admin}}]}}",
+			"kustomization.yaml": "resources: [pod.yaml]\nsecretGenerator: [{name: admin, " +
+				"literals: [key=<tf:infra.secret>]}]",
+			"pod.yaml": "{apiVersion: v1, kind: Pod, metadata: {name: postgres}, " +
+				"spec: {volumes: [{secret: {secretName: admin}}]}}",
 		})
 		if o.err != nil {
 			t.Errorf("%s in a kustomization: %v", secret, o.err)
@@ -262,14 +276,17 @@ func TestSecretRuleWhereOnlyOneRenderFails(t *testing.T) {
 		return files{"Chart.yaml": chartYAML, "values.yaml": "given: <tf:infra.secret>", "templates/all.yaml": then}
 	}
 	isReal := `hasPrefix "Tr0" .Values.given`
-	o := renderFiles(t, secret, false, only("{{ if "+isReal+` }}{{ fail (printf "too weak: %s %s" (upper .Values.given) (b32enc .Values.given)) }}{{ end }}`))
-	if !strings.Contains(o.said, "too weak: ***") || shows(o.said, strings.ToUpper(secret), apply(t, " | b32enc", secret)) {
+	o := renderFiles(t, secret, false, only("{{ if "+isReal+
+		` }}{{ fail (printf "too weak: %s %s" (upper .Values.given) (b32enc .Values.given)) }}{{ end }}`))
+	if !strings.Contains(o.said, "too weak: ***") ||
+		shows(o.said, strings.ToUpper(secret), apply(t, " | b32enc", secret)) {
 		t.Errorf("the real render's error is: %s", o.said)
 	}
 
 	failsForDecoy := "{{ if not (" + isReal + `) }}{{ fail "unknown" }}{{ end }}`
 	o = renderFiles(t, secret, true, only(failsForDecoy+fmt.Sprintf(inSecret, "{{ b32enc .Values.given }}")))
-	if o.err != nil || !strings.Contains(o.said, "only searched") || !strings.Contains(string(o.objects[0].JSON), `"key":"***"`) {
+	if o.err != nil || !strings.Contains(o.said, "only searched") ||
+		!strings.Contains(string(o.objects[0].JSON), `"key":"***"`) {
 		t.Errorf("without a decoy: %s, %s", o.objects, o.said)
 	}
 	o = renderFiles(t, secret, false, only(failsForDecoy+"{{ $s := upper .Values.given }}"+sinks[0]))

@@ -107,7 +107,8 @@ func (j *job) fillSettings() error {
 				patch := &(*value)[i]
 				patch.Path = fillPath(patch.Path)
 				if t := patch.Target; t != nil {
-					for _, field := range []*string{&t.Group, &t.Version, &t.Kind, &t.Name, &t.Namespace, &t.LabelSelector, &t.AnnotationSelector} {
+					for _, field := range []*string{&t.Group, &t.Version, &t.Kind, &t.Name, &t.Namespace,
+						&t.LabelSelector, &t.AnnotationSelector} {
 						*field = fill(*field)
 					}
 				}

@@ -10,7 +10,8 @@ import (
 // A new release of Helm needs new constants, and with a new client-go a new builtInAPIVersions.
 func TestCapabilitiesAreThoseOfTheLinkedHelm(t *testing.T) {
 	for module, version := range map[string]string{"helm.sh/helm/v3": helm3Version, "helm.sh/helm/v4": helm4Version} {
-		printed, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Version}} {{.GoMod}}", module).Output()
+		printed, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Version}} {{.GoMod}}",
+			module).Output()
 		if err != nil {
 			t.Fatal(err)
 		}

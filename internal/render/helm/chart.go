@@ -87,7 +87,8 @@ func Local(in *inputs.Inputs, location string) (*Chart, error) {
 		}
 		data, err := in.ReadBytes(filepath.Join(location, name))
 		if size += len(data); size > maxChartSize {
-			return fmt.Errorf("the chart in %s is larger than the limit of %d MiB; list what it does not need in .helmignore", in.Rel(location), maxChartSize>>20)
+			return fmt.Errorf("the chart in %s is larger than the limit of %d MiB; "+
+				"list what it does not need in .helmignore", in.Rel(location), maxChartSize>>20)
 		}
 		if data = cleanChartFile(name, data); err == nil && c.own && metadataFile.MatchString(name) {
 			data, err = fillMetadata(in, in.Rel(filepath.Join(location, name)), data)
@@ -248,6 +249,8 @@ func (c *Chart) assemble(ctx context.Context, in *inputs.Inputs) ([]file, error)
 	}
 	metadata.Dependencies = append(metadata.Dependencies, c.added...)
 	rewritten, err := yaml.Marshal(metadata)
-	files := slices.DeleteFunc(whole.files, func(f file) bool { return f.name == "Chart.yaml" || f.name == "requirements.yaml" })
+	files := slices.DeleteFunc(whole.files, func(f file) bool {
+		return f.name == "Chart.yaml" || f.name == "requirements.yaml"
+	})
 	return append(files, file{"Chart.yaml", rewritten}), err
 }

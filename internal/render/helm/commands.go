@@ -87,8 +87,8 @@ func (o Options) args() []string {
 		}
 	}
 	for flag, on := range map[string]bool{
-		"--include-crds": o.IncludeCRDs, "--skip-tests": o.SkipTests, "--no-hooks": o.NoHooks, "--is-upgrade": o.IsUpgrade,
-		"--skip-schema-validation": o.SkipSchemaValidation, "--enable-dns": o.EnableDNS,
+		"--include-crds": o.IncludeCRDs, "--skip-tests": o.SkipTests, "--no-hooks": o.NoHooks,
+		"--is-upgrade": o.IsUpgrade, "--skip-schema-validation": o.SkipSchemaValidation, "--enable-dns": o.EnableDNS,
 	} {
 		if on {
 			args = append(args, flag)

@@ -22,7 +22,8 @@ type Repositories func(repository string) (host.ChartRef, error)
 // Anonymous knows no repository by name.
 func Anonymous(repository string) (host.ChartRef, error) {
 	if !strings.Contains(repository, "://") {
-		return host.ChartRef{}, fmt.Errorf("the chart repository %q is not known; write its URL in Chart.yaml", repository)
+		return host.ChartRef{}, fmt.Errorf("the chart repository %q is not known; write its URL in Chart.yaml",
+			repository)
 	}
 	return host.ChartRef{Repo: repository}, nil
 }
@@ -95,7 +96,9 @@ func (b builder) build(c *Chart, dir string, trustVendored bool) error {
 	for _, v := range vendored {
 		listed := slices.ContainsFunc(metadata.Dependencies, func(d *chart.Dependency) bool { return d.Name == v.name })
 		if listed && !wanted[v.entry] && len(b.above) == 1 {
-			c.files = slices.DeleteFunc(c.files, func(f file) bool { return strings.HasPrefix(f.name+"/", v.entry+"/") })
+			c.files = slices.DeleteFunc(c.files, func(f file) bool {
+				return strings.HasPrefix(f.name+"/", v.entry+"/")
+			})
 		}
 	}
 	return nil

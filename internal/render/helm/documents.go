@@ -74,7 +74,8 @@ func HookEvents(doc manifest.Map) []string {
 	return events
 }
 
-var lifecycleEvents = strings.Fields("pre-install post-install pre-upgrade post-upgrade pre-delete post-delete pre-rollback post-rollback")
+var lifecycleEvents = strings.Fields("pre-install post-install pre-upgrade post-upgrade pre-delete post-delete " +
+	"pre-rollback post-rollback")
 
 // Drops reports whether `helm template` leaves out a hook with these events. It always leaves out
 // one with an event that it does not know.

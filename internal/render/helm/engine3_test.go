@@ -24,12 +24,14 @@ func TestSharedTemplatesRenderAsHelmsEngine(t *testing.T) {
 		`{{ if }}`:                            true,
 	} {
 		loaded, err := parse3([]file{
-			{"Chart.yaml", []byte("{apiVersion: v2, name: top, version: 1.0.0, dependencies: [{name: sub, condition: use}]}")},
+			{"Chart.yaml", []byte("{apiVersion: v2, name: top, version: 1.0.0, dependencies: [{name: sub, " +
+				"condition: use}]}")},
 			{"a", []byte("a file")},
 			{"templates/_name.tpl", []byte(`{{ define "name" }}top {{ .Values.n }}{{ end }}`)},
 			{"templates/own.yaml", []byte(text)},
 			{"charts/sub/Chart.yaml", []byte("{apiVersion: v2, name: sub, version: 1.0.0}")},
-			{"charts/sub/templates/own.yaml", []byte(`{{ define "name" }}sub{{ end }}{{ include "name" . }} {{ .Template }}`)},
+			{"charts/sub/templates/own.yaml",
+				[]byte(`{{ define "name" }}sub{{ end }}{{ include "name" . }} {{ .Template }}`)},
 		})
 		if err != nil {
 			t.Fatal(err)

@@ -27,7 +27,8 @@ type Flags struct {
 // These are accepted by `helm template`, and change nothing that it prints.
 const (
 	idleSwitches = "atomic cleanup-on-fail create-namespace debug dependency-update disable-openapi-validation force " +
-		"force-conflicts force-replace hide-notes render-subchart-notes replace rollback-on-failure skip-crds take-ownership wait wait-for-jobs"
+		"force-conflicts force-replace hide-notes render-subchart-notes replace rollback-on-failure skip-crds " +
+		"take-ownership wait wait-for-jobs"
 	idleOptions = "burst-limit description kube-context kubeconfig labels qps timeout"
 )
 
@@ -46,14 +47,16 @@ func ParseFlags(args []string, dir string) (*Flags, error) {
 	set.StringVar(&f.Access.Username, "username", "", "")
 	set.StringVar(&f.Access.Password, "password", "", "")
 	for name, list := range map[string]*[]string{
-		"set": &f.Set, "set-string": &f.SetString, "set-file": &f.SetFile, "set-json": &f.SetJSON, "set-literal": &f.SetLiteral,
+		"set": &f.Set, "set-string": &f.SetString, "set-file": &f.SetFile, "set-json": &f.SetJSON,
+		"set-literal": &f.SetLiteral,
 	} {
 		set.StringArrayVar(list, name, nil, "")
 	}
 	for name, on := range map[string]*bool{
 		"include-crds": &f.IncludeCRDs, "skip-tests": &f.SkipTests, "no-hooks": &f.NoHooks, "is-upgrade": &f.IsUpgrade,
 		"skip-schema-validation": &f.SkipSchemaValidation, "enable-dns": &f.EnableDNS, "devel": &f.Devel,
-		"plain-http": &f.Access.PlainHTTP, "insecure-skip-tls-verify": &f.Access.SkipTLSVerify, "pass-credentials": &f.Access.PassCredentials,
+		"plain-http": &f.Access.PlainHTTP, "insecure-skip-tls-verify": &f.Access.SkipTLSVerify,
+		"pass-credentials": &f.Access.PassCredentials,
 	} {
 		set.BoolVar(on, name, false, "")
 	}
@@ -94,5 +97,6 @@ func FlagName(unknown *pflag.NotExistError) string {
 }
 
 func unsupported(flag string) error {
-	return fmt.Errorf("the Helm flag %s is not supported, as Bowline renders without a cluster or the helm program; remove it", flag)
+	return fmt.Errorf("the Helm flag %s is not supported, as Bowline renders without a cluster or the helm program; "+
+		"remove it", flag)
 }

@@ -17,7 +17,9 @@ import (
 
 // RenderDirectory renders one release of the chart that the settings name, or else of the Application's directory.
 // Without a name here or in the settings, the release takes the chart's.
-func RenderDirectory(ctx context.Context, in *inputs.Inputs, name, namespace string, s settings.Helm) ([]manifest.Object, error) {
+func RenderDirectory(
+	ctx context.Context, in *inputs.Inputs, name, namespace string, s settings.Helm,
+) ([]manifest.Object, error) {
 	c, err := loneChart(in, s)
 	if err != nil {
 		return nil, err
@@ -52,7 +54,8 @@ func RenderDirectory(ctx context.Context, in *inputs.Inputs, name, namespace str
 func loneChart(in *inputs.Inputs, s settings.Helm) (*Chart, error) {
 	switch {
 	case strings.Contains(s.Chart, "://"):
-		return nil, errors.New("helm.chart is a name or a path, and not a URL; put all but the chart's name in helm.repo")
+		return nil, errors.New("helm.chart is a name or a path, and not a URL; " +
+			"put all but the chart's name in helm.repo")
 	case strings.Contains(s.Repo, "://"):
 		return Remote(host.ChartRef{Repo: s.Repo, Name: s.Chart, Version: s.ChartVersion}), nil
 	case s.Repo != "":

@@ -51,7 +51,8 @@ func (r *Release) fillDefaults(dir string, overrides []manifest.Map) error {
 	if err != nil {
 		return fmt.Errorf("%w\n  in the chart's %svalues.yaml", err, dir)
 	}
-	if i := slices.IndexFunc(c.files, func(f file) bool { return f.name == dir+"values.yaml" && hasPlaceholders(f) }); i >= 0 {
+	isOwn := func(f file) bool { return f.name == dir+"values.yaml" && hasPlaceholders(f) }
+	if i := slices.IndexFunc(c.files, isOwn); i >= 0 {
 		own = r.Scope.Values(r.Origin, withoutOverridden(own, overrides))
 		// The comment tells two subcharts with the same file apart.
 		c.files[i].data = fmt.Appendf(slices.Clip(c.files[i].data), "\n# %q\n", dir)
@@ -76,8 +77,12 @@ func (r *Release) fillDefaults(dir string, overrides []manifest.Map) error {
 	return nil
 }
 
-func overridesOf(subchart string, parent *chart.Metadata, defaults manifest.Map, overrides []manifest.Map) []manifest.Map {
-	listed := slices.DeleteFunc(slices.Clone(parent.Dependencies), func(d *chart.Dependency) bool { return d.Name != subchart })
+func overridesOf(
+	subchart string, parent *chart.Metadata, defaults manifest.Map, overrides []manifest.Map,
+) []manifest.Map {
+	listed := slices.DeleteFunc(slices.Clone(parent.Dependencies), func(d *chart.Dependency) bool {
+		return d.Name != subchart
+	})
 	if len(listed) == 0 {
 		listed = []*chart.Dependency{{}}
 	}

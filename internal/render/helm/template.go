@@ -68,7 +68,8 @@ func (r *Release) template(ctx context.Context, in *inputs.Inputs) ([]manifest.O
 		return r.runBinary(ctx, in, files)
 	}
 	if r.EnableDNS && !in.Grant.Commands {
-		return nil, errors.New("enableDNS needs the network, which a render has only with commands: true under the operator's grants")
+		return nil, errors.New("enableDNS needs the network, " +
+			"which a render has only with commands: true under the operator's grants")
 	}
 	l, err := r.load(ctx, in, files)
 	if err != nil {
@@ -122,7 +123,8 @@ func (r *Release) load(ctx context.Context, in *inputs.Inputs, files []file) (l 
 // check holds the release to the chart's kubeVersion and schemas.
 func (r *Release) check(ctx context.Context, in *inputs.Inputs, l *loaded) error {
 	if l.kubeVersion != "" && !chartutil.IsCompatibleRange(l.kubeVersion, l.cluster) {
-		return fmt.Errorf("the chart %s needs Kubernetes %s, and the cluster is %s; for a dry-run, pass --kube-version", l.name, l.kubeVersion, l.cluster)
+		return fmt.Errorf("the chart %s needs Kubernetes %s, and the cluster is %s; for a dry-run, pass --kube-version",
+			l.name, l.kubeVersion, l.cluster)
 	}
 	if r.SkipSchemaValidation {
 		return nil

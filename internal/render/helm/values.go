@@ -47,7 +47,8 @@ func (d Dialect) Parse(data []byte, helmMajor int) (manifest.Map, error) {
 	docs, err := parse(data)
 	// Helm stops reading where a first key that is indented is followed by one that is not.
 	var first manifest.Map
-	if err != nil && d == AsHelm && yaml.Unmarshal(data, &first) == nil && (helmMajor == 3 || !laterDocument.Match(data)) {
+	if err != nil && d == AsHelm && yaml.Unmarshal(data, &first) == nil &&
+		(helmMajor == 3 || !laterDocument.Match(data)) {
 		return first, nil
 	}
 	if err != nil {
@@ -92,10 +93,12 @@ func (f *Flags) readValues(in *inputs.Inputs) (manifest.Map, error) {
 		}
 		values, err := ParseValues(data, in.HelmMajor)
 		if err == nil && len(values) > 0 && in.HelmMajor == 3 && startsEmpty(textfile.Clean(data)) {
-			err = errors.New("the first document of the values is empty, and Helm 3 reads no other; remove the --- after it")
+			err = errors.New("the first document of the values is empty, and Helm 3 reads no other; " +
+				"remove the --- after it")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%w\n  in %s", err, cmp.Or(f.Origins[string(data)], in.Rel(inputs.Join(f.Dir, file))))
+			return nil, fmt.Errorf("%w\n  in %s", err,
+				cmp.Or(f.Origins[string(data)], in.Rel(inputs.Join(f.Dir, file))))
 		}
 		merged = in.Inject.MergeValues(merged, values)
 	}

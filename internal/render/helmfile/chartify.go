@@ -41,7 +41,8 @@ func (b *builder) transform(chart *helm.Release, chartDir string) (*helm.Transfo
 	if err != nil {
 		return nil, err
 	}
-	c := &changes{Files: map[string][]byte{}, Namespace: spec.ForceNamespace, options: chart.Options, origin: b.origin, scope: chart.Scope}
+	c := &changes{Files: map[string][]byte{}, Namespace: spec.ForceNamespace, options: chart.Options, origin: b.origin,
+		scope: chart.Scope}
 	reader := changeReader{b, c, chart, chartDir}
 	for _, kind := range []struct {
 		name  string
@@ -186,7 +187,8 @@ func (r changeReader) transformer(text []byte) error {
 		patch, err := r.read(path)
 		if err == nil {
 			target := manifest.Child(fields, "target")
-			patch, err = kustomize.FillPatch(r.chart.Scope, path, patch, manifest.String(target, "group"), manifest.String(target, "version"), manifest.String(target, "kind"))
+			patch, err = kustomize.FillPatch(r.chart.Scope, path, patch, manifest.String(target, "group"),
+				manifest.String(target, "version"), manifest.String(target, "kind"))
 		}
 		if err != nil {
 			return err

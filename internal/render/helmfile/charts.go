@@ -64,8 +64,10 @@ func (b *builder) source(added *release, flags *helm.Flags) error {
 			return err
 		}
 		packaged := !b.in.IsDir(at.path)
-		skipDeps := b.state.HelmDefaults.SkipDeps && b.spec.SkipDeps == nil || b.spec.SkipDeps != nil && *b.spec.SkipDeps
-		if err := chart.Chart.BuildDependencies(b.in, at.path, b.dependencyRepository, skipDeps || packaged); err != nil {
+		skipDeps := b.state.HelmDefaults.SkipDeps && b.spec.SkipDeps == nil ||
+			b.spec.SkipDeps != nil && *b.spec.SkipDeps
+		err := chart.Chart.BuildDependencies(b.in, at.path, b.dependencyRepository, skipDeps || packaged)
+		if err != nil {
 			return err
 		}
 	}
@@ -117,7 +119,8 @@ func (b *builder) locate(chart, version string, flags *helm.Flags) (at location,
 	}
 	at.ref.Version, at.ref.Devel = strings.TrimPrefix(version, "@"), flags.Devel
 	access := &at.ref.Access
-	access.Username, access.Password = cmp.Or(flags.Access.Username, access.Username), cmp.Or(flags.Access.Password, access.Password)
+	access.Username = cmp.Or(flags.Access.Username, access.Username)
+	access.Password = cmp.Or(flags.Access.Password, access.Password)
 	access.PlainHTTP = access.PlainHTTP || flags.Access.PlainHTTP
 	access.SkipTLSVerify = access.SkipTLSVerify || flags.Access.SkipTLSVerify
 	access.PassCredentials = access.PassCredentials || flags.Access.PassCredentials
@@ -157,7 +160,8 @@ func (b *builder) notFound(chart string) error {
 	for _, repository := range b.state.Repositories {
 		known = append(known, repository.Name)
 	}
-	return fmt.Errorf("the chart %s is not a path, and no repository is named %s%s; add it under repositories", chart, name, suggest.Hint(name, known))
+	return fmt.Errorf("the chart %s is not a path, and no repository is named %s%s; add it under repositories", chart,
+		name, suggest.Hint(name, known))
 }
 
 // dependencyRepository gives an address the credentials of the helmfile's repository that it lies in.
@@ -185,9 +189,14 @@ func repositoryURL(repository state.RepositorySpec) string {
 }
 
 func (b *builder) chartRepository(repository state.RepositorySpec) (host.ChartRef, error) {
-	for setting, used := range map[string]bool{"verify": repository.Verify && repository.OCI, "managed": repository.Managed != "", "registryConfig": repository.RegistryConfig != ""} {
+	for setting, used := range map[string]bool{
+		"verify":         repository.Verify && repository.OCI,
+		"managed":        repository.Managed != "",
+		"registryConfig": repository.RegistryConfig != "",
+	} {
 		if used {
-			return host.ChartRef{}, fmt.Errorf("%s, which the repository %s sets, is not supported; credentials go under the operator's repositories", setting, repository.Name)
+			return host.ChartRef{}, fmt.Errorf("%s, which the repository %s sets, is not supported; "+
+				"credentials go under the operator's repositories", setting, repository.Name)
 		}
 	}
 	b.fillFields(b.origin, &repository)
@@ -195,11 +204,14 @@ func (b *builder) chartRepository(repository state.RepositorySpec) (host.ChartRe
 	ref := host.ChartRef{Repo: repositoryURL(repository), Access: host.Access{
 		Username:      cmp.Or(repository.Username, os.Getenv(prefix+"_USERNAME")),
 		Password:      cmp.Or(repository.Password, os.Getenv(prefix+"_PASSWORD")),
-		SkipTLSVerify: repository.SkipTLSVerify, PlainHTTP: repository.PlainHttp, PassCredentials: repository.PassCredentials,
+		SkipTLSVerify: repository.SkipTLSVerify, PlainHTTP: repository.PlainHttp,
+		PassCredentials: repository.PassCredentials,
 	}}
 	b.in.Inject.Hide(ref.Access.Password)
 	var problems []error
-	for pem, file := range map[*[]byte]string{&ref.Access.CA: repository.CaFile, &ref.Access.Cert: repository.CertFile, &ref.Access.Key: repository.KeyFile} {
+	for pem, file := range map[*[]byte]string{
+		&ref.Access.CA: repository.CaFile, &ref.Access.Cert: repository.CertFile, &ref.Access.Key: repository.KeyFile,
+	} {
 		if file != "" {
 			var err error
 			*pem, err = b.in.ReadText(b.path(file))

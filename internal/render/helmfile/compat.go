@@ -39,7 +39,8 @@ func (o *Options) AsArgoCDHelmfile(ctx context.Context, in *inputs.Inputs, env a
 		return err
 	}
 	if strings.HasSuffix(v["HELM_BINARY"], "v2") {
-		return errors.New("HELM_BINARY asks for Helm 2, which Bowline does not have; remove the variable to render with Helm 3")
+		return errors.New("HELM_BINARY asks for Helm 2, which Bowline does not have; " +
+			"remove the variable to render with Helm 3")
 	}
 	for _, name := range []string{"HELM_BINARY", "HELMFILE_BINARY"} {
 		if v[name] != "" {
@@ -82,7 +83,8 @@ func sourceEnvFile(ctx context.Context, in *inputs.Inputs, v compat.Variables) e
 		return nil
 	}
 	// Templates see only what the file exports, but the plugin's own settings need no export.
-	const script = `. "$1" >&2; export ${!HELMFILE_*} >/dev/null; for name in $(compgen -e); do printf '%s=%s\0' "$name" "${!name}"; done`
+	const script = `. "$1" >&2; export ${!HELMFILE_*} >/dev/null; ` +
+		`for name in $(compgen -e); do printf '%s=%s\0' "$name" "${!name}"; done`
 	printed, err := bash(ctx, in, "the env file "+name, "-ec", script, "bash", file)
 	if err != nil {
 		return err
@@ -121,7 +123,8 @@ func runBash(ctx context.Context, in *inputs.Inputs, what string, args []string)
 
 // These flags of helmfile and `helmfile template` change nothing that is printed.
 const (
-	idleSwitches = "allow-no-matching-release color debug disable-force-update enable-live-output no-color sequential-helmfiles " +
+	idleSwitches = "allow-no-matching-release color debug disable-force-update enable-live-output no-color " +
+		"sequential-helmfiles " +
 		"skip-cleanup skip-deps skip-refresh strip-args-values-on-exit-error"
 	idleOptions = "concurrency kubeconfig log-level"
 )
@@ -136,7 +139,10 @@ func (o *Options) parseFlags(args []string) error {
 	set.StringArrayVarP(&o.Selectors, "selector", "l", o.Selectors, "")
 	set.StringVar(&o.KubeContext, "kube-context", "", "")
 	t := &o.Template
-	for name, text := range map[string]*string{"args": &o.Args, "kube-version": &t.KubeVersion, "post-renderer": &t.PostRenderer, "template-args": &t.TemplateArgs} {
+	for name, text := range map[string]*string{
+		"args": &o.Args, "kube-version": &t.KubeVersion, "post-renderer": &t.PostRenderer,
+		"template-args": &t.TemplateArgs,
+	} {
 		set.StringVar(text, name, *text, "")
 	}
 	var stateFiles, stateSet, stateStrings []string
@@ -147,8 +153,9 @@ func (o *Options) parseFlags(args []string) error {
 		set.StringArrayVar(list, name, nil, "")
 	}
 	for name, on := range map[string]*bool{
-		"include-crds": &t.IncludeCRDs, "skip-tests": &t.SkipTests, "no-hooks": &t.NoHooks, "skip-schema-validation": &t.SkipSchemaValidation,
-		"include-needs": &o.IncludeNeeds, "include-transitive-needs": &o.IncludeTransitiveNeeds,
+		"include-crds": &t.IncludeCRDs, "skip-tests": &t.SkipTests, "no-hooks": &t.NoHooks,
+		"skip-schema-validation": &t.SkipSchemaValidation, "include-needs": &o.IncludeNeeds,
+		"include-transitive-needs": &o.IncludeTransitiveNeeds,
 	} {
 		set.BoolVar(on, name, false, "")
 	}

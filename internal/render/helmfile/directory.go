@@ -45,7 +45,8 @@ func (b *builder) directory(added *release, dir string, edits types.Kustomizatio
 	}
 	if len(b.spec.Dependencies)+len(chart.PostRenderer) > 0 {
 		// The directory's objects are not in the cache's key, and may hold a sensitive output.
-		chart.Chart, chart.Transform, chart.Secret = helm.Empty(filepath.Base(dir)), &helm.Transform{Apply: finish}, true
+		chart.Chart, chart.Secret = helm.Empty(filepath.Base(dir)), true
+		chart.Transform = &helm.Transform{Apply: finish}
 		return nil
 	}
 	added.chart = nil
@@ -65,7 +66,8 @@ func (b *builder) kustomizeEdits(flags *helm.Flags) (types.Kustomization, error)
 		Namespace  string        `yaml:"namespace"`
 	}
 	if len(slices.Concat(flags.Set, flags.SetString, flags.SetFile, flags.SetJSON, flags.SetLiteral)) > 0 {
-		return types.Kustomization{}, errors.New("a kustomization takes no set or setString; put images, namePrefix, nameSuffix or namespace under values")
+		return types.Kustomization{}, errors.New("a kustomization takes no set or setString; " +
+			"put images, namePrefix, nameSuffix or namespace under values")
 	}
 	for _, file := range flags.ValueFiles {
 		text, err := b.in.ReadText(b.path(file))
@@ -73,11 +75,13 @@ func (b *builder) kustomizeEdits(flags *helm.Flags) (types.Kustomization, error)
 			return types.Kustomization{}, err
 		}
 		if yaml.Unmarshal(text, &edits) != nil {
-			return types.Kustomization{}, errors.New("in the values of a kustomization, images must be a list of name, newName, newTag and digest, and namePrefix, nameSuffix and namespace must be text")
+			return types.Kustomization{}, errors.New("in the values of a kustomization, images must be a list of " +
+				"name, newName, newTag and digest, and namePrefix, nameSuffix and namespace must be text")
 		}
 	}
 	return types.Kustomization{
-		Images: edits.Images, NamePrefix: edits.NamePrefix, NameSuffix: edits.NameSuffix, Namespace: cmp.Or(b.spec.Namespace, edits.Namespace),
+		Images: edits.Images, NamePrefix: edits.NamePrefix, NameSuffix: edits.NameSuffix,
+		Namespace: cmp.Or(b.spec.Namespace, edits.Namespace),
 	}, nil
 }
 

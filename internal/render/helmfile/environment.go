@@ -37,7 +37,8 @@ func (r *run) readEnvironment() (done func()) {
 func (r *run) checkMerges(merged manifest.Map) error {
 	for _, u := range r.unresolved {
 		if manifest.Child(merged, u.path...) != nil {
-			return fmt.Errorf("%w\n  in the environment value %s, which is merged with a map", u.err, strings.Join(u.path, "."))
+			return fmt.Errorf("%w\n  in the environment value %s, which is merged with a map", u.err,
+				strings.Join(u.path, "."))
 		}
 	}
 	return nil
@@ -219,7 +220,8 @@ func (u *unfolder) state(node *yaml.Node, goType reflect.Type, place string) err
 func (u *unfolder) setting(node *yaml.Node, kind reflect.Kind, place string) error {
 	if kind == reflect.Bool || kind == reflect.Int {
 		// Helmfile decides whether the text is a bool or a number.
-		*node = yaml.Node{Kind: yaml.ScalarNode, Anchor: node.Anchor, Value: u.in.Inject.Scope().Text(place, node.Value, false)}
+		*node = yaml.Node{Kind: yaml.ScalarNode, Anchor: node.Anchor,
+			Value: u.in.Inject.Scope().Text(place, node.Value, false)}
 		*u.changed = true
 		return u.in.Inject.Err()
 	}

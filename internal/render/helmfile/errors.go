@@ -42,7 +42,8 @@ func (r *run) explain(err error) error {
 	// Where that guess is right, needsTemplating has said so.
 	message = strings.Replace(message, ". Started seeing this since Helmfile v1? Add the .gotmpl file extension", "", 1)
 	if name := missingEnv.FindStringSubmatch(message); name != nil {
-		message += "\nUnder Argo CD, set " + name[1] + " in the Application's plugin.env, or have the operator list it under grants.env"
+		message += "\nUnder Argo CD, set " + name[1] + " in the Application's plugin.env, " +
+			"or have the operator list it under grants.env"
 	}
 	return errors.New(strings.ReplaceAll(message, "template: stringTemplate:", "template line "))
 }

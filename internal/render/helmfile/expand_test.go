@@ -16,19 +16,28 @@ import (
 
 func TestExpandingReleasesEqualsHelmfiles(t *testing.T) {
 	topLines := []string{
-		"commonLabels: {tier: common, team: shop}", "helmDefaults: {kubeContext: prod}", "kubeVersion: 1.30.0", "apiVersions: [a/v1]",
+		"commonLabels: {tier: common, team: shop}", "helmDefaults: {kubeContext: prod}", "kubeVersion: 1.30.0",
+		"apiVersions: [a/v1]",
 	}
 	literal := []string{
-		"namespace: ' shop '", "version: ' 1.0 '", "labels: {tier: web}", "kubeContext: own", "kubeVersion: 1.29.0", "apiVersions: [b/v1]",
-		"installed: false", "wait: false", "timeout: 0", "needs: [a/b]", "secrets: [s.yaml]", "postRendererArgs: [' x ']", "condition: a.enabled",
-		"values: [a.yaml, {n: 12345678901234567890, f: 1.0, none: null, on: yes, list: [], map: {}, deep: {1: x}, date: 2020-01-01, text: \"a\\n b\"}]",
-		"set: [{name: a, value: '1'}, {name: b, values: [1, x]}]", "jsonPatches: [{patch: [{op: add, value: 1}]}]", "hooks: []",
+		"namespace: ' shop '", "version: ' 1.0 '", "labels: {tier: web}", "kubeContext: own", "kubeVersion: 1.29.0",
+		"apiVersions: [b/v1]",
+		"installed: false", "wait: false", "timeout: 0", "needs: [a/b]", "secrets: [s.yaml]",
+		"postRendererArgs: [' x ']", "condition: a.enabled",
+		"values: [a.yaml, {n: 12345678901234567890, f: 1.0, none: null, on: yes, list: [], map: {}, deep: {1: x}, " +
+			"date: 2020-01-01, text: \"a\\n b\"}]",
+		"set: [{name: a, value: '1'}, {name: b, values: [1, x]}]", "jsonPatches: [{patch: [{op: add, value: 1}]}]",
+		"hooks: []",
 	}
 	expanded := []string{
-		"inherit: [{template: base}]", "installedTemplate: 'false'", "conditionTemplate: 'true'", "waitTemplate: 'true'", "verifyTemplate: 'true'",
-		"valuesTemplate: [{a: b}]", "setTemplate: [{name: a, value: b}]", "values: [{1: x}]", "values: ['{{ .Release.Name }}.yaml']",
-		"valuesTemplate: [{a: '{{ .Release.Name | upper }}', b: {c: \"it's {{ 1 }}\"}}]", "labels: {own: '{{ .Release.Chart }}'}",
-		"setTemplate: [{name: '{{ 1 }}', value: '{{ .Release.Name }}', values: ['{{ 2 }}']}]", "version: '{{ \"1.0\" }}'",
+		"inherit: [{template: base}]", "installedTemplate: 'false'", "conditionTemplate: 'true'",
+		"waitTemplate: 'true'", "verifyTemplate: 'true'",
+		"valuesTemplate: [{a: b}]", "setTemplate: [{name: a, value: b}]", "values: [{1: x}]",
+		"values: ['{{ .Release.Name }}.yaml']",
+		"valuesTemplate: [{a: '{{ .Release.Name | upper }}', b: {c: \"it's {{ 1 }}\"}}]",
+		"labels: {own: '{{ .Release.Chart }}'}",
+		"setTemplate: [{name: '{{ 1 }}', value: '{{ .Release.Name }}', values: ['{{ 2 }}']}]",
+		"version: '{{ \"1.0\" }}'",
 	}
 	dir := t.TempDir()
 	tree, err := inputs.NewTree(dir, dir, false)
@@ -47,13 +56,15 @@ func TestExpandingReleasesEqualsHelmfiles(t *testing.T) {
 		return text
 	}
 	for i := range 60 {
-		text := some("", topLines) + "templates: {base: {namespace: inherited}}\nreleases:\n- name: ' web'\n  chart: 'a/b '\n" + some("  ", literal) +
+		text := some("", topLines) + "templates: {base: {namespace: inherited}}\nreleases:\n- name: ' web'\n  chart: " +
+			"'a/b '\n" + some("  ", literal) +
 			fmt.Sprintf("- {name: other, chart: a/b, %s}\n", expanded[i%len(expanded)])
 		if i%20 == 19 {
 			text += "defaultInherit: [base]\n"
 		}
 		load := func() *state.HelmState {
-			creator := state.NewCreator(zap.NewNop().Sugar(), filesystem.DefaultFileSystem(), nil, nil, "", "", nil, false, "")
+			creator := state.NewCreator(zap.NewNop().Sugar(), filesystem.DefaultFileSystem(), nil, nil, "", "", nil,
+				false, "")
 			st, err := creator.Parse([]byte(text), t.TempDir(), "helmfile.yaml")
 			if err != nil {
 				t.Fatalf("%v\n%s", err, text)

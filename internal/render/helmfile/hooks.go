@@ -29,7 +29,8 @@ func (r *run) checkHooks(hooks []event.Hook, dir string) (ready []event.Hook, er
 			}
 		}
 		if skipped := slices.DeleteFunc(slices.Clone(hook.Events), runs); len(skipped) > 0 {
-			r.in.Warn("the %s hook %s is not run, since Argo CD does the syncing; make it an Argo CD hook", strings.Join(skipped, " and "), name)
+			r.in.Warn("the %s hook %s is not run, since Argo CD does the syncing; make it an Argo CD hook",
+				strings.Join(skipped, " and "), name)
 		}
 		command := r.commandArguments(append([]string{hook.Command}, hook.Args...), dir)
 		hook.Command, hook.Args = command[0], command[1:]
@@ -48,6 +49,7 @@ func (r *run) prepare(st *state.HelmState, dir string, release *state.ReleaseSpe
 		Chart: st.OverrideChart, Env: st.Env, Logger: r.logger, Fs: r.fs, Ctx: r.ctx,
 	}
 	defer r.in.Host.Step("hook", release.Name)()
-	_, err = bus.Trigger("prepare", nil, map[string]any{"Values": st.Values(), "Release": release, "HelmfileCommand": "template"})
+	_, err = bus.Trigger("prepare", nil, map[string]any{"Values": st.Values(), "Release": release,
+		"HelmfileCommand": "template"})
 	return err
 }

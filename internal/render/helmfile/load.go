@@ -125,7 +125,9 @@ func (r *run) loadBase(env, overrides *environment.Environment, dir, name string
 }
 
 // loadParts loads a file part by part: each sees the environment that those before it made.
-func (r *run) loadParts(file, dir string, content []byte, env, overrides *environment.Environment, top bool) (*state.HelmState, error) {
+func (r *run) loadParts(
+	file, dir string, content []byte, env, overrides *environment.Environment, top bool,
+) (*state.HelmState, error) {
 	content = textfile.Clean(content)
 	if fatal, err := policy.Checker(file, content); err != nil && !r.opts.Legacy {
 		if fatal {
@@ -161,7 +163,8 @@ func (r *run) loadParts(file, dir string, content []byte, env, overrides *enviro
 			return nil, err
 		}
 		whole.RenderedValues, env = st.RenderedValues, &whole.Env
-		if _, declared := whole.Environments[env.Name]; top && !declared && len(whole.Environments) > 0 && env.Name != state.DefaultEnv {
+		_, declared := whole.Environments[env.Name]
+		if top && !declared && len(whole.Environments) > 0 && env.Name != state.DefaultEnv {
 			return nil, undefinedEnvironment{env.Name, slices.Collect(maps.Keys(whole.Environments))}
 		}
 	}
@@ -194,7 +197,9 @@ func (r *run) templateData(env *environment.Environment) (*state.EnvironmentTemp
 
 // firstPass is how Helmfile 0.x let a part use the values that it defines itself: it rendered what
 // it could without them, and took the environment from that. Whatever fails here fails again later.
-func (r *run) firstPass(file, dir string, part []byte, env *environment.Environment, top bool) *environment.Environment {
+func (r *run) firstPass(
+	file, dir string, part []byte, env *environment.Environment, top bool,
+) *environment.Environment {
 	data, err := r.templateData(env)
 	if err != nil {
 		return env
@@ -221,7 +226,9 @@ func (r *run) firstPass(file, dir string, part []byte, env *environment.Environm
 
 var topLevelKey = regexp.MustCompile(`^[a-zA-Z]+:`)
 
-func (r *run) parsePart(file, dir string, part []byte, env *environment.Environment, top bool) (*state.HelmState, error) {
+func (r *run) parsePart(
+	file, dir string, part []byte, env *environment.Environment, top bool,
+) (*state.HelmState, error) {
 	creator := r.creator()
 	if definesValues.Match(part) && bytes.Contains(part, []byte("://")) {
 		part = uncached.ReplaceAll(part, nil)
@@ -260,7 +267,8 @@ func (r *run) prefetchEnvironment(creator *state.StateCreator, file, dir string,
 }
 
 // helmfileOnly matches what means nothing to a chart's tpl, where "{{" in values is otherwise at home.
-var helmfileOnly = regexp.MustCompile(`{{[^}]*(\b(requiredEnv|readFile|fetchSecretValue|env|exec) +\\?["\x60]|\.(Environment|StateValues)\.)`)
+var helmfileOnly = regexp.MustCompile(
+	`{{[^}]*(\b(requiredEnv|readFile|fetchSecretValue|env|exec) +\\?["\x60]|\.(Environment|StateValues)\.)`)
 
 // needsTemplating recognises a file that was written for Helmfile 0.x. Its state is nil if it did not load.
 func needsTemplating(file string, part []byte, st *state.HelmState) error {

@@ -33,7 +33,8 @@ func (r *run) fillIdentities(st *state.HelmState) {
 	st.OverrideNamespace, st.CommonLabels = fill(st.OverrideNamespace), fillLabels(st.CommonLabels)
 	for i := range st.Releases {
 		release := &st.Releases[i]
-		release.Name, release.Namespace, release.Labels = fill(release.Name), fill(release.Namespace), fillLabels(release.Labels)
+		release.Name, release.Namespace = fill(release.Name), fill(release.Namespace)
+		release.Labels = fillLabels(release.Labels)
 		release.Condition, release.KubeContext = fill(release.Condition), fill(release.KubeContext)
 		release.Needs = slices.Clone(release.Needs)
 		for j, need := range release.Needs {
@@ -56,14 +57,17 @@ func (r *run) fillConditions(st *state.HelmState) error {
 			fields, _ := value.(manifest.Map)
 			value = fields[key]
 			if text, ok := value.(string); ok && !filled && placeholder.In(text) {
-				value, filled = r.in.Inject.Scope().Typed("the condition of release "+release.Name, text, nil, nil), true
+				value = r.in.Inject.Scope().Typed("the condition of release "+release.Name, text, nil, nil)
+				filled = true
 			}
 		}
 		if !filled && (!ours || value == nil) {
 			continue
 		}
-		if st.Releases[i].Condition = fmt.Sprint(value); st.Releases[i].Condition != "true" && st.Releases[i].Condition != "false" {
-			return fmt.Errorf("the condition %s of release %s is neither true nor false once its placeholder is filled", release.Condition, release.Name)
+		st.Releases[i].Condition = fmt.Sprint(value)
+		if st.Releases[i].Condition != "true" && st.Releases[i].Condition != "false" {
+			return fmt.Errorf("the condition %s of release %s is neither true nor false once its placeholder is filled",
+				release.Condition, release.Name)
 		}
 	}
 	return nil
@@ -76,7 +80,8 @@ func (r *run) fillState(st *state.HelmState) error {
 		return err
 	}
 	for _, field := range []any{&st.HelmDefaults.Args, &st.HelmDefaults.PostRenderer, &st.HelmDefaults.KubeContext,
-		&st.OverrideKubeContext, &st.OverrideChart, &st.MissingFileHandler, &st.DefaultHelmBinary, &st.LockFile, &st.Helmfiles} {
+		&st.OverrideKubeContext, &st.OverrideChart, &st.MissingFileHandler, &st.DefaultHelmBinary, &st.LockFile,
+		&st.Helmfiles} {
 		r.fillFields(origin, field)
 	}
 	return nil

@@ -73,7 +73,9 @@ func (b *builder) add() error {
 	b.origin = fmt.Sprintf("release %s of %s", spec.Name, b.in.Shorten(b.in.Rel(b.path(b.state.FilePath))))
 	spec.Needs = nil
 	b.fillFields(b.origin, spec)
-	for _, entries := range []*[]any{&spec.Values, &spec.Secrets, &spec.JSONPatches, &spec.StrategicMergePatches, &spec.Transformers} {
+	for _, entries := range []*[]any{
+		&spec.Values, &spec.Secrets, &spec.JSONPatches, &spec.StrategicMergePatches, &spec.Transformers,
+	} {
 		*entries = slices.Clone(*entries)
 		for i, entry := range *entries {
 			if path, ok := entry.(string); ok {
@@ -83,7 +85,8 @@ func (b *builder) add() error {
 				(*entries)[i] = b.in.Inject.Scope().Path(b.origin, path)
 			}
 		}
-		handling := cmp.Or(spec.MissingFileHandlerConfig, b.state.MissingFileHandlerConfig, &state.MissingFileHandlerConfig{})
+		handling := cmp.Or(spec.MissingFileHandlerConfig, b.state.MissingFileHandlerConfig,
+			&state.MissingFileHandlerConfig{})
 		var err error
 		if *entries, err = b.prefetch(*entries, handling.IgnoreMissingGitBranch); err != nil {
 			return err
@@ -96,11 +99,13 @@ func (b *builder) add() error {
 	}
 	// Helmfile removes its values files, and runs cleanup hooks, as soon as the stand-in returns.
 	options := b.opts.Template
-	return errors.Join(b.state.TemplateReleases(&standIn{run: b.run, template: b.template}, "", values, nil, 0, false, &options)...)
+	forHelm := &standIn{run: b.run, template: b.template}
+	return errors.Join(b.state.TemplateReleases(forHelm, "", values, nil, 0, false, &options)...)
 }
 
 func (b *builder) template(args []string) error {
-	args = slices.Concat(args, argparser.CollectArgs(b.opts.Args), argparser.CollectArgs(strings.Join(b.state.HelmDefaults.Args, " ")))
+	args = slices.Concat(args, argparser.CollectArgs(b.opts.Args),
+		argparser.CollectArgs(strings.Join(b.state.HelmDefaults.Args, " ")))
 	flags, err := helm.ParseFlags(args, b.vals.dir)
 	if err != nil {
 		return err

@@ -19,7 +19,8 @@ import (
 // newRemote is Helmfile's downloader, with the host in place of the network.
 func (r *run) newRemote() *remote.Remote {
 	downloader := remote.NewRemote(r.logger, "", r.fs)
-	downloader.Getter, downloader.HttpGetter, downloader.S3Getter = getter(r.getTree), getter(r.getFile), getter(r.getFile)
+	downloader.Getter = getter(r.getTree)
+	downloader.HttpGetter, downloader.S3Getter = getter(r.getFile), getter(r.getFile)
 	return downloader
 }
 
@@ -49,7 +50,8 @@ func (r *run) getTree(source, dir string) error {
 	}
 	query := location.Query()
 	if query.Has("sshkey") {
-		return fmt.Errorf("the sshkey parameter of %s is not supported; give the key under the operator's repositories", location.Host)
+		return fmt.Errorf("the sshkey parameter of %s is not supported; give the key under the operator's repositories",
+			location.Host)
 	}
 	// As in go-getter, a double slash starts a subdirectory.
 	var subdir string
@@ -75,7 +77,8 @@ func (r *run) getFile(source, dir string) error {
 		if err != nil {
 			return err
 		}
-		location = &url.URL{Scheme: "s3", Host: bucket, Path: "/" + key, RawQuery: url.Values{"region": {region}}.Encode()}
+		location = &url.URL{Scheme: "s3", Host: bucket, Path: "/" + key,
+			RawQuery: url.Values{"region": {region}}.Encode()}
 	}
 	data, err := r.in.Fetch(r.ctx, host.RemoteRef{URL: location.String()})
 	if err != nil {

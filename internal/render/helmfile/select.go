@@ -82,7 +82,8 @@ func (r *run) applyOverrides(st *state.HelmState) (err error) {
 	return err
 }
 
-// onePerID drops the unselected twins of releases: a file may define one release twice, for selectors to choose between.
+// onePerID drops the unselected twins of releases: a file may define one release twice, for selectors to choose
+// between.
 func onePerID(all, selected []state.ReleaseSpec) ([]state.ReleaseSpec, error) {
 	chosen := map[string]state.ReleaseSpec{}
 	for _, release := range selected {

@@ -52,7 +52,8 @@ func (r *run) runStub(index int, data any) (string, error) {
 var (
 	stubCall  = `expandSecretRefs\s+\(dict\s+.` + stubKey + `.\s+(\d+)\s+.data.\s+\.\)`
 	stubText  = regexp.MustCompile(`\{\{\(` + stubCall + `\)\.text\}\}`)
-	stubError = regexp.MustCompile(`template: \S+ executing "\w+" at <` + stubCall + `>: error calling expandSecretRefs: `)
+	stubError = regexp.MustCompile(`template: \S+ executing "\w+" at <` + stubCall +
+		`>: error calling expandSecretRefs: `)
 )
 
 // withoutStubs makes an error read as if Helmfile had run the real template.
@@ -100,7 +101,8 @@ func (r *run) commandArguments(arguments []string, dir string) []string {
 		if !strings.Contains(text, "{{") && !placeholder.In(text) {
 			continue
 		}
-		arguments[i] = r.stub(templates.Template{Text: text, Dir: dir, Origin: "a command"}, func(printed string) (string, error) {
+		command := templates.Template{Text: text, Dir: dir, Origin: "a command"}
+		arguments[i] = r.stub(command, func(printed string) (string, error) {
 			filled := r.in.Inject.Scope().Text("a command's arguments", printed, false)
 			return filled, r.in.Inject.Err()
 		})

@@ -66,10 +66,13 @@ func (r *run) topLocation() (string, error) {
 	} else if file != "" {
 		return inputs.Join(r.in.Dir, file), nil
 	}
-	present := slices.DeleteFunc(slices.Clone(settings.HelmfileNames), func(name string) bool { return !r.in.Has(r.in.Dir, name) })
+	present := slices.DeleteFunc(slices.Clone(settings.HelmfileNames), func(name string) bool {
+		return !r.in.Has(r.in.Dir, name)
+	})
 	switch len(present) {
 	case 0:
-		return "", errors.New("there is no helmfile.yaml, helmfile.yaml.gotmpl or helmfile.d; add one, or name another file in helmfile.file")
+		return "", errors.New("there is no helmfile.yaml, helmfile.yaml.gotmpl or helmfile.d; " +
+			"add one, or name another file in helmfile.file")
 	case 1:
 		return filepath.Join(r.in.Dir, present[0]), nil
 	}
@@ -131,7 +134,8 @@ func (r *run) visitFile(file string, content []byte, c call) error {
 		r.in.Warn("%s is skipped: %v", name, undefined)
 		return nil
 	} else if ok {
-		return fmt.Errorf("%w\n  in %s\nHelmfile would skip the file, and Argo CD would prune its releases. Declare the environment there, or set helmfile.allowSkipped: true", err, name)
+		return fmt.Errorf("%w\n  in %s\nHelmfile would skip the file, and Argo CD would prune its releases. Declare "+
+			"the environment there, or set helmfile.allowSkipped: true", err, name)
 	}
 	if err != nil {
 		return fmt.Errorf("%w\n  in %s", err, name)

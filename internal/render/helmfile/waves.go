@@ -128,6 +128,8 @@ func slotOf(doc manifest.Map) slot {
 
 func asSyncHook(doc manifest.Map) string {
 	types, _ := hookTypes(doc)
-	types = slices.DeleteFunc(types, func(name string) bool { return name == "PreSync" || name == "PostSync" || name == "Sync" })
+	types = slices.DeleteFunc(types, func(name string) bool {
+		return name == "PreSync" || name == "PostSync" || name == "Sync"
+	})
 	return strings.Join(append([]string{"Sync"}, types...), ",")
 }

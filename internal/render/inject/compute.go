@@ -316,7 +316,9 @@ func (p *protector) text(text string) string {
 			return fmt.Sprint(digits)
 		}
 		opening := strings.Replace(piece, `\u003c`, "<", 1)
-		isTrigger := slices.ContainsFunc(p.triggers, func(trigger string) bool { return strings.Contains(opening, trigger) })
+		isTrigger := slices.ContainsFunc(p.triggers, func(trigger string) bool {
+			return strings.Contains(opening, trigger)
+		})
 		isWord := !strings.ContainsAny(piece[:1], `\<{`) && !slices.Contains([]string{"true", "false", "null"}, piece)
 		switch bracket := strings.TrimSuffix(piece, strings.TrimPrefix(opening, "<")); {
 		case isTrigger:

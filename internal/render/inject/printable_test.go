@@ -11,7 +11,8 @@ import (
 )
 
 func TestPrintableTextReadsBackWhereverItIsPrinted(t *testing.T) {
-	pieces := []string{"a", "é", "0", "1", "e", "x", "_", "/", " ", ".", ":", "@", "=", "+", "?", "&", "%", "~", "-", ",", "#", "'", "no", "tRue", "null", "2024-01-02"}
+	pieces := []string{"a", "é", "0", "1", "e", "x", "_", "/", " ", ".", ":", "@", "=", "+", "?", "&", "%", "~", "-",
+		",", "#", "'", "no", "tRue", "null", "2024-01-02"}
 	random, printable := rand.New(rand.NewPCG(1, 2)), 0
 	for range 5000 {
 		text := ""

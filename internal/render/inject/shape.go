@@ -78,7 +78,8 @@ func (s shape) field(key string) shape {
 		child.goType = pointee(s.goType.Elem())
 	case s.is(reflect.Struct):
 		child.goType = fieldType(s.goType, key)
-	case slices.Contains([]string{"labels", "annotations", "matchLabels", "nodeSelector"}, s.key), s.key == "env" && key == "value",
+	case slices.Contains([]string{"labels", "annotations", "matchLabels", "nodeSelector"}, s.key),
+		s.key == "env" && key == "value",
 		s.key == "metadata" && (key == "name" || key == "namespace"):
 		child.goType = stringType
 	}

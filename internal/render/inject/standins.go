@@ -115,7 +115,8 @@ func (in *Injector) RefuseStandIns(objects []manifest.Object) error {
 		return nil
 	}
 	for _, object := range objects {
-		if !bytes.Contains(object.JSON, []byte("tf:@")) && !bytes.Contains(object.JSON, []byte(placeholder.NumberPrefix)) {
+		if !bytes.Contains(object.JSON, []byte("tf:@")) &&
+			!bytes.Contains(object.JSON, []byte(placeholder.NumberPrefix)) {
 			continue
 		}
 		if left := placeholder.StandIns.Find(object.JSON); left != nil {

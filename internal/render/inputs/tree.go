@@ -206,7 +206,8 @@ func (t *Tree) Walk(dir string, visit func(name string, info fs.FileInfo) error)
 func (t *Tree) walk(top, below string, visit func(string, fs.FileInfo) error) error {
 	const maxDepth = 32
 	if strings.Count(below, "/") > maxDepth {
-		return fmt.Errorf("%s is more than %d directories deep; look for a symbolic link that loops", t.Rel(top), maxDepth)
+		return fmt.Errorf("%s is more than %d directories deep; look for a symbolic link that loops", t.Rel(top),
+			maxDepth)
 	}
 	entries, err := t.ReadDir(filepath.Join(top, below))
 	if err != nil {
@@ -243,7 +244,8 @@ func (t *Tree) Shorten(message string) string {
 	if t.Root == string(filepath.Separator) {
 		return message
 	}
-	return strings.NewReplacer(t.Scratch+"/", "", t.Dir+"/", "", t.Root+"/", t.Rel(t.Root)+"/", t.Dir+`"`, `."`, t.Dir+`'`, `.'`).Replace(message)
+	return strings.NewReplacer(t.Scratch+"/", "", t.Dir+"/", "", t.Root+"/", t.Rel(t.Root)+"/", t.Dir+`"`, `."`,
+		t.Dir+`'`, `.'`).Replace(message)
 }
 
 // Join resolves a path that was written relative to dir.

@@ -94,7 +94,8 @@ func (r rewriter) release(spec types.HelmChart, home string) (*helm.Release, err
 	case spec.Repo == "":
 		err = fmt.Errorf("the chart has no repo, and is not in %s", r.in.Rel(dir))
 	default:
-		release.Chart = helm.Remote(host.ChartRef{Repo: spec.Repo, Name: spec.Name, Version: spec.Version, Devel: spec.Devel})
+		release.Chart = helm.Remote(host.ChartRef{Repo: spec.Repo, Name: spec.Name, Version: spec.Version,
+			Devel: spec.Devel})
 	}
 	if err != nil {
 		return nil, err

@@ -48,7 +48,8 @@ type files struct {
 }
 
 func newFiles(ctx context.Context, in *inputs.Inputs) *files {
-	return &files{FileSystem: filesys.MakeFsInMemory(), ctx: ctx, in: in, scope: in.Inject.Scope(), filled: map[string][]byte{}, copies: map[string]original{}}
+	return &files{FileSystem: filesys.MakeFsInMemory(), ctx: ctx, in: in, scope: in.Inject.Scope(),
+		filled: map[string][]byte{}, copies: map[string]original{}}
 }
 
 // add serves data under a new absolute path.
@@ -125,7 +126,8 @@ func FillDocuments(scope *inject.Scope, origin string, docs []any, apiVersion, k
 		}
 		doc = scope.Patch(origin, doc, apiVersion, kind)
 		if filled, ok := doc.(manifest.Map); ok && nested {
-			patch, err := FillPatch(scope, origin, []byte(inner), manifest.String(fields, "target", "group"), manifest.String(fields, "target", "version"), manifest.String(fields, "target", "kind"))
+			patch, err := FillPatch(scope, origin, []byte(inner), manifest.String(fields, "target", "group"),
+				manifest.String(fields, "target", "version"), manifest.String(fields, "target", "kind"))
 			if err != nil {
 				return nil, err
 			}
@@ -158,7 +160,8 @@ func FillPatch(scope *inject.Scope, origin string, text []byte, group, version, 
 	// A kind may be a regular expression, whose alternatives will have the patched field in common.
 	kind = kindName.FindString(kind)
 	if operations, isList := append(docs, nil)[0].([]any); isList && kind == "" && len(operations) > 0 {
-		return nil, fmt.Errorf("a JSON patch with a placeholder needs a kind in its target, which decides the value's type\n  in %s", origin)
+		return nil, fmt.Errorf("a JSON patch with a placeholder needs a kind in its target, "+
+			"which decides the value's type\n  in %s", origin)
 	}
 	apiVersion := ""
 	if group != "" {

@@ -158,7 +158,8 @@ func (r rewriter) builtConfigs(dir, entry string) ([]generatorConfig, error) {
 	configs := make([]generatorConfig, len(objects))
 	for i, object := range objects {
 		name := names[min(i, len(names)-1)]
-		configs[i] = generatorConfig{origin: r.in.Shorten(r.in.Rel(inputs.Join(r.dir, name))), from: original{name: name}}
+		configs[i] = generatorConfig{origin: r.in.Shorten(r.in.Rel(inputs.Join(r.dir, name))),
+			from: original{name: name}}
 		if configs[i].fields, err = object.Document(); err != nil {
 			return nil, err
 		}

@@ -22,7 +22,8 @@ import (
 
 // filledLater are the fields whose text has a syntax of its own, which a value must not be able to disturb.
 var filledLater = regexp.MustCompile(`^((configMap|secret)Generator\[\d+]\.literals|patches(Json6902)?\[\d+]\.patch|` +
-	`patchesStrategicMerge|transformers|generators|helmCharts\[\d+]\.valuesInline|helmChartInflationGenerator\[\d+]\.valuesLocal)$`)
+	`patchesStrategicMerge|transformers|generators|helmCharts\[\d+]\.valuesInline|` +
+	`helmChartInflationGenerator\[\d+]\.valuesLocal)$`)
 
 // paths are the fields that name files.
 var paths = regexp.MustCompile(`^(resources|bases|components|crds|configurations|validators)$|` +
@@ -56,7 +57,8 @@ func (f *files) kustomization(file string, data []byte) ([]byte, error) {
 		return nil, err
 	}
 	f.ancestry.expect(r.dir, r.namespace, k)
-	f.mayRound = f.mayRound || len(k.Patches)+len(k.PatchesJson6902)+len(k.Transformers) > 0 //nolint:staticcheck // As above.
+	//nolint:staticcheck // As above.
+	f.mayRound = f.mayRound || len(k.Patches)+len(k.PatchesJson6902)+len(k.Transformers) > 0
 	if n := len(f.configDirs); n > 0 && f.configDirs[n-1] == r.dir {
 		keepConfigs(k)
 	}
@@ -231,7 +233,9 @@ func (r rewriter) references(k *types.Kustomization) (err error) {
 		k.Transformers[i] = r.add(filled)
 		r.copies[k.Transformers[i]] = original{inline: true}
 	}
-	for _, entries := range [][]string{k.Resources, k.Bases, k.Components, k.Crds, k.Configurations, k.Transformers, k.Validators} {
+	for _, entries := range [][]string{
+		k.Resources, k.Bases, k.Components, k.Crds, k.Configurations, k.Transformers, k.Validators,
+	} {
 		for i := range entries {
 			if entries[i], err = r.locate(entries[i]); err != nil {
 				return err

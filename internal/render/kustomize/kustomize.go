@@ -25,7 +25,9 @@ import (
 
 // Present reports whether dir has a kustomization.
 func Present(in *inputs.Inputs, dir string) bool {
-	return slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool { return in.Has(dir, name) })
+	return slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool {
+		return in.Has(dir, name)
+	})
 }
 
 // Render builds the kustomization in dir.
@@ -77,7 +79,9 @@ func (f *files) noteNameHash(built *resource.Resource) {
 }
 
 // RenderWith builds the kustomization in dir as the one resource of another.
-func RenderWith(ctx context.Context, in *inputs.Inputs, dir string, outer types.Kustomization) ([]manifest.Object, error) {
+func RenderWith(
+	ctx context.Context, in *inputs.Inputs, dir string, outer types.Kustomization,
+) ([]manifest.Object, error) {
 	wrapper, err := os.MkdirTemp(in.Scratch, "")
 	if err != nil {
 		return nil, err
@@ -98,7 +102,9 @@ func RenderWith(ctx context.Context, in *inputs.Inputs, dir string, outer types.
 }
 
 // Transform runs a kustomization over objects, in memory. Files are what it names, by relative path.
-func Transform(objects []manifest.Object, k types.Kustomization, files map[string][]byte, origin string) ([]manifest.Object, error) {
+func Transform(
+	objects []manifest.Object, k types.Kustomization, files map[string][]byte, origin string,
+) ([]manifest.Object, error) {
 	k.Resources = []string{"objects.yaml"}
 	k.SortOptions = &types.SortOptions{Order: types.FIFOSortOrder}
 	text, err := json.Marshal(k)
@@ -106,7 +112,8 @@ func Transform(objects []manifest.Object, k types.Kustomization, files map[strin
 		return nil, err
 	}
 	memory := filesys.MakeFsInMemory()
-	for _, set := range []map[string][]byte{files, {"objects.yaml": manifest.Stream(objects), "kustomization.yaml": text}} {
+	for _, set := range []map[string][]byte{files,
+		{"objects.yaml": manifest.Stream(objects), "kustomization.yaml": text}} {
 		for name, data := range set {
 			if err := memory.WriteFile("/"+name, data); err != nil {
 				return nil, err
@@ -116,7 +123,9 @@ func Transform(objects []manifest.Object, k types.Kustomization, files map[strin
 	return build(memory, "/", origin, func(*resource.Resource) error { return nil })
 }
 
-func build(files filesys.FileSystem, dir, origin string, amend func(*resource.Resource) error) ([]manifest.Object, error) {
+func build(
+	files filesys.FileSystem, dir, origin string, amend func(*resource.Resource) error,
+) ([]manifest.Object, error) {
 	building.Lock()
 	defer building.Unlock()
 	return buildLocked(files, dir, origin, amend)

@@ -52,7 +52,8 @@ func (r rewriter) locate(entry string) (string, error) {
 	if !filepath.IsLocal(cmp.Or(base.dir, ".")) {
 		return "", fmt.Errorf("the path in %s leaves its repository", entry)
 	}
-	clone := filepath.Join(r.in.Scratch, fmt.Sprintf("base-%.8x", sha256.Sum256([]byte(base.repository+"\n"+base.revision))))
+	clone := filepath.Join(r.in.Scratch, fmt.Sprintf("base-%.8x",
+		sha256.Sum256([]byte(base.repository+"\n"+base.revision))))
 	if !r.in.IsDir(clone) {
 		if err := r.in.Clone(r.ctx, base.repository, base.revision, clone); err != nil {
 			return "", err
@@ -101,7 +102,8 @@ func parseGitBase(entry string) (base gitBase, ok bool) {
 		if len(segments) < 2 {
 			return gitBase{}, false
 		}
-		rest, base.dir, base.explicit = path.Join(segments[:2]...), path.Join(segments[2:]...), forced || parameters.Has("ref")
+		rest, base.dir = path.Join(segments[:2]...), path.Join(segments[2:]...)
+		base.explicit = forced || parameters.Has("ref")
 	}
 	switch {
 	case strings.HasPrefix(strings.ToLower(server), "github.com"):

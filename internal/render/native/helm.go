@@ -47,7 +47,8 @@ func (j *job) helm(ctx context.Context, r *Renderer) ([]manifest.Object, error) 
 	}
 	release := helm.Release{Name: name, Origin: "release " + name, Values: values, Options: helm.Options{
 		Namespace: cmp.Or(options.Namespace, j.Namespace), KubeVersion: j.in.KubeVersion, APIVersions: j.in.APIVersions,
-		IncludeCRDs: !options.SkipCrds, SkipTests: options.SkipTests, SkipSchemaValidation: options.SkipSchemaValidation,
+		IncludeCRDs: !options.SkipCrds, SkipTests: options.SkipTests,
+		SkipSchemaValidation: options.SkipSchemaValidation,
 	}}
 	return release.RenderParsed(ctx, j.in, shared.chart)
 }

@@ -86,7 +86,8 @@ func setImages(k *types.Kustomization, options *application.Kustomize) error {
 		}
 		image := types.Image{Name: name}
 		if image.NewName, image.NewTag, image.Digest = util.SplitImageName(target); image.NewName == string(written) {
-			return fmt.Errorf("%s in kustomize.images changes nothing; write NAME:TAG, NAME@DIGEST or NAME=IMAGE", written)
+			return fmt.Errorf("%s in kustomize.images changes nothing; write NAME:TAG, NAME@DIGEST or NAME=IMAGE",
+				written)
 		}
 		if !renamed {
 			image.Name, image.NewName = image.NewName, ""
@@ -143,7 +144,8 @@ func addPairs(to *map[string]string, pairs map[string]string, force bool, what s
 	}
 	for _, key := range slices.Sorted(maps.Keys(pairs)) {
 		if _, taken := (*to)[key]; taken && !force {
-			return fmt.Errorf("%s in kustomize.common%s is in the kustomization too; set forceCommon%[2]s: true", key, what)
+			return fmt.Errorf("%s in kustomize.common%s is in the kustomization too; set forceCommon%[2]s: true", key,
+				what)
 		}
 		value := pairs[key]
 		// Kustomize takes these off its arguments.

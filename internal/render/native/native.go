@@ -85,7 +85,9 @@ func newInputs(ctx context.Context, root, dir string, h host.Host, log *reads.Lo
 	// The tree has followed the links in the path, and the answer depends on where they lead.
 	log.Path(dir)
 	injector := inject.New(ctx, h, inject.Inputs{Verbatim: true})
-	return &inputs.Inputs{Tree: tree, Host: h, Reads: log, Inject: injector, HelmMajor: 3, Shared: &inputs.Shared{}}, nil
+	return &inputs.Inputs{
+		Tree: tree, Host: h, Reads: log, Inject: injector, HelmMajor: 3, Shared: &inputs.Shared{},
+	}, nil
 }
 
 // defaultKubeVersion stands in where no cluster is known.

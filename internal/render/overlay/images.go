@@ -22,7 +22,8 @@ type image struct {
 // matches follows Kustomize, where name:tag is also that tag with any digest.
 func (i image) matches(old reference) bool {
 	m := i.match
-	return m.name == old.name && (m.tag+m.digest == "" || m.tag == old.tag && (m.digest == "" || m.digest == old.digest))
+	return m.name == old.name &&
+		(m.tag+m.digest == "" || m.tag == old.tag && (m.digest == "" || m.digest == old.digest))
 }
 
 type reference struct{ name, tag, digest string }

@@ -38,10 +38,12 @@ func New(in *inputs.Inputs, s *settings.Settings, destination string) (*Overlay,
 		return o, nil // The rest would only complain of the placeholders again.
 	}
 	if problems := validation.IsDNS1123Label(s.Namespace); s.Namespace != "" && len(problems) > 0 {
-		return nil, fmt.Errorf("namespace %q is not valid: use at most 63 lower-case letters, digits and inner hyphens", s.Namespace)
+		return nil, fmt.Errorf("namespace %q is not valid: use at most 63 lower-case letters, digits and inner hyphens",
+			s.Namespace)
 	}
 	if s.CreateNamespace && s.Namespace == "" && destination == "" {
-		return nil, errors.New("createNamespace has no namespace to create; set namespace, or the Application's destination namespace")
+		return nil, errors.New("createNamespace has no namespace to create; " +
+			"set namespace, or the Application's destination namespace")
 	}
 	for _, text := range s.Images {
 		parsed, err := parseImage(strings.TrimSpace(text))

@@ -55,7 +55,8 @@ func readPatch(in *inputs.Inputs, p settings.Patch, origin string) (patches []pa
 			exactly := func(path ...string) string {
 				return regexp.QuoteMeta(in.Inject.Scope().Text(origin, manifest.String(fields, path...), false))
 			}
-			target = &settings.Target{Kind: exactly("kind"), Name: exactly("metadata", "name"), Namespace: exactly("metadata", "namespace")}
+			target = &settings.Target{Kind: exactly("kind"), Name: exactly("metadata", "name"),
+				Namespace: exactly("metadata", "namespace")}
 			if group, _, found := strings.Cut(exactly("apiVersion"), "/"); found {
 				target.Group = group
 			} else if group != "" {
@@ -113,7 +114,8 @@ func (p patch) unmatched(objects []manifest.Object) error {
 	if t.Namespace != "" {
 		hint += "; patches come before the namespace setting, so leave the namespace out"
 	}
-	return fmt.Errorf("a patch matches no object: its target is %s%s\n  in %s", strings.TrimPrefix(wanted, ", "), hint, p.origin)
+	return fmt.Errorf("a patch matches no object: its target is %s%s\n  in %s", strings.TrimPrefix(wanted, ", "), hint,
+		p.origin)
 }
 
 // applyTo reports whether the object is kept: a patch may delete it.
@@ -165,7 +167,8 @@ var secretData = regexp.MustCompile(`^/(data|stringData)(/|$)`)
 func operate(object manifest.Object, operations any) (any, error) {
 	for _, operation := range manifest.Items(manifest.Map{"": operations}, "") {
 		from, takes := operation["from"].(string)
-		if takes && object.Kind == "Secret" && (from == "" || secretData.MatchString(from)) && !secretData.MatchString(manifest.String(operation, "path")) {
+		if takes && object.Kind == "Secret" && (from == "" || secretData.MatchString(from)) &&
+			!secretData.MatchString(manifest.String(operation, "path")) {
 			return nil, errors.New("a patch may not take a value out of a Secret's data")
 		}
 	}

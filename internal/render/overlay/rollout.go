@@ -31,7 +31,8 @@ func (o *Overlay) annotateWorkloads(objects []manifest.Object) error {
 	}
 	for i, object := range objects {
 		// A Job's template cannot be changed, so a new digest would fail the sync.
-		if len(held) == 0 || object.Kind == "CustomResourceDefinition" || object.GroupKind() == "batch/Job" || !bytes.Contains(object.JSON, []byte(`"containers":[`)) {
+		if len(held) == 0 || object.Kind == "CustomResourceDefinition" || object.GroupKind() == "batch/Job" ||
+			!bytes.Contains(object.JSON, []byte(`"containers":[`)) {
 			continue
 		}
 		annotate := func(template manifest.Map) {
@@ -51,7 +52,8 @@ func (o *Overlay) annotateWorkloads(objects []manifest.Object) error {
 		}
 		err := objects[i].Edit(func(doc manifest.Map) {
 			manifest.Visit(doc, func(fields manifest.Map) {
-				if template := manifest.Child(fields, "template"); len(containers(manifest.Child(template, "spec"))) > 0 {
+				template := manifest.Child(fields, "template")
+				if len(containers(manifest.Child(template, "spec"))) > 0 {
 					annotate(template)
 				}
 			})

@@ -49,7 +49,8 @@ func Parse(text string) ([]Part, error) {
 			literal(text[start-1:end+1], text[start:end])
 			end++
 		case err != nil:
-			return nil, fmt.Errorf("%s is not a valid placeholder: %w; to keep it as text, double its angle brackets", excerpt(text[start:]), err)
+			return nil, fmt.Errorf("%s is not a valid placeholder: %w; to keep it as text, double its angle brackets",
+				excerpt(text[start:]), err)
 		default:
 			literal(text[:start], text[:start])
 			parts = append(parts, Part{Source: text[start:end], Placeholder: placeholder})
@@ -133,7 +134,8 @@ func (s *scanner) path() (path []string, varKeys []int, _ error) {
 				key = s.word("")
 			}
 			if !quoted && (key == "" || strings.Trim(key, "0123456789") != "") || !s.accept("]") {
-				return nil, nil, errors.New("brackets hold an index, a quoted key or a var, as in [0], ['a.b'] or [var:NAME]")
+				return nil, nil, errors.New("brackets hold an index, a quoted key or a var, as in [0], " +
+					"['a.b'] or [var:NAME]")
 			}
 		case len(path) > 1:
 			return path, varKeys, nil
@@ -150,7 +152,8 @@ func (s *scanner) filter() (Filter, error) {
 	filter := Filter{Name: s.word("")}
 	argument, known := takesArgument[filter.Name]
 	if !known {
-		return filter, fmt.Errorf("there is no filter %q%s", filter.Name, suggest.Hint(filter.Name, slices.Collect(maps.Keys(takesArgument))))
+		return filter, fmt.Errorf("there is no filter %q%s", filter.Name,
+			suggest.Hint(filter.Name, slices.Collect(maps.Keys(takesArgument))))
 	}
 	if !argument {
 		return filter, nil

@@ -61,7 +61,8 @@ func TestAnyPathSurvivesWritingAndEscaping(t *testing.T) {
 			p.Path = append(p.Path, key)
 		}
 		parts, err := Parse("x" + p.String() + "<" + p.String() + ">")
-		if err != nil || len(parts) != 3 || !reflect.DeepEqual(parts[1].Placeholder, &p) || parts[2].Text != p.String() {
+		if err != nil || len(parts) != 3 || !reflect.DeepEqual(parts[1].Placeholder, &p) ||
+			parts[2].Text != p.String() {
 			t.Fatalf("%s reads back as %+v, %v", p, parts, err)
 		}
 	}

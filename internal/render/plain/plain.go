@@ -28,9 +28,11 @@ func Render(in *inputs.Inputs, notManifests []string) ([]manifest.Object, error)
 		switch extension := strings.ToLower(filepath.Ext(name)); {
 		case strings.HasPrefix(name, "."), slices.Contains(notManifests, path), in.IsDir(path):
 		case misnamed.MatchString(name) && !holdsManifests(in, path):
-			problems = append(problems, fmt.Errorf("%s is not read under that name; the names are helmfile.yaml, helmfile.yaml.gotmpl, kustomization.yaml and Chart.yaml, or set helmfile.file", name))
+			problems = append(problems, fmt.Errorf("%s is not read under that name; the names are helmfile.yaml, "+
+				"helmfile.yaml.gotmpl, kustomization.yaml and Chart.yaml, or set helmfile.file", name))
 		case extension == ".jsonnet":
-			problems = append(problems, fmt.Errorf("%s is Jsonnet, which Bowline does not render; move it to an Application of its own", name))
+			problems = append(problems, fmt.Errorf("%s is Jsonnet, which Bowline does not render; "+
+				"move it to an Application of its own", name))
 		case extension == ".yaml", extension == ".yml", extension == ".json":
 			found, err := renderFile(in, path)
 			objects, problems = append(objects, found...), append(problems, err)
@@ -72,7 +74,8 @@ func meantAsObject(doc any) bool {
 		return slices.ContainsFunc(list, meantAsObject)
 	}
 	fields, _ := doc.(manifest.Map)
-	return manifest.String(fields, "apiVersion")+manifest.String(fields, "kind")+manifest.String(fields, "metadata", "name") != ""
+	return manifest.String(fields, "apiVersion")+manifest.String(fields, "kind")+
+		manifest.String(fields, "metadata", "name") != ""
 }
 
 // Objects fills the placeholders of parsed manifests.

@@ -17,7 +17,8 @@ import (
 type Key struct {
 	// Name is dotted, as in helmfile.environment.
 	Name, Help string
-	// Value points at the setting: a *string, *bool, *int, *[]string, *map[string]string, *Values, *StateValues or *[]Patch.
+	// Value points at the setting: a *string, *bool, *int, *[]string, *map[string]string, *Values, *StateValues or
+	// *[]Patch.
 	Value any
 }
 
@@ -50,7 +51,8 @@ func (s *Settings) Override(parameters []argocd.Parameter) error {
 	for _, p := range parameters {
 		target, known := targets[p.Name]
 		if !known && (p.Name == "sources" || strings.HasPrefix(p.Name, "sources.")) {
-			problems = append(problems, fmt.Errorf("sources cannot be a parameter; declare them in %s, and choose among them with vars", FileName))
+			problems = append(problems, fmt.Errorf("sources cannot be a parameter; "+
+				"declare them in %s, and choose among them with vars", FileName))
 		} else if p.Name == "extends" {
 			problems = append(problems, fmt.Errorf("extends cannot be a parameter; write it in %s", FileName))
 		} else if !known {

@@ -182,7 +182,8 @@ func (s *Settings) Validate() error {
 			"to name a namespace, use the setting namespace"))
 	}
 	if !s.CreateNamespace && len(s.NamespaceLabels)+len(s.NamespaceAnnotations) > 0 {
-		problems = append(problems, errors.New("namespaceLabels and namespaceAnnotations go on the Namespace that createNamespace emits; set createNamespace: true"))
+		problems = append(problems, errors.New("namespaceLabels and namespaceAnnotations go on the Namespace that "+
+			"createNamespace emits; set createNamespace: true"))
 	}
 	for i, patch := range s.Patches {
 		if (patch.Patch == "") == (patch.Path == "") {

@@ -152,7 +152,8 @@ func pipeInto(pipe *parse.PipeNode, hook string, texts ...string) {
 func call(at parse.Pos, hook string, texts ...string) *parse.CommandNode {
 	args := []parse.Node{parse.NewIdentifier(hook).SetPos(at)}
 	for _, text := range texts {
-		args = append(args, &parse.StringNode{NodeType: parse.NodeString, Pos: at, Quoted: strconv.Quote(text), Text: text})
+		args = append(args, &parse.StringNode{NodeType: parse.NodeString, Pos: at, Quoted: strconv.Quote(text),
+			Text: text})
 	}
 	return &parse.CommandNode{NodeType: parse.NodeCommand, Pos: at, Args: args}
 }
