@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"text/template"
 
@@ -79,6 +80,9 @@ func plainName(name string) string {
 	return name
 }
 
+// mayReadClock are the functions that ask the player for the time if they are given none.
+var mayReadClock = strings.Fields("date dateInZone date_in_zone htmlDate htmlDateInZone durationRound")
+
 // invoke checks the arguments' types again, since an output may have another type than its placeholder.
 func (x *execution) invoke(name string, function reflect.Value, args []any) (any, error) {
 	signature := function.Type()
@@ -107,8 +111,13 @@ func (x *execution) invoke(name string, function reflect.Value, args []any) (any
 	var results []reflect.Value
 	if secrecy.IsReplayed(name) && !x.Draft {
 		results = x.Player.Call(name, function, given)
+	} else if slices.Contains(mayReadClock, name) && !x.Draft {
+		x.Player.During(func() { results = secrecy.Invoke(function, given) })
 	} else {
 		results = secrecy.Invoke(function, given)
+	}
+	if x.Player.ReadClock {
+		x.Reads.Unobserved()
 	}
 	if len(results) > 1 && !results[1].IsNil() {
 		return nil, results[1].Interface().(error)
