@@ -17,6 +17,10 @@ import (
 
 const busyPulls = 1000
 
+const busyPull = `{"number": %[1]d, "state": "open", "title": "Change %[1]d", "user": {"login": "dev"},
+	"labels": [], "updated_at": "2026-01-02T03:04:05Z",
+	"head": {"ref": "change-%[1]d", "sha": "%040[1]x", "repo": %[2]s}, "base": {"ref": "main", "repo": %[2]s}}`
+
 // busyForge has GitHub's shape and the size of its pages, takes 50 ms a request, and is a registry too.
 type busyForge struct {
 	mu     sync.Mutex
@@ -44,15 +48,7 @@ func (f *busyForge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		var pulls []string
 		repo := `{"id": 1, "description": "` + strings.Repeat("https://api.example.com/repos/acme/busy/ ", 170) + `"}`
 		for n := (page-1)*100 + 1; n <= min(page*100, busyPulls); n++ {
-			pulls = append(
-				pulls,
-				fmt.Sprintf(
-					`{"number": %[1]d, "state": "open", "title": "Change %[1]d", "user": {"login": "dev"}, "labels": [], "updated_at": "2026-01-02T03:04:05Z",
-				"head": {"ref": "change-%[1]d", "sha": "%040[1]x", "repo": %[2]s}, "base": {"ref": "main", "repo": %[2]s}}`,
-					n,
-					repo,
-				),
-			)
+			pulls = append(pulls, fmt.Sprintf(busyPull, n, repo))
 		}
 		if body = "[" + strings.Join(pulls, ",") + "]"; page*100 < busyPulls {
 			w.Header().Set("Link", fmt.Sprintf(`<http://%s%s?page=%d>; rel="next"`, r.Host, r.URL.Path, page+1))
@@ -89,10 +85,8 @@ func TestThousandPullRequests(t *testing.T) {
 	defer server.Close()
 	r := newPreviewRig(t, "github", server.URL, "token")
 	// The long URL makes the record too large to store unpacked.
-	keys := fmt.Sprintf(
-		`repo: acme/busy, paths: [vote/**], ready: {image: "%s/vote:{head_sha}", checks: [build]}, url: "https://example.com/%s/{number}"`,
-		server.Listener.Addr(), strings.Repeat("x", 200),
-	)
+	keys := fmt.Sprintf(`repo: acme/busy, paths: [vote/**], ready: {image: "%s/vote:{head_sha}", checks: [build]},
+		sleepAfter: 2d, url: "https://example.com/%s/{number}"`, server.Listener.Addr(), strings.Repeat("x", 200))
 	poll := func() error {
 		sets, err := r.ask(r.generator, r.name, keys)
 		if err == nil && len(sets) != busyPulls {
