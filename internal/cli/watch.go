@@ -95,7 +95,7 @@ func (f *watchFlags) run(ctx context.Context, g *globals) error {
 	group.Go(func() error { return watcher.Serve(ctx, listener) })
 	group.Go(func() error {
 		if f.recordsFile == "" {
-			return cluster.TakeTurns(ctx, kubeconfig, namespace, watcher.Lead)
+			return cluster.LeadWhenElected(ctx, kubeconfig, namespace, watcher.Lead)
 		}
 		watcher.Lead(ctx)
 		return nil

@@ -44,8 +44,8 @@ type Applications interface {
 	Tell(ctx context.Context, app Application, reason, message string)
 }
 
-// outlook says what Argo CD will do with a render that has changed.
-func (a Application) outlook() string {
+// syncAdvice says what Argo CD will do with a render that has changed.
+func (a Application) syncAdvice() string {
 	switch {
 	case !a.Automated:
 		return "Rendering again, but automated sync is off: a person must sync."

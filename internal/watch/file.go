@@ -3,57 +3,56 @@ package watch
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"strconv"
 	"sync"
 	"sync/atomic"
+
+	"github.com/bowline/bowline/internal/support/store"
 )
 
 // FileStore keeps the records of a single watcher in one JSON file.
 type FileStore struct {
 	Path string
 
+	// mu spares the watcher conflicts with itself.
 	mu      sync.Mutex
 	signals atomic.Int64
 }
 
-// Load implements Store. Since the file is replaced whole, it needs no lock.
-func (f *FileStore) Load(context.Context) (map[string]json.RawMessage, error) {
+func (f *FileStore) file() store.File { return store.File{Lock: f.Path + ".lock"} }
+
+func (f *FileStore) decode(data []byte) (map[string]json.RawMessage, error) {
 	records := map[string]json.RawMessage{}
-	data, err := os.ReadFile(f.Path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(data) == 0 {
-		return records, nil
-	} else if err != nil {
-		return nil, err
-	}
-	if json.Unmarshal(data, &records) != nil || records == nil {
+	if len(data) > 0 && json.Unmarshal(data, &records) != nil || records == nil {
 		return nil, fmt.Errorf("%s does not hold the watcher's records; remove it, or name another file", f.Path)
 	}
 	return records, nil
+}
+
+// Load implements Store.
+func (f *FileStore) Load(ctx context.Context) (map[string]json.RawMessage, error) {
+	data, _, err := store.Read(ctx, f.file(), f.Path)
+	if err != nil {
+		return nil, err
+	}
+	return f.decode(data)
 }
 
 // Update implements Store.
 func (f *FileStore) Update(ctx context.Context, id string, change func(json.RawMessage) json.RawMessage) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	records, err := f.Load(ctx)
-	if err != nil {
-		return err
-	}
-	if records[id] = change(records[id]); records[id] == nil {
-		delete(records, id)
-	}
-	data, err := json.Marshal(records)
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile(f.Path+".new", data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(f.Path+".new", f.Path)
+	return store.Update(ctx, f.file(), f.Path, func(data []byte) ([]byte, error) {
+		records, err := f.decode(data)
+		if err != nil {
+			return nil, err
+		}
+		if records[id] = change(records[id]); records[id] == nil {
+			delete(records, id)
+		}
+		return json.Marshal(records)
+	})
 }
 
 // Signal implements Store.

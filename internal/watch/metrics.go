@@ -2,8 +2,9 @@ package watch
 
 import (
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/bowline/bowline/internal/support/probes"
 )
 
 type metrics struct {
@@ -15,9 +16,7 @@ type metrics struct {
 }
 
 func newMetrics() *metrics {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(),
-		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry := probes.NewRegistry()
 	auto := promauto.With(registry)
 	counter := func(name, help string) prometheus.CounterOpts {
 		return prometheus.CounterOpts{Name: "bowline_watch_" + name, Help: help}

@@ -3,7 +3,6 @@ package watch
 import (
 	"context"
 	"crypto/hmac"
-	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/hex"
 	"encoding/json"
@@ -17,8 +16,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-
+	"github.com/bowline/bowline/internal/support/probes"
+	"github.com/bowline/bowline/internal/support/retry"
+	"github.com/bowline/bowline/internal/support/secret"
 	"github.com/bowline/bowline/internal/watch/report"
 )
 
@@ -92,25 +92,20 @@ func (w *Watcher) storeReports(ctx context.Context, stopped <-chan struct{}) {
 }
 
 func (w *Watcher) storeReport(ctx context.Context, rendered report.Report) {
-	var err error
-	for attempt := range 3 {
-		time.Sleep(time.Duration(attempt) * time.Second)
-		if err = update(ctx, w.Store, rendered.App, func(r *Record) { r.add(rendered) }); err == nil {
-			w.metrics.reports.Inc()
-			return
-		}
+	err := retry.Do(ctx, retry.Backoff{Steps: 3, Duration: time.Second, Factor: 2}, retry.Always, func() error {
+		return update(ctx, w.Store, rendered.App, func(r *Record) { r.add(rendered) })
+	})
+	if err == nil {
+		w.metrics.reports.Inc()
 	}
 	w.fail(ctx, "records", "cannot store the report of "+rendered.App, err)
 }
 
 func (w *Watcher) handler() http.Handler {
-	mux := http.NewServeMux()
+	// The listener closes when the watcher stops, so it is ready for as long as it answers.
+	mux := probes.NewMux(context.Background(), w.metrics.registry)
 	mux.HandleFunc("POST "+report.Route, w.takeReport)
 	mux.HandleFunc("POST "+WebhookRoute, w.takeWebhook)
-	mux.Handle("GET /metrics", promhttp.HandlerFor(w.metrics.registry, promhttp.HandlerOpts{}))
-	for _, route := range []string{"GET /healthz", "GET /readyz"} {
-		mux.HandleFunc(route, func(rw http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(rw, "ok\n") })
-	}
 	return mux
 }
 
@@ -166,8 +161,7 @@ func (w *Watcher) takeWebhook(rw http.ResponseWriter, req *http.Request) {
 
 func hasBearer(req *http.Request, token string) bool {
 	scheme, given, _ := strings.Cut(req.Header.Get("Authorization"), " ")
-	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(token))
-	return token != "" && strings.EqualFold(scheme, "Bearer") && hmac.Equal(a[:], b[:])
+	return token != "" && strings.EqualFold(scheme, "Bearer") && secret.Equal(given, token)
 }
 
 // isSignedByHCP checks a notification of HCP Terraform, which cannot send a bearer token.

@@ -1,6 +1,7 @@
 // Package watch refreshes the Applications whose Terraform outputs changed. Argo CD keeps a render
 // for a day without asking the plugin, so each render reports what it used, and the watcher compares
 // that with what is there now. Having no memory of its own polls, it misses nothing while it is down.
+// It reads state with the operator's credentials, and runs nothing from a repository.
 package watch
 
 import (
@@ -56,9 +57,9 @@ type Watcher struct {
 	Options
 	metrics *metrics
 	inbox   chan report.Report
-	// changes and gaps are paced apart, so that learning a new cluster never holds up a change.
-	changes, gaps *rate.Limiter
-	now           func() time.Time
+	// Refreshes for changes and for missing reports are paced apart, so that a first start never holds up a change.
+	changes, unreported *rate.Limiter
+	now                 func() time.Time
 
 	mu     sync.Mutex
 	checks map[string]*progress
@@ -68,7 +69,8 @@ type Watcher struct {
 
 // progress is what the leader holds in memory about one Application.
 type progress struct {
-	busy     bool
+	busy bool
+	// gap is a digest of the sources that have no report, and gapSince when that was first seen.
 	gap      string
 	gapSince time.Time
 }
@@ -77,9 +79,9 @@ type progress struct {
 func New(o Options) *Watcher {
 	return &Watcher{
 		Options: o, metrics: newMetrics(), inbox: make(chan report.Report, 4096), now: time.Now,
-		changes: rate.NewLimiter(rate.Limit(o.Rate), 10),
-		gaps:    rate.NewLimiter(rate.Limit(o.Rate/4), max(1, int(o.Rate/4*min(o.Interval.Seconds(), 20)))),
-		checks:  map[string]*progress{}, unread: map[string]time.Time{},
+		changes:    rate.NewLimiter(rate.Limit(o.Rate), 10),
+		unreported: rate.NewLimiter(rate.Limit(o.Rate/4), max(1, int(o.Rate/4*min(o.Interval.Seconds(), 20)))),
+		checks:     map[string]*progress{}, unread: map[string]time.Time{},
 	}
 }
 
@@ -228,7 +230,7 @@ func (w *Watcher) refreshChanged(
 	if w.fail(ctx, "records", "cannot update the record of "+app.ID, err); err == nil && !claimed {
 		return
 	}
-	w.refresh(ctx, app, OutputsChanged, app.outlook()+" "+strings.Join(changes, " "))
+	w.refresh(ctx, app, OutputsChanged, app.syncAdvice()+" "+strings.Join(changes, " "))
 }
 
 // refreshUnreported spends one refresh on learning what an Application uses.
@@ -236,7 +238,7 @@ func (w *Watcher) refreshUnreported(ctx context.Context, app Application, known 
 	if p.gap != gap || !app.Reconciled {
 		p.gap, p.gapSince = gap, w.now()
 	}
-	if w.now().Sub(p.gapSince) < reportGrace || !known && !app.mayUse(w.Plugins) || !w.gaps.AllowN(w.now(), 1) {
+	if w.now().Sub(p.gapSince) < reportGrace || !known && !app.mayUse(w.Plugins) || !w.unreported.AllowN(w.now(), 1) {
 		return
 	}
 	if err := update(ctx, w.Store, app.ID, func(r *Record) { r.Asked = gap }); err != nil {

@@ -332,7 +332,7 @@ func TestEventSaysWhatArgoCDWillDo(t *testing.T) {
 		"goes in with the next commit":          {Automated: true},
 		"the last sync of this revision failed": {Automated: true, SelfHeal: true, SyncFailed: true},
 	} {
-		if got := app.outlook(); !strings.Contains(got, want) {
+		if got := app.syncAdvice(); !strings.Contains(got, want) {
 			t.Errorf("%+v: got %q, want %q", app, got, want)
 		}
 	}

@@ -3,15 +3,12 @@ package sources
 import (
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/bowline/bowline/internal/config"
-	"github.com/bowline/bowline/internal/support/textfile"
+	"github.com/bowline/bowline/internal/support/secret"
 	"github.com/bowline/bowline/internal/terraform/backend"
 	"github.com/bowline/bowline/internal/terraform/module"
 )
-
-const maxCredentialSize = 1 << 20
 
 // queryFor turns an admitted entry into a read. Files are read anew each time,
 // so a rotated Secret takes effect at once.
@@ -75,9 +72,9 @@ func readCredential(what, path string) (string, error) {
 	if path == "" {
 		return "", nil
 	}
-	data, err := textfile.Read(path, maxCredentialSize)
+	text, err := secret.Read(path)
 	if err != nil {
 		return "", fmt.Errorf("cannot read %s: %w", what, err)
 	}
-	return strings.TrimRight(string(data), "\n"), nil
+	return text, nil
 }

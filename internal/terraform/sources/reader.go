@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"sync"
 	"time"
 
 	"github.com/bowline/bowline/internal/support/flight"
+	"github.com/bowline/bowline/internal/support/lru"
+	"github.com/bowline/bowline/internal/support/retry"
 	"github.com/bowline/bowline/internal/terraform/backend"
 	"github.com/bowline/bowline/internal/terraform/backend/local"
 	"github.com/bowline/bowline/internal/terraform/outputs"
@@ -32,21 +35,20 @@ const (
 	maxClients    = 256
 )
 
-// pauses come between attempts. Argo CD replays three failures in a row for an hour, so a passing
-// fault is worth a short wait.
-var pauses = []time.Duration{200 * time.Millisecond, 800 * time.Millisecond}
+// afterFault pauses for 200 ms and then 800 ms. Argo CD replays three failures in a row for an hour, so a
+// passing fault is worth a short wait.
+var afterFault = retry.Backoff{Steps: 3, Duration: 200 * time.Millisecond, Factor: 4}
 
 // Reader reads state for every render of a process. Each read asks the server, so an old value
 // never stands in for an error; what it remembers only spares the download of an unchanged state.
 type Reader struct {
-	log     *slog.Logger
-	watcher *report.Sender
-	flights flight.Group[*snapshot]
+	log        *slog.Logger
+	watcher    *report.Sender
+	flights    flight.Group[*snapshot]
+	remembered *lru.Cache[*snapshot]
 
-	mu         sync.Mutex
-	clients    map[string]backend.Backend
-	remembered map[string]*snapshot
-	size       int
+	mu      sync.Mutex
+	clients map[string]backend.Backend
 }
 
 // snapshot is one read, before any policy. It is shared, and so never changed.
@@ -64,7 +66,7 @@ func NewReader(log *slog.Logger) *Reader {
 		watcher:    report.SenderFromEnv(log),
 		flights:    flight.Group[*snapshot]{MaxWait: maxQueueTime},
 		clients:    map[string]backend.Backend{},
-		remembered: map[string]*snapshot{},
+		remembered: lru.New[*snapshot](maxRemembered),
 	}
 }
 
@@ -77,7 +79,7 @@ func (r *Reader) fetch(ctx context.Context, q query, arrived time.Time) (*snapsh
 		// The read outlives a caller who gives up, since others may be waiting for it.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readTimeout)
 		defer cancel()
-		return r.retry(ctx, q)
+		return r.readWithRetries(ctx, q)
 	})
 	if err != nil && ctx.Err() != nil {
 		return nil, outputs.Errorf(outputs.ErrUnreachable, "gave up waiting: %w", ctx.Err())
@@ -85,39 +87,39 @@ func (r *Reader) fetch(ctx context.Context, q query, arrived time.Time) (*snapsh
 	return found, q.scrub(err)
 }
 
-func (r *Reader) retry(ctx context.Context, q query) (*snapshot, error) {
+func (r *Reader) readWithRetries(ctx context.Context, q query) (found *snapshot, err error) {
 	// The wait ends early enough for its last request, so that the error gives the reason.
 	waitUntil := time.Now().Add(readTimeout - 5*processingPause)
-	for failures := 0; ; {
-		found, reused, err := r.attempt(ctx, q)
-		if err != nil && ctx.Err() != nil {
-			return nil, outputs.Errorf(outputs.ErrUnreachable, "no complete answer within %v", readTimeout)
-		}
-		if errors.Is(err, backend.ErrProcessing) {
-			if time.Now().After(waitUntil) {
-				return nil, err
-			}
-			time.Sleep(processingPause)
-			continue
-		}
+	whileProcessing := retry.Backoff{Steps: math.MaxInt, Duration: processingPause}
+	isProcessing := func(err error) bool {
+		return errors.Is(err, backend.ErrProcessing) && time.Now().Before(waitUntil)
+	}
+	var reused bool
+	mayPass := func(err error) bool {
 		// A client that was kept may hold credentials that have been replaced since.
 		expired := reused && errors.Is(err, outputs.ErrDenied)
 		passing := errors.Is(err, outputs.ErrUnreachable) || errors.Is(err, outputs.ErrCutShort)
-		if failures == len(pauses) || !passing && !expired {
-			return found, err
-		}
-		r.log.Debug("trying a source again", "backend", q.Backend, "error", q.scrub(err))
-		time.Sleep(pauses[failures])
-		failures++
+		r.log.Debug("a read of a source failed", "backend", q.Backend, "error", q.scrub(err))
+		return expired || passing && !errors.Is(err, backend.ErrProcessing)
 	}
+	err = retry.Do(ctx, afterFault, mayPass, func() error {
+		return retry.Do(ctx, whileProcessing, isProcessing, func() (err error) {
+			found, reused, err = r.attempt(ctx, q)
+			return err
+		})
+	})
+	if err != nil && ctx.Err() != nil {
+		return nil, outputs.Errorf(outputs.ErrUnreachable, "no complete answer within %v", readTimeout)
+	}
+	return found, err
 }
 
 func (r *Reader) attempt(ctx context.Context, q query) (found *snapshot, reused bool, err error) {
 	key, clientKey := q.key(), q.clientKey()
 	r.mu.Lock()
 	client, reused := r.clients[clientKey]
-	last := r.remembered[key]
 	r.mu.Unlock()
+	last, _ := r.remembered.Get(key)
 	if !reused {
 		if client, err = q.open(ctx); err != nil {
 			return nil, false, err
@@ -135,27 +137,12 @@ func (r *Reader) attempt(ctx context.Context, q query) (found *snapshot, reused 
 		delete(r.clients, clientKey)
 	}
 	if err == nil {
-		r.remember(key, found)
+		r.remembered.Put(key, found, found.size())
 	}
 	return found, reused, err
 }
 
-func (r *Reader) remember(key string, found *snapshot) {
-	r.size += found.size() - r.remembered[key].size()
-	r.remembered[key] = found
-	for other, old := range r.remembered {
-		if r.size <= maxRemembered {
-			break
-		}
-		r.size -= old.size()
-		delete(r.remembered, other)
-	}
-}
-
 func (s *snapshot) size() int {
-	if s == nil {
-		return 0
-	}
 	size := 4 << 10
 	if s.set != nil {
 		for name, output := range s.set.Outputs {

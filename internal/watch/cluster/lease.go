@@ -13,9 +13,9 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 )
 
-// TakeTurns calls lead whenever this replica holds the Lease, until ctx ends. The context that lead
+// LeadWhenElected calls lead whenever this replica holds the Lease, until ctx ends. The context that lead
 // is given ends when the Lease is lost.
-func TakeTurns(ctx context.Context, config *rest.Config, namespace string, lead func(context.Context)) error {
+func LeadWhenElected(ctx context.Context, config *rest.Config, namespace string, lead func(context.Context)) error {
 	client, err := coordination.NewForConfig(withTimeout(config))
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -11,7 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/bowline/bowline/internal/support/textfile"
+	"github.com/bowline/bowline/internal/support/retry"
+	"github.com/bowline/bowline/internal/support/secret"
 )
 
 // The variables that tell a render where the watcher is. The token may instead be in the file that
@@ -24,8 +26,10 @@ const (
 const (
 	flushTimeout = 500 * time.Millisecond
 	maxWaiting   = 1000
-	attempts     = 8 // With doubling pauses, about two minutes: enough for the watcher to restart.
 )
+
+// backoff lasts about two minutes, which is enough for the watcher to restart.
+var backoff = retry.Backoff{Steps: 8, Duration: time.Second, Factor: 2}
 
 // Token returns the value of a variable, or the text of the file that its _FILE twin names.
 func Token(variable string) (string, error) {
@@ -33,11 +37,11 @@ func Token(variable string) (string, error) {
 	if path == "" {
 		return strings.TrimSpace(os.Getenv(variable)), nil
 	}
-	data, err := textfile.Read(path, 1<<20)
+	text, err := secret.Read(path)
 	if err != nil {
 		return "", fmt.Errorf("cannot read %s_FILE: %w", variable, err)
 	}
-	return strings.TrimSpace(string(data)), nil
+	return strings.TrimSpace(text), nil
 }
 
 // Sender delivers reports in the background. A nil Sender drops them. A lost report is made up for:
@@ -80,18 +84,23 @@ func (s *Sender) Send(build func(Key) Report) {
 	}
 	s.waiting.Add(1)
 	s.untried.Add(1)
-	go func() {
-		defer s.waiting.Add(-1)
-		again, err := s.post(token, body)
-		if err != nil {
-			s.log.Warn("cannot report to the watcher", "application", r.App, "error", err)
+	go s.deliver(r.App, token, body)
+}
+
+func (s *Sender) deliver(app, token string, body []byte) {
+	defer s.waiting.Add(-1)
+	first, again := true, false
+	_ = retry.Do(context.Background(), backoff, func(error) bool { return again }, func() (err error) {
+		again, err = s.post(token, body)
+		if first {
+			if err != nil {
+				s.log.Warn("cannot report to the watcher", "application", app, "error", err)
+			}
+			s.untried.Add(-1)
+			first = false
 		}
-		s.untried.Add(-1)
-		for attempt := 1; again && attempt < attempts; attempt++ {
-			time.Sleep(time.Second << (attempt - 1))
-			again, _ = s.post(token, body)
-		}
-	}()
+		return err
+	})
 }
 
 func (s *Sender) post(token string, body []byte) (again bool, err error) {
