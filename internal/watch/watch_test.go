@@ -159,7 +159,8 @@ func TestOnlyUsersOfAChangedOutputAreRefreshed(t *testing.T) {
 
 	w.apply("infra", "host=planted", "vpc=v", "zone=z")
 	w.expect(0,
-		"all: OutputsChanged: Rendering again, but automated sync is off: a person must sync. Outputs of source infra changed: host, zone (new).",
+		"all: OutputsChanged: Rendering again, but automated sync is off: a person must sync. Outputs of source "+
+			"infra changed: host, zone (new).",
 		"host: OutputsChanged: Rendering again. Outputs of source infra changed: host.")
 	w.render("all", "r1", "infra")
 	w.render("host", "r1", "infra", "host")
@@ -276,8 +277,10 @@ func TestStoredRecords(t *testing.T) {
 	const newer = `{"format":2,"renders":"of another shape"}`
 	w.write(
 		"records",
-		`{"newer": `+newer+`, "damaged": [], "app": {"format": 1, "renders": [{"format": 1, "app": "app", "repo": "repo", "path": ".",
-		"revision": "r1", "time": "2026-01-01T00:00:00Z", "key": "Vyra8U2Ih3aOpfSX", "uses": [{"source": "infra", "outputs": {"host": "pvto4Zd8JIBuabEM"}}]}]}}`,
+		`{"newer": `+newer+`, "damaged": [], "app": {"format": 1, "renders": [{"format": 1, "app": "app", "repo": `+
+			`"repo", "path": ".",
+		"revision": "r1", "time": "2026-01-01T00:00:00Z", "key": "Vyra8U2Ih3aOpfSX",
+		"uses": [{"source": "infra", "outputs": {"host": "pvto4Zd8JIBuabEM"}}]}]}}`,
 	)
 	w.apply("infra", "host=a")
 	for _, id := range []string{"app", "newer", "damaged"} {

@@ -41,7 +41,8 @@ func (s *Session) open(path string, flag int, mode fs.FileMode) (*os.File, error
 	// Argo CD 2.14 makes the links of a checkout absolute, and a Root refuses those wherever they lead.
 	top, topErr := filepath.EvalSymlinks(s.scope.Root)
 	target, targetErr := filepath.EvalSymlinks(filepath.Join(s.scope.Root, inside))
-	if inside, err = filepath.Rel(top, target); errors.Join(topErr, targetErr, err) != nil || !filepath.IsLocal(inside) {
+	if inside, err = filepath.Rel(top, target); errors.Join(topErr, targetErr, err) != nil ||
+		!filepath.IsLocal(inside) {
 		return nil, outside
 	}
 	return root.OpenFile(inside, flag, mode)

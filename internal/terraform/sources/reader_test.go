@@ -55,7 +55,8 @@ func TestEveryReadAsksTheServer(t *testing.T) {
 	server := httptest.NewServer(script)
 	defer server.Close()
 	address := strings.Replace(server.URL, "//", "//user:hunter2@", 1) + "/state?token=hunter2"
-	op := &config.Operator{Sources: map[string]config.Source{"infra": {Backend: "http", Config: backend.Settings{"address": {Text: address}}}}}
+	op := &config.Operator{Sources: map[string]config.Source{"infra": {Backend: "http",
+		Config: backend.Settings{"address": {Text: address}}}}}
 	unchanged := func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("If-None-Match") == "one" {
 			w.WriteHeader(http.StatusNotModified)
@@ -84,10 +85,12 @@ func TestEveryReadAsksTheServer(t *testing.T) {
 		session := reader.Session(op, Scope{Caller: person})
 		set, err := session.Outputs(t.Context(), outputs.Ref{Name: "infra"})
 		got := outcome(set, err)
-		if !strings.Contains(got, step.want) || outputs.KindOf(err) != step.kind || len(script.answers) > 0 || strings.Contains(got, "hunter2") {
+		if !strings.Contains(got, step.want) || outputs.KindOf(err) != step.kind || len(script.answers) > 0 ||
+			strings.Contains(got, "hunter2") {
 			t.Errorf("%s: got %s, with %d answers left", step.name, got, len(script.answers))
 		}
-		if again, againErr := session.Outputs(t.Context(), outputs.Ref{Name: "other", From: "infra"}); outputs.KindOf(againErr) != step.kind || err == nil && outcome(again, againErr) != got {
+		if again, againErr := session.Outputs(t.Context(), outputs.Ref{Name: "other",
+			From: "infra"}); outputs.KindOf(againErr) != step.kind || err == nil && outcome(again, againErr) != got {
 			t.Errorf("%s: under another name, one session got %s", step.name, outcome(again, againErr))
 		}
 	}

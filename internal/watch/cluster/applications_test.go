@@ -14,13 +14,16 @@ func TestTrim(t *testing.T) {
 	for text, want := range map[string]watch.Application{
 		`{metadata: {name: web, namespace: team},
 		  spec: {syncPolicy: {automated: {selfHeal: true, enabled: false}},
-		    sources: [{repoURL: a, chart: c}, {repoURL: b, path: found}, {repoURL: b, path: named, plugin: {name: bowline}}]},
+		    sources: [{repoURL: a, chart: c}, {repoURL: b, path: found},
+		      {repoURL: b, path: named, plugin: {name: bowline}}]},
 		  status: {sourceTypes: [Helm, Plugin, Plugin], sync: {status: Synced, revisions: [r0, r1, r2]}}}`: {
 			ID: "team_web", Namespace: "team", Name: "web", Reconciled: true, Rendered: true,
-			Sources: []watch.Source{{Repo: "b", Path: "found", Revision: "r1"}, {Repo: "b", Path: "named", Revision: "r2", Plugin: "bowline"}},
+			Sources: []watch.Source{{Repo: "b", Path: "found", Revision: "r1"},
+				{Repo: "b", Path: "named", Revision: "r2", Plugin: "bowline"}},
 		},
 		`{metadata: {name: failing, namespace: argocd, annotations: {argocd.argoproj.io/refresh: hard}},
-		  spec: {syncPolicy: {automated: {selfHeal: true}}, source: {repoURL: a, path: p}}, status: {sync: {status: Unknown}}}`: {
+		  spec: {syncPolicy: {automated: {selfHeal: true}}, source: {repoURL: a, path: p}},
+		  status: {sync: {status: Unknown}}}`: {
 			ID: "failing", Namespace: "argocd", Name: "failing", Automated: true, SelfHeal: true,
 			Refreshing: true, Reconciled: true, Sources: []watch.Source{{Repo: "a", Path: "p"}},
 		},
@@ -32,7 +35,8 @@ func TestTrim(t *testing.T) {
 		  status: {sync: {revisions: [r2]}, operationState: {phase: Failed, syncResult: {revisions: [r1]}}}}`: {
 			ID: "moved", Namespace: "argocd", Name: "moved",
 		},
-		`{metadata: {name: native, namespace: argocd}, spec: {source: {repoURL: a}}, status: {sourceType: Kustomize, sync: {status: OutOfSync}}}`: {
+		`{metadata: {name: native, namespace: argocd}, spec: {source: {repoURL: a}}, status: {sourceType: ` +
+			`Kustomize, sync: {status: OutOfSync}}}`: {
 			ID: "native", Namespace: "argocd", Name: "native", Reconciled: true, Rendered: true,
 		},
 	} {
