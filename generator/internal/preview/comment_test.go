@@ -223,3 +223,26 @@ func TestRenamedRepositoryKeepsItsCommentsAndWebhooks(t *testing.T) {
 		equal(t, "ApplicationSets that a webhook refreshes", concerned, []string{"vote"})
 	}
 }
+
+func TestCommentThatAlwaysFailsHoldsUpNoOther(t *testing.T) {
+	w := newWorld(t, "github")
+	const pulls = 2 * maxWrites
+	for number := 1; number <= pulls; number++ {
+		w.Open(number)
+	}
+	w.ask("comment: true")
+	w.Before = func(rw http.ResponseWriter, r *http.Request) bool {
+		fails := strings.HasSuffix(r.URL.Path, fmt.Sprint("/pulls/", pulls))
+		if fails {
+			rw.WriteHeader(http.StatusBadGateway)
+		}
+		return fails
+	}
+	for more, rounds := true, 1; more; rounds++ {
+		var err error
+		if more, err = w.engine.Publish(t.Context(), "forge", w.Repo); err == nil || rounds > 4 {
+			t.Fatalf("round %d gives %v", rounds, err)
+		}
+	}
+	equal(t, "comments on the oldest", len(w.Pulls[1].Comments), 1)
+}

@@ -27,22 +27,23 @@ const (
 var errClaimed = errors.New("claimed")
 
 // Publish brings the comments and statuses of a repository's pull requests in line with the record, and
-// reports whether any are left for another round. The newest pull requests go first.
+// reports whether another round is worth making. The newest pull requests go first. A failure on one
+// does not end the rounds, unless nothing else could be written either.
 func (e *Engine) Publish(ctx context.Context, forgeName, repoName string) (more bool, err error) {
 	name := commentsName(forgeName, repoName)
 	comments, err := record.Load[record.Comments](ctx, e.Store, name)
 	if err != nil {
-		return true, err
+		return false, err
 	}
 	notices, err := e.notices(ctx, forgeName, repoName, comments)
 	if err != nil {
-		return true, err
+		return false, err
 	}
 	repo, err := e.Forges.Open(e.Operator(), forgeName, repoName)
 	if err != nil {
 		return false, err
 	}
-	writes := 0
+	writes, wrote := 0, false
 	var failure error
 	for _, number := range slices.Backward(slices.Sorted(maps.Keys(notices))) {
 		n, published := notices[number], comments[number]
@@ -57,12 +58,13 @@ func (e *Engine) Publish(ctx context.Context, forgeName, repoName string) (more 
 			writes += max(cost, 1)
 		}
 		err := (&publisher{e, repo, name, number, n}).run(ctx)
+		wrote = wrote || err == nil
 		more = more || err != nil || len(due.statuses) == maxStatuses
 		if err != nil && !errors.Is(err, errClaimed) {
 			failure = cmp.Or(failure, fmt.Errorf("cannot write on pull request %d of %s: %w", number, repoName, err))
 		}
 	}
-	return more, failure
+	return more && (wrote || failure == nil), failure
 }
 
 // changes are the writes that a pull request needs.

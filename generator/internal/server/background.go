@@ -109,7 +109,8 @@ func (s *Server) publish(forge, repo string) {
 				s.Metrics.commentErrors.Inc()
 				s.Log.Error("cannot update the comments and statuses", "repo", repo, "error", err)
 			}
-			if !more || !sleep(ctx, s.TimeUnit*commentGap) || err != nil {
+			// The pause after a failure keeps the next answer from repeating it at once.
+			if !more && err == nil || !sleep(ctx, s.TimeUnit*commentGap) || !more {
 				return
 			}
 		}
