@@ -12,9 +12,17 @@ type document struct{ value any }
 
 var errNoSeparator = errors.New("one document has the keys kind and metadata twice; put --- between the two objects")
 
+var errNoDash = errors.New("one item of a list has the keys kind and metadata twice; start the second object with -")
+
 func (d *document) UnmarshalYAML(decode func(any) error) error {
 	if err := decode(&d.value); err != nil {
 		return err
+	}
+	if fields, _ := d.value.(map[any]any); fields["items"] != nil {
+		var list struct{ Items []document }
+		if errors.Is(decode(&list), errNoSeparator) {
+			return errNoDash
+		}
 	}
 	// Counting skips the other keys, and so costs next to nothing. It also counts a key that is merged in.
 	var counts struct{ Kind, Metadata keyCount }

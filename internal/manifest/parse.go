@@ -185,11 +185,16 @@ func usesAliases(node *yaml12.Node) bool {
 	return false
 }
 
+var mergedPlaceholder = regexp.MustCompile(`<<: *\[?["']?(<(?:tf|var):[^>\n]*>)`)
+
 func syntaxError(err error, data []byte) error {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
 	// The library prints the offending key, which may be a whole secret.
 	if before, _, found := strings.Cut(message, "invalid map key"); found {
 		message = before + "a map is used as a key, as happens with an unquoted " + strconv.Quote("{{ ... }}")
+	}
+	if merged := mergedPlaceholder.FindSubmatch(data); merged != nil && strings.Contains(message, "map merge") {
+		message = fmt.Sprintf("%s cannot follow <<, since it is filled after YAML is read; give it a key", merged[1])
 	}
 	return fmt.Errorf("not valid YAML: %s%s", message, textfile.Blemish(data))
 }

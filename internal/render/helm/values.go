@@ -60,7 +60,9 @@ func (d Dialect) Parse(data []byte, helmMajor int) (manifest.Map, error) {
 	values := manifest.Map{}
 	for _, doc := range docs {
 		fields, ok := doc.(manifest.Map)
-		if !ok {
+		if text, _ := doc.(string); placeholder.Whole(text) != nil {
+			return nil, fmt.Errorf("%s cannot be a whole values file; put it under a key", text)
+		} else if !ok {
 			return nil, errors.New("values must be a map of keys and values")
 		}
 		if fields, err = AsHelmReads(fields); err != nil {

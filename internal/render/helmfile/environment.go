@@ -81,6 +81,9 @@ func untagMergeKeys(node *yaml.Node) {
 
 func (r *run) unfoldEnvironmentFile(text string) (string, error) {
 	edited, err := editYAML([]byte(text), func(doc *yaml.Node, changed *bool) error {
+		if placeholder.Whole(doc.Value) != nil {
+			return fmt.Errorf("%s cannot be a whole values file; put it under a key", doc.Value)
+		}
 		return (&unfolder{run: r, changed: changed}).values(doc, nil)
 	})
 	return string(edited), err

@@ -16,9 +16,15 @@ import (
 func (x *execution) prepare(name string, args []any) (isCarrier bool, err error) {
 	last := len(args) - 1
 	switch name {
-	case "list", "tuple", "append", "push", "prepend", "concat", "first", "last", "rest", "initial", "reverse",
+	case "list", "tuple", "append", "push", "prepend", "concat", "rest", "initial", "reverse",
 		"fetchSecretValue", "expandSecretRefs":
 		_ = each(args, x.showArgument) // One that fails is reported if it is used.
+	case "first", "last":
+		args[0], err = x.showArgument(args[0])
+		if items, _ := args[0].([]any); len(items) > 0 {
+			end := map[string]int{"last": len(items) - 1}[name]
+			items[end], _ = x.showArgument(items[end]) // Likewise.
+		}
 	case "default", "coalesce", "empty", "all", "any":
 		err = each(args, x.test)
 	case "required", "ternary":
