@@ -63,10 +63,13 @@ random are left out. The exit code is 0 for no changes, 1 for changes and 2 for 
 	flags.register(set)
 	flags.dirMayBeAbsent = true
 	set.Lookup("show-sensitive").Usage = "print the values of Secrets instead of masking them"
-	set.StringVar(&flags.from, "from", "", "git `revision` before the change (default: HEAD, or the working tree if only outputs change)")
+	set.StringVar(&flags.from, "from", "",
+		"git `revision` before the change (default: HEAD, or the working tree if only outputs change)")
 	set.StringVar(&flags.to, "to", "", "git `revision` after the change (default: the working tree)")
-	set.StringArrayVar(&flags.toOutputs, "to-outputs", nil, "a source's state or outputs after the change, as `SOURCE=FILE`")
-	set.StringArrayVar(&flags.plans, "plan", nil, "take a source's outputs before and after from terraform show -json of a plan, as `SOURCE[/WORKSPACE]=FILE`")
+	set.StringArrayVar(&flags.toOutputs, "to-outputs", nil,
+		"a source's state or outputs after the change, as `SOURCE=FILE`")
+	set.StringArrayVar(&flags.plans, "plan", nil,
+		"take a source's outputs before and after from terraform show -json of a plan, as `SOURCE[/WORKSPACE]=FILE`")
 	set.StringVarP(&flags.format, "output", "o", "text", "`format`: text, markdown for a pull request, or json")
 	set.StringVar(&flags.colour, "color", "auto", "`when` to colour text: auto, always or never")
 	return cmd
@@ -185,7 +188,9 @@ func (f *diffFlags) sides(run *fleetRun) (sides [2]fleet.Side, _ diff.Plans, _ e
 	return sides, plans, err
 }
 
-func (f *diffFlags) renderSides(ctx context.Context, run *fleetRun, sides [2]fleet.Side) (results [2]*fleet.Result, _ error) {
+func (f *diffFlags) renderSides(
+	ctx context.Context, run *fleetRun, sides [2]fleet.Side,
+) (results [2]*fleet.Result, _ error) {
 	var group errgroup.Group
 	var absent [2][]string
 	for i, revision := range f.revisions() {

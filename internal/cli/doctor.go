@@ -38,7 +38,8 @@ without selfHeal. The exit code is 1 if a check fails; warnings leave it 0.`,
 			if err := e.run(cmd.Context(), args); err != nil {
 				return err
 			}
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "\nFailures: %d. Warnings: %d.\n", e.report.Failures, e.report.Warnings)
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "\nFailures: %d. Warnings: %d.\n",
+				e.report.Failures, e.report.Warnings)
 			if e.report.Failures > 0 {
 				return &exitError{code: 1}
 			}
@@ -63,7 +64,8 @@ func (e *examination) run(ctx context.Context, args []string) (err error) {
 		return nil
 	}
 	if len(args) == 0 && len(e.flags.files) == 0 {
-		e.report.Add(doctor.Operator{Config: e.operator, Project: e.flags.project, ListPullRequests: e.listPullRequests}.Check(ctx)...)
+		operator := doctor.Operator{Config: e.operator, Project: e.flags.project, ListPullRequests: e.listPullRequests}
+		e.report.Add(operator.Check(ctx)...)
 		return nil
 	}
 	return e.fleet(ctx, args)
@@ -105,7 +107,9 @@ func (e *examination) fleet(ctx context.Context, args []string) error {
 }
 
 // directory compares a job as the flags have it with the same job in the sidecar.
-func (e *examination) directory(ctx context.Context, renderer *engine.Engine, subject string, job engine.Job) doctor.Directory {
+func (e *examination) directory(
+	ctx context.Context, renderer *engine.Engine, subject string, job engine.Job,
+) doctor.Directory {
 	job.Fresh, job.Flags.MaskSensitive, job.Env = true, false, maps.Clone(job.Env)
 	job.Env[argocd.AppProject] = cmp.Or(job.Env[argocd.AppProject], "default")
 	if job.Env[argocd.AppRepoURL] == "" {
@@ -115,7 +119,8 @@ func (e *examination) directory(ctx context.Context, renderer *engine.Engine, su
 		return func(ctx context.Context) ([]manifest.Object, error) { return renderer.Render(ctx, job) }
 	}
 	check := doctor.Directory{
-		Subject: subject, AsPerson: render(job), Project: job.Env[argocd.AppProject], HasPolicy: len(e.operator.Files) > 0,
+		Subject: subject, AsPerson: render(job), Project: job.Env[argocd.AppProject],
+		HasPolicy: len(e.operator.Files) > 0,
 	}
 	// Under the policy, a grant would give confined content the commands that it was refused.
 	if job.Person {

@@ -33,17 +33,23 @@ type fleetFlags struct {
 
 func (f *fleetFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&f.files, "file", "f", nil,
-		"render the Applications and ApplicationSets in this `path`, a file or a directory, from the checkout that DIR is in")
+		"render the Applications and ApplicationSets in this `path`, a file or a directory, "+
+			"from the checkout that DIR is in")
 	flags.BoolVarP(&f.recursive, "recursive", "R", false, "with -f, also render the Applications that a render yields")
 	flags.StringArrayVar(&f.apps, "app", nil, "with -f, only the Applications whose names match this `glob`")
-	flags.StringArrayVar(&f.skip, "skip", nil, "with -f, neither render nor follow the Applications that match this `glob`")
+	flags.StringArrayVar(&f.skip, "skip", nil,
+		"with -f, neither render nor follow the Applications that match this `glob`")
 	flags.StringArrayVar(&f.repos, "repo", nil, "with -f, where a repository is checked out, as `URL=DIR`")
-	flags.BoolVar(&f.fetch, "fetch", false, "with -f, fetch the repositories that are no remote of the checkout, as -R does")
-	flags.StringVar(&f.clusters, "clusters", "", "with -f, a `file` of Argo CD's cluster Secrets, for the cluster generator")
+	flags.BoolVar(&f.fetch, "fetch", false,
+		"with -f, fetch the repositories that are no remote of the checkout, as -R does")
+	flags.StringVar(&f.clusters, "clusters", "",
+		"with -f, a `file` of Argo CD's cluster Secrets, for the cluster generator")
 	flags.StringVar(&f.argoCDNamespace, "argocd-namespace", "",
 		"with -f, the `namespace` that Argo CD runs in (default: argocd, or with -R that of the roots)")
-	flags.BoolVar(&f.trust, "trust", false, "with -R or a directory for -f, let content run commands and read what you can")
-	flags.StringArrayVar(&f.allowEnv, "allow-env", nil, "let confined content read your variables that match this `name`")
+	flags.BoolVar(&f.trust, "trust", false,
+		"with -R or a directory for -f, let content run commands and read what you can")
+	flags.StringArrayVar(&f.allowEnv, "allow-env", nil,
+		"let confined content read your variables that match this `name`")
 }
 
 // wide reports whether the content is more than a person has named file by file, and so is not trusted unasked.
@@ -243,7 +249,8 @@ func (r *fleetRun) finish(standIns map[string]string, results ...*fleet.Result) 
 	if err := r.generators.check(sets); err != nil || len(names)+len(skipped) > 0 {
 		return err
 	} else if sets > 0 {
-		return errors.New("the ApplicationSet makes no Application now; for Bowline's generator, bowline previews says why")
+		return errors.New("the ApplicationSet makes no Application now; " +
+			"for Bowline's generator, bowline previews says why")
 	}
 	return fmt.Errorf("there is no Application in %s", strings.Join(r.flags.files, ", "))
 }

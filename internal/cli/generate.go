@@ -64,7 +64,8 @@ that Argo CD renders by itself are rendered as it would. On any failure nothing 
 	f.register(flags)
 	flags.StringVarP(&f.format, "output", "o", "yaml", "`format`: yaml, or json with one object a line")
 	flags.StringVar(&f.out, "out", "", "with -f, write a file for each Application in this `directory`")
-	flags.BoolVar(&f.applicationsOnly, "applications", false, "with -f, print the Applications in place of their manifests")
+	flags.BoolVar(&f.applicationsOnly, "applications", false,
+		"with -f, print the Applications in place of their manifests")
 	return cmd
 }
 
@@ -119,7 +120,8 @@ func (f *generateFlags) warn(log *slog.Logger, result *fleet.Result) {
 			// A preview's Application names a commit.
 			want, have := source.Job.Env[argocd.AppTarget], source.Job.Env[argocd.AppRevision]
 			if len(want) == len(have) && len(want) >= 40 && want != have && !otherCommit {
-				log.Warn(fmt.Sprintf("%s runs the commit %.8s, but this renders the checkout, which is at %.8s", app.Name, want, have))
+				log.Warn(fmt.Sprintf("%s runs the commit %.8s, but this renders the checkout, which is at %.8s",
+					app.Name, want, have))
 				otherCommit = true
 			}
 		}

@@ -40,7 +40,8 @@ func (f *generateFlags) writeFiles(log *slog.Logger, result *fleet.Result) error
 		return !ours || known[name]
 	})
 	if len(stale) > 0 && len(f.apps)+len(result.Failures) == 0 {
-		log.Warn("these files in the directory of --out are of no Application that was rendered: " + strings.Join(stale, ", "))
+		log.Warn("these files in the directory of --out are of no Application that was rendered: " +
+			strings.Join(stale, ", "))
 	}
 	return errors.Join(append(problems, err)...)
 }

@@ -29,7 +29,8 @@ func (b *progressBar) add(found, done int) {
 	b.found, b.done = b.found+found, b.done+done
 	if b.shown && b.found > 0 {
 		const width = 30
-		fmt.Fprintf(os.Stderr, "%s[%-*s] %d of %d", clearLine, width, strings.Repeat("=", width*b.done/b.found), b.done, b.found)
+		bar := strings.Repeat("=", width*b.done/b.found)
+		fmt.Fprintf(os.Stderr, "%s[%-*s] %d of %d", clearLine, width, bar, b.done, b.found)
 	}
 }
 

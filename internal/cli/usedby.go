@@ -59,7 +59,9 @@ func (f *outputsFlags) printUsers(cmd *cobra.Command, g *globals, only string) e
 }
 
 // otherSources names the outputs of the operator's sources and the stand-ins that no render has read.
-func (f *outputsFlags) otherSources(cmd *cobra.Command, g *globals, run *fleetRun, usage fleet.Usage) (map[string][]string, error) {
+func (f *outputsFlags) otherSources(
+	cmd *cobra.Command, g *globals, run *fleetRun, usage fleet.Usage,
+) (map[string][]string, error) {
 	operator, err := config.Load(g.config)
 	if err != nil {
 		return nil, err

@@ -49,7 +49,8 @@ func (w *walk) locate(ctx context.Context, job engine.Job, source application.So
 // artifact takes the URL for the whole name of a chart, as Argo CD does.
 func (w *walk) artifact(ctx context.Context, job engine.Job, written host.ChartRef) (*checkout.Tree, error) {
 	repo, name := path.Split(strings.TrimRight(written.Repo, "/"))
-	tree, err := w.chart(ctx, job, host.ChartRef{Repo: strings.TrimSuffix(repo, "/"), Name: name, Version: written.Version})
+	whole := host.ChartRef{Repo: strings.TrimSuffix(repo, "/"), Name: name, Version: written.Version}
+	tree, err := w.chart(ctx, job, whole)
 	switch {
 	case err == nil:
 	case written.Name == "" || written.Name == name:

@@ -101,7 +101,8 @@ func (w *walk) application(ctx context.Context, f *found) *Application {
 			source.answer, source.Err = w.answer(ctx, source)
 		}
 		if source.Err != nil && len(app.Spec.Sources) > 1 {
-			app.Err = errors.Join(app.Err, fmt.Errorf("%w\n  in the source %s", source.Err, cmp.Or(source.Chart, source.Path)))
+			app.Err = errors.Join(app.Err,
+				fmt.Errorf("%w\n  in the source %s", source.Err, cmp.Or(source.Chart, source.Path)))
 		} else if source.Err != nil {
 			app.Err = source.Err
 		}
@@ -215,10 +216,13 @@ func (w *walk) preparePlugin(s *Source, names []string, claimed bool) error {
 		s.Unclaimed = true
 		w.Log.Warn("Argo CD will not give " + s.Path + " to Bowline: set plugin.name to bowline, or add a bowline.yaml")
 	case name != "" && name != "bowline":
-		return fmt.Errorf("the source is for the plugin %s, which Bowline cannot run; leave it out with --skip", s.PluginName())
+		return fmt.Errorf("the source is for the plugin %s, which Bowline cannot run; leave it out with --skip",
+			s.PluginName())
 	}
 	// Helmfile sets the process's variables, so only workers can run several at once.
-	isHelmfile := slices.ContainsFunc(names, func(name string) bool { return slices.Contains(settings.HelmfileNames, name) })
+	isHelmfile := slices.ContainsFunc(names, func(name string) bool {
+		return slices.Contains(settings.HelmfileNames, name)
+	})
 	s.Tool, s.Job.Apart = application.PluginTool, s.Job.Apart && isHelmfile
 	return nil
 }

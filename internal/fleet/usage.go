@@ -135,7 +135,8 @@ func (u Usage) Outputs(others map[string][]string) []Output {
 		return all[key]
 	}
 	for _, use := range u.uses {
-		known[use.State()] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(known[use.State()], use.Outputs))))
+		names := slices.Concat(known[use.State()], use.Outputs)
+		known[use.State()] = slices.Compact(slices.Sorted(slices.Values(names)))
 	}
 	for state, names := range known {
 		for _, name := range names {

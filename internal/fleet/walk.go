@@ -129,7 +129,8 @@ func (w *walk) expand(ctx context.Context, queue []*found) (admitted []*found, _
 			if err != nil {
 				w.fail(next.subject(), err)
 			} else if len(made) == 0 && w.side.Clusters == "" && w.Recursive {
-				w.Log.Info("the " + next.subject().String() + " makes no Application; if it selects clusters, pass --clusters")
+				w.Log.Info("the " + next.subject().String() +
+					" makes no Application; if it selects clusters, pass --clusters")
 			}
 			if queue = append(queue, made...); len(queue) > appset.MaxParameterSets {
 				return nil, errTooMany
@@ -182,6 +183,7 @@ func (w *walk) generate(ctx context.Context, from *found) ([]*found, error) {
 		w.result.Keepers = append(w.result.Keepers, from.subject())
 	}
 	inputs := w.side.Generators
+	inputs.Warn = func(message string) { w.Log.Warn(message) }
 	inputs.Repository = func(url, revision string) (appset.Repository, error) {
 		return w.repository(ctx, w.jobFor(set.Metadata.Name, "", url), url, revision)
 	}

@@ -30,10 +30,12 @@ type fleetBench struct {
 func newFleetBench(t *testing.T) *fleetBench {
 	f := &fleetBench{Repo: harness.NewRepo(t, harness.ReadFiles(t, harness.Fleet(t, "repo")))}
 	f.flags = append([]string{"-R", "-f", harness.Fleet(t, "integration.yaml")}, harness.FleetSkips()...)
-	list := harness.Command{Program: harness.Bowline(t), Dir: f.Dir, Args: append([]string{"generate", "--applications"}, f.flags...)}
+	list := harness.Command{Program: harness.Bowline(t), Dir: f.Dir,
+		Args: append([]string{"generate", "--applications"}, f.flags...)}
 	for _, app := range harness.ParseObjects(t, harness.Run(t, list)) {
 		helm := app.Object("spec", "source", "helm")
-		args := []string{"template", cmp.Or(helm.String("releaseName"), app.Name()), app.String("spec", "source", "path"),
+		args := []string{"template", cmp.Or(helm.String("releaseName"), app.Name()),
+			app.String("spec", "source", "path"),
 			"--namespace", app.String("spec", "destination", "namespace"), "--include-crds", "--kube-version", "1.34.0"}
 		for _, file := range helm.Strings("valueFiles") {
 			args = append(args, "--values", filepath.Join(args[2], file))
@@ -94,7 +96,8 @@ func (f *fleetBench) compare(t *testing.T, ours timed, sides int, target string)
 	if os.Getenv("PEER") != "no" {
 		theirs = median(repeat, func() timed { return f.peer(t) })
 	}
-	fmt.Printf("| %s | %s | | %s / %s | %d MiB | %s |\n", filepath.Base(t.Name()), ratio(ours.took, theirs.took*time.Duration(sides)),
+	fmt.Printf("| %s | %s | | %s / %s | %d MiB | %s |\n", filepath.Base(t.Name()),
+		ratio(ours.took, theirs.took*time.Duration(sides)),
 		short(ours.cpu), short(theirs.cpu*time.Duration(sides)), ours.peakMiB, target)
 	return theirs
 }
@@ -107,7 +110,9 @@ func (f *fleetBench) diff(t *testing.T, warm bool, changed int, edit func(n int6
 			home = harness.TempDir(t)
 		}
 		got := timeCommand(t, f.Dir, home, harness.Bowline(t), args...)
-		if want := fmt.Sprintf("Applications: 0 added, %d changed, 0 removed, %d unchanged.", changed, len(f.templates)-changed); !strings.Contains(got.output, want) {
+		want := fmt.Sprintf("Applications: 0 added, %d changed, 0 removed, %d unchanged.", changed,
+			len(f.templates)-changed)
+		if !strings.Contains(got.output, want) {
 			t.Fatalf("want %q in\n%s", want, got.output)
 		}
 		return got
@@ -120,15 +125,18 @@ func runFleet(t *testing.T) {
 	t.Run("fleet-generate", func(t *testing.T) {
 		f := newFleetBench(t)
 		ours := median(2*repeat+1, func() timed {
-			return timeCommand(t, f.Dir, harness.TempDir(t), harness.Bowline(t), append([]string{"generate"}, f.flags...)...)
+			return timeCommand(t, f.Dir, harness.TempDir(t), harness.Bowline(t),
+				append([]string{"generate"}, f.flags...)...)
 		})
 		theirs := f.compare(t, ours, 1, "4x, aim 8x")
-		if a, b := len(harness.ParseObjects(t, ours.output)), len(harness.ParseObjects(t, theirs.output)); a != b && theirs.took > 0 {
+		a, b := len(harness.ParseObjects(t, ours.output)), len(harness.ParseObjects(t, theirs.output))
+		if a != b && theirs.took > 0 {
 			t.Errorf("Bowline gave %d objects and its peer %d", a, b)
 		}
 	})
 	template := func(n int64) harness.Files {
-		return harness.Files{"charts/licensify/templates/extra.yaml": fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: extra}, data: {a: v%d}}", n)}
+		return harness.Files{"charts/licensify/templates/extra.yaml": fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, "+
+			"metadata: {name: extra}, data: {a: v%d}}", n)}
 	}
 	// The root's chart holds the image tags, so a new one changes the root too.
 	tag := func(n int64) harness.Files {
@@ -159,7 +167,8 @@ func runFleetScale(t *testing.T, count int, target string) {
 	t.Run(fmt.Sprint("fleet-", count), func(t *testing.T) {
 		f := newFleetBench(t)
 		list := append([]string{"generate", "--applications", "--app", "bouncer"}, f.flags...)
-		app := harness.ParseObjects(t, harness.Run(t, harness.Command{Program: harness.Bowline(t), Dir: f.Dir, Args: list}))[0]
+		app := harness.ParseObjects(t, harness.Run(t,
+			harness.Command{Program: harness.Bowline(t), Dir: f.Dir, Args: list}))[0]
 		dir, helm := harness.TempDir(t), app.Object("spec", "source", "helm")
 		for i := range count {
 			name := fmt.Sprint("app-", i)
@@ -173,6 +182,7 @@ func runFleetScale(t *testing.T, count int, target string) {
 		if got := strings.Count(ours.output, "\nkind: Deployment\n"); got < count {
 			t.Errorf("there are %d Deployments", got)
 		}
-		fmt.Printf("| fleet-%d | %s | | %s | %d MiB | %s |\n", count, short(ours.took), short(ours.cpu), ours.peakMiB, target)
+		fmt.Printf("| fleet-%d | %s | | %s | %d MiB | %s |\n", count, short(ours.took), short(ours.cpu), ours.peakMiB,
+			target)
 	})
 }

@@ -38,7 +38,8 @@ func TestGeneratorsGiveTheControllersApplications(t *testing.T) {
 	}))
 	t.Cleanup(server.Close)
 	repo := harness.NewRepo(t, served)
-	files := archiveFiles(t, "generators.txtar", "REPO_URL_HERE", repo.URL, "SERVER_HERE", server.URL, "NAME_HERE", name)
+	files := archiveFiles(t, "generators.txtar", "REPO_URL_HERE", repo.URL, "SERVER_HERE", server.URL, "NAME_HERE",
+		name)
 	argo.Apply(t, files["setup.yaml"]+"---\n"+files["clusters.yaml"])
 	for _, secret := range harness.ParseObjects(t, files["clusters.yaml"]) {
 		t.Cleanup(func() { argo.Delete(t, "Secret", harness.ArgoNamespace, secret.Name()) })
@@ -64,7 +65,8 @@ func TestGeneratorsGiveTheControllersApplications(t *testing.T) {
 	}
 	argo.Apply(t, text)
 
-	got := bowlineIn(t, repo.Dir, "generate", "--applications", "-o", "json", "-f", harness.WriteFile(t, "sets.yaml", text),
+	got := bowlineIn(t, repo.Dir, "generate", "--applications", "-o", "json", "-f",
+		harness.WriteFile(t, "sets.yaml", text),
 		"--clusters", harness.WriteFile(t, "clusters.yaml", files["clusters.yaml"]), "--params", "served/params.json")
 	if got.ExitCode != 0 {
 		t.Fatal(got.Stderr)

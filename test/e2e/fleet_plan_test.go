@@ -32,10 +32,11 @@ func plannedRepository(source string) harness.Files {
 		"kustomize/kustomization.yaml": `{resources: [web.yaml], configMapGenerator: [{name: db, literals: ["host=<tf:infra.host>"]}]}`,
 		"kustomize/web.yaml": `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {a: b}},
   template: {metadata: {labels: {a: b}}, spec: {containers: [{name: web, image: web, envFrom: [{configMapRef: {name: db}}]}]}}}}`,
-		"helmfile/helmfile.yaml":            `releases: [{name: queues, chart: chart, values: [{queues: "<tf:infra.queues>"}]}]`,
-		"helmfile/chart/Chart.yaml":         "{apiVersion: v2, name: chart, version: 1.0.0}",
-		"helmfile/chart/templates/all.yaml": "{{ range .Values.queues }}\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ . }}}}\n{{ end }}",
-		"untouched/map.yaml":                `{apiVersion: v1, kind: ConfigMap, metadata: {name: zone}, data: {zone: "<tf:infra.zone>"}}`,
+		"helmfile/helmfile.yaml":    `releases: [{name: queues, chart: chart, values: [{queues: "<tf:infra.queues>"}]}]`,
+		"helmfile/chart/Chart.yaml": "{apiVersion: v2, name: chart, version: 1.0.0}",
+		"helmfile/chart/templates/all.yaml": "{{ range .Values.queues }}\n---\n{apiVersion: v1, kind: ConfigMap, " +
+			"metadata: {name: {{ . }}}}\n{{ end }}",
+		"untouched/map.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: zone}, data: {zone: "<tf:infra.zone>"}}`,
 	}
 	for _, dir := range []string{"plain", "kustomize", "helmfile", "untouched"} {
 		files[dir+"/bowline.yaml"] = "sources: {infra: {from: " + source + "}}"
@@ -50,7 +51,8 @@ func TestAPlanPredictsWhatChangesInTheCluster(t *testing.T) {
 	module := newRootModule(t, "terraform", "local", fmt.Sprintf(`{"path": %q}`, state), plannedModule)
 	module.apply(t, "release=1")
 	repo := harness.NewRepo(t, plannedRepository(source))
-	argo.Configure(t, fmt.Sprintf("sources: {%s: {backend: local, config: {path: %q}, allowSensitive: true, allow: {repos: [%q]}}}",
+	argo.Configure(t, fmt.Sprintf("sources: {%s: {backend: local, config: {path: %q}, allowSensitive: true, "+
+		"allow: {repos: [%q]}}}",
 		source, state, repo.URL))
 
 	var apps []*harness.App
@@ -80,7 +82,8 @@ func TestAPlanPredictsWhatChangesInTheCluster(t *testing.T) {
 
 	module.run(t, "plan", "-out", "tfplan", "-var", "release=2")
 	plan := harness.WriteFile(t, "plan.json", module.run(t, "show", "-json", "tfplan"))
-	got := bowlineIn(t, repo.Dir, "diff", "-f", fleet, "--config", argo.ConfigFile, "--plan", source+"="+plan, "-o", "json")
+	got := bowlineIn(t, repo.Dir, "diff", "-f", fleet, "--config", argo.ConfigFile, "--plan", source+"="+plan,
+		"-o", "json")
 	wantLines(t, got, 1, `"unchanged": 1`, `"restartsPods": true`)
 	if strings.Contains(got.Stdout+got.Stderr, "hunter") {
 		t.Errorf("the password shows: %+v", got)

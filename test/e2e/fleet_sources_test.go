@@ -34,7 +34,8 @@ func askRepoServer(t *testing.T, applications []harness.Object) (replies []repoR
 	t.Helper()
 	program := harness.Checkout("bin", "repotest")
 	buildRepoClient.Do(func() {
-		harness.Run(t, harness.Command{Program: "go", Dir: harness.Checkout(), Env: append(os.Environ(), "CGO_ENABLED=0"),
+		harness.Run(t, harness.Command{Program: "go", Dir: harness.Checkout(),
+			Env:  append(os.Environ(), "CGO_ENABLED=0"),
 			Args: []string{"build", "-ldflags=-s -w", "-o", program, "./internal/argocd/repotest"}})
 	})
 	input, _ := json.Marshal(applications)
@@ -70,7 +71,8 @@ func wantSameObjects(t *testing.T, name string, ours, theirs []string) {
 	}
 	for text, count := range counts {
 		if count != 0 {
-			t.Errorf("%s: only %s has %.3000s", name, map[bool]string{true: "Bowline", false: "Argo CD"}[count > 0], text)
+			t.Errorf("%s: only %s has %.3000s", name, map[bool]string{true: "Bowline", false: "Argo CD"}[count > 0],
+				text)
 		}
 	}
 }
@@ -93,7 +95,8 @@ func serveChart(t *testing.T, files harness.Files) (repository, registry string)
 	t.Cleanup(server.Close)
 	t.Cleanup(secure.Close)
 	for _, args := range []string{
-		"package echo -d served", "repo index served", "push served/echo-1.2.3.tgz --plain-http oci://" + plain.Address + "/charts",
+		"package echo -d served", "repo index served",
+		"push served/echo-1.2.3.tgz --plain-http oci://" + plain.Address + "/charts",
 	} {
 		harness.Run(t, harness.Command{Program: "helm", Args: strings.Fields(args), Dir: dir})
 	}
@@ -109,9 +112,11 @@ func TestNativeSourcesRenderAsInTheRepoServer(t *testing.T) {
 	})
 	files := archiveFiles(t, "sources.txtar",
 		"REPO_URL_HERE", repo.URL, "OTHER_URL_HERE", other.URL, "CHARTS_HERE", charts, "REGISTRY_HERE", registry)
-	files["plain/bom.yaml"] = "\ufeffapiVersion: v1\r\nkind: ConfigMap\r\nmetadata: {name: bom}\r\ndata:\r\n  a: |\r\n    b\r\n"
+	files["plain/bom.yaml"] = "\ufeffapiVersion: v1\r\nkind: ConfigMap\r\nmetadata: {name: bom}\r\n" +
+		"data:\r\n  a: |\r\n    b\r\n"
 	harness.WriteFiles(t, repo.Dir, files)
-	for link, target := range map[string]string{"plain/link.yaml": "../base/service.yaml", "plain/linked": "../base", "plain/broken.yaml": "absent"} {
+	for link, target := range map[string]string{"plain/link.yaml": "../base/service.yaml", "plain/linked": "../base",
+		"plain/broken.yaml": "absent"} {
 		if err := os.Symlink(target, filepath.Join(repo.Dir, link)); err != nil {
 			t.Fatal(err)
 		}
@@ -134,13 +139,15 @@ func TestNativeSourcesRenderAsInTheRepoServer(t *testing.T) {
 				source["repoURL"] = repo.URL
 			}
 		}
-		app["spec"] = harness.Object{key: spec, "project": "team", "destination": harness.Object{"name": name, "namespace": "dest"}}
+		app["spec"] = harness.Object{key: spec, "project": "team",
+			"destination": harness.Object{"name": name, "namespace": "dest"}}
 		applications, text = append(applications, app), text+"---\n"+app.String()+"\n"
 	}
 	config := fmt.Sprintf("repositories: [{url: oci://%s, insecureSkipVerify: true}]", registry)
 	// The other repository is fetched, since this one has a remote that is not it.
 	repo.Git(t, "remote", "add", "origin", repo.URL)
-	ours, said := generateFiles(t, repo.Dir, "--fetch", "-f", harness.WriteFile(t, "all.yaml", text), "--config", harness.WriteFile(t, "config.yaml", config))
+	ours, said := generateFiles(t, repo.Dir, "--fetch", "-f", harness.WriteFile(t, "all.yaml", text), "--config",
+		harness.WriteFile(t, "config.yaml", config))
 	for i, reply := range askRepoServer(t, applications) {
 		name := applications[i].Name()
 		objects, rendered := ours[name]
@@ -176,7 +183,8 @@ func TestARealFleetRendersAsInTheRepoServer(t *testing.T) {
 				}
 				wantSameObjects(t, root+", "+generation[i].Name(), ours[generation[i].Name()], reply.Manifests)
 				for _, text := range reply.Manifests {
-					if object := exactJSON(t, text); object.Kind() == "Application" && harness.InFleetRepository(object) {
+					object := exactJSON(t, text)
+					if object.Kind() == "Application" && harness.InFleetRepository(object) {
 						next = append(next, object)
 					}
 				}
@@ -184,7 +192,8 @@ func TestARealFleetRendersAsInTheRepoServer(t *testing.T) {
 			generation = next
 		}
 		if rendered != count || len(ours) != count {
-			t.Errorf("%s: Argo CD rendered %d Applications and Bowline %d, want %d\n%s", root, rendered, len(ours), count, said)
+			t.Errorf("%s: Argo CD rendered %d Applications and Bowline %d, want %d\n%s", root, rendered, len(ours),
+				count, said)
 		}
 	}
 }

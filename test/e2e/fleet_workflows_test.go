@@ -30,7 +30,8 @@ type pullRequest struct {
 }
 
 func newPullRequest(t *testing.T, change harness.Files) pullRequest {
-	p := pullRequest{Repo: harness.NewRepo(t, harness.ReadFiles(t, harness.Checkout("examples", "fleet"))), tools: harness.TempDir(t)}
+	p := pullRequest{Repo: harness.NewRepo(t, harness.ReadFiles(t, harness.Checkout("examples", "fleet"))),
+		tools: harness.TempDir(t)}
 	p.base = p.Head(t)
 	p.Commit(t, change)
 	for name, script := range map[string]string{
@@ -45,7 +46,8 @@ func newPullRequest(t *testing.T, change harness.Files) pullRequest {
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServer(http.Dir(p.tools)))
 	mux.HandleFunc("POST /projects/3/merge_requests/7/notes", func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Private-Token") != "token" || os.WriteFile(p.tools+"/comment", []byte(r.FormValue("body")), 0o600) != nil {
+		if r.Header.Get("Private-Token") != "token" ||
+			os.WriteFile(p.tools+"/comment", []byte(r.FormValue("body")), 0o600) != nil {
 			w.WriteHeader(http.StatusUnauthorized)
 		}
 	})
@@ -84,7 +86,8 @@ func (p pullRequest) runOnGitLab(t *testing.T, workflow harness.Object) (passed 
 func TestTheManualsWorkflows(t *testing.T) {
 	t.Parallel()
 	blocks := pageBlocks(t, "docs/fleet.md", "yaml")
-	for i, run := range []func(pullRequest, *testing.T, harness.Object) bool{pullRequest.runOnGitHub, pullRequest.runOnGitLab} {
+	for i, run := range []func(pullRequest, *testing.T, harness.Object) bool{pullRequest.runOnGitHub,
+		pullRequest.runOnGitLab} {
 		for _, c := range []struct {
 			values, want string
 			passes       bool
@@ -95,7 +98,8 @@ func TestTheManualsWorkflows(t *testing.T) {
 		} {
 			p := newPullRequest(t, harness.Files{"web/values.yaml": c.values})
 			passed := run(p, t, harness.ParseObjects(t, blocks[i])[0])
-			if comment := harness.ReadFile(t, p.tools+"/comment"); passed != c.passes || !strings.Contains(comment, c.want) {
+			comment := harness.ReadFile(t, p.tools+"/comment")
+			if passed != c.passes || !strings.Contains(comment, c.want) {
 				t.Errorf("workflow %d with %s passed: %v, and posted\n%s", i, c.values, passed, comment)
 			}
 		}
@@ -113,9 +117,11 @@ func TestTheReadmesReportIsReal(t *testing.T) {
 			want += line
 		}
 	}
-	got := harness.Try(t, harness.Command{Program: "sh", Args: []string{"-c", script}, Dir: p.Dir, Env: []string{"PATH=" + p.tools + ":" + os.Getenv("PATH")}})
+	got := harness.Try(t, harness.Command{Program: "sh", Args: []string{"-c", script}, Dir: p.Dir,
+		Env: []string{"PATH=" + p.tools + ":" + os.Getenv("PATH")}})
 	// The README leaves lines out where it has dots.
-	if pattern := strings.ReplaceAll(regexp.QuoteMeta(want), `\.\.\.`+"\n", `(?s:.*)`); !regexp.MustCompile(`\A` + pattern + `\z`).MatchString(got.Stdout) {
+	pattern := strings.ReplaceAll(regexp.QuoteMeta(want), `\.\.\.`+"\n", `(?s:.*)`)
+	if !regexp.MustCompile(`\A` + pattern + `\z`).MatchString(got.Stdout) {
 		t.Errorf("got\n%s%s", got.Stdout, got.Stderr)
 	}
 }

@@ -31,6 +31,8 @@ type Inputs struct {
 	PullRequests func() ([]Parameters, error)
 	Repository   func(url, revision string) (Repository, error)
 	Clusters     []Cluster
+	// Warn, if set, is told of what versions of Argo CD disagree on.
+	Warn func(message string)
 }
 
 // MaxParameterSets bounds what one generator gives, since matrices multiply.
@@ -95,7 +97,8 @@ func convert[T any](data any) (result T, err error) {
 		err = json.Unmarshal(encoded, &result)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("%s cannot be of type %s; put quotes around text, and around a {{ that starts a value", cmp.Or(mismatch.Field, "a value"), mismatch.Value)
+		err = fmt.Errorf("%s cannot be of type %s; put quotes around text, and around a {{ that starts a value",
+			cmp.Or(mismatch.Field, "a value"), mismatch.Value)
 	}
 	return result, err
 }
@@ -128,7 +131,8 @@ func (s Set) Applications(in Inputs) ([]manifest.Map, error) {
 			}
 			name, _ := manifest.Ensure(application, "metadata")["name"].(string)
 			if name == "" || named[name] {
-				return nil, fmt.Errorf("the template gives the name %q, which is empty or not unique; use a parameter such as name in metadata.name", name)
+				return nil, fmt.Errorf("the template gives the name %q, which is empty or not unique; "+
+					"use a parameter such as name in metadata.name", name)
 			}
 			named[name], applications = true, append(applications, application)
 		}
@@ -142,10 +146,14 @@ func (s Set) application(template manifest.Map, parameters Parameters) (manifest
 		return nil, err
 	}
 	metadata := manifest.Ensure(filled, "metadata")
-	if finalizers, _ := metadata["finalizers"].([]any); len(finalizers) == 0 && !s.Spec.SyncPolicy.PreserveResourcesOnDeletion {
+	finalizers, _ := metadata["finalizers"].([]any)
+	if len(finalizers) == 0 && !s.Spec.SyncPolicy.PreserveResourcesOnDeletion {
 		metadata["finalizers"] = []any{"resources-finalizer.argocd.argoproj.io"}
 	}
-	application := manifest.Map{"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": metadata, "spec": manifest.Ensure(filled, "spec")}
+	application := manifest.Map{
+		"apiVersion": "argoproj.io/v1alpha1", "kind": "Application",
+		"metadata": metadata, "spec": manifest.Ensure(filled, "spec"),
+	}
 	if s.Spec.TemplatePatch != nil {
 		project := manifest.Ensure(application, "spec")["project"]
 		if application, err = s.patch(application, parameters); err != nil {
@@ -166,7 +174,8 @@ func (s Set) patch(application manifest.Map, parameters Parameters) (manifest.Ma
 		return nil, err
 	}
 	if strings.HasPrefix(strings.TrimSpace(text), "{") && !json.Valid([]byte(text)) {
-		return nil, errors.New("it starts with {, so Argo CD reads it as JSON, which it is not; leave out the outer braces")
+		return nil, errors.New("it starts with {, so Argo CD reads it as JSON, which it is not; " +
+			"leave out the outer braces")
 	}
 	var patch manifest.Map
 	if err := yaml.Unmarshal([]byte(text), &patch); err != nil {

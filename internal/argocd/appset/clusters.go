@@ -28,7 +28,8 @@ func ParseClusters(data []byte) ([]Cluster, error) {
 	var clusters []Cluster
 	for _, doc := range manifest.Unwrap(docs) {
 		fields, _ := doc.(manifest.Map)
-		if manifest.String(fields, "metadata", "labels", common.LabelKeySecretType) != common.LabelValueSecretTypeCluster {
+		secretType := manifest.String(fields, "metadata", "labels", common.LabelKeySecretType)
+		if secretType != common.LabelValueSecretTypeCluster {
 			continue
 		}
 		// The credentials are of no use here, and may have been blanked or encrypted.
@@ -41,10 +42,13 @@ func ParseClusters(data []byte) ([]Cluster, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%w\n  in the Secret %s", err, manifest.String(fields, "metadata", "name"))
 		}
-		clusters = append(clusters, Cluster{text("name"), text("server"), text("project"), secret.Labels, secret.Annotations})
+		clusters = append(clusters, Cluster{
+			text("name"), text("server"), text("project"), secret.Labels, secret.Annotations,
+		})
 	}
 	if len(clusters) == 0 && len(manifest.Unwrap(docs)) > 0 {
-		return nil, fmt.Errorf("no Secret in it has the label %s: %s", common.LabelKeySecretType, common.LabelValueSecretTypeCluster)
+		return nil, fmt.Errorf("no Secret in it has the label %s: %s", common.LabelKeySecretType,
+			common.LabelValueSecretTypeCluster)
 	}
 	return clusters, nil
 }

@@ -44,25 +44,18 @@ func (s Set) matrix(spec generatorSpec, in Inputs) ([]Parameters, error) {
 	return sets, nil
 }
 
-// fillGenerator fills the second generator of a matrix from a set of the first. One of its values that needs
-// another parameter is left for the generator itself to fill.
+// fillGenerator fills the second generator of a matrix from a set of the first, apart from its values, which the
+// generator itself fills.
 func (s Set) fillGenerator(generator manifest.Map, first Parameters) (manifest.Map, error) {
 	filled := manifest.Map{}
 	for kind := range generator {
 		spec := manifest.Merge(manifest.Child(generator, kind), nil)
-		values, nested := manifest.Merge(manifest.Child(spec, "values"), nil), manifest.Items(spec, "generators")
+		values, nested := spec["values"], manifest.Items(spec, "generators")
 		delete(spec, "values")
 		delete(spec, "generators")
 		spec, err := s.fillMap(spec, first)
 		if err != nil {
 			return nil, err
-		}
-		strict := s
-		strict.Spec.GoTemplateOptions = []string{"missingkey=error"}
-		for key, value := range values {
-			if value, err := strict.fillValue(value, first); err == nil {
-				values[key] = value
-			}
 		}
 		for i := range nested {
 			if nested[i], err = s.fillGenerator(nested[i], first); err != nil {
@@ -149,7 +142,8 @@ func byKeys(sets []Parameters, mergeKeys []string) (map[string]Parameters, error
 			return nil, err
 		}
 		if keyed[string(key)] != nil {
-			return nil, fmt.Errorf("a generator in a merge gives %s twice; choose mergeKeys that tell its sets apart", key)
+			return nil, fmt.Errorf("a generator in a merge gives %s twice; "+
+				"choose mergeKeys that tell its sets apart", key)
 		}
 		keyed[string(key)] = set
 	}

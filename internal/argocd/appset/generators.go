@@ -29,6 +29,7 @@ type generatorSpec struct {
 
 	// outer is the parameter set of the first generator, where this is the second in a matrix.
 	outer Parameters
+	warn  func(message string)
 }
 
 // generate returns one generator's parameter sets, and its own template.
@@ -43,7 +44,7 @@ func (s Set) generate(generator manifest.Map, in Inputs, outer Parameters) ([]Pa
 			"or put a list generator in its place in a copy of the file", kinds[0])
 	}
 	spec, err := convert[generatorSpec](generator[kinds[0]])
-	if spec.outer = outer; err != nil {
+	if spec.outer, spec.warn = outer, in.Warn; err != nil {
 		return nil, nil, err
 	}
 	sets, err := run(spec, in)
@@ -81,15 +82,35 @@ func (s Set) addValues(spec generatorSpec, sets []Parameters) (_ []Parameters, e
 		return sets, nil
 	}
 	for _, set := range sets {
-		values, known := map[string]string{}, manifest.Merge(set, spec.outer)
+		values := map[string]string{}
 		for key, text := range spec.Values {
-			if values[key], err = s.fill(text, known); err != nil {
+			if values[key], err = s.fillGeneratorValue(spec, text, set); err != nil {
 				return nil, err
 			}
 		}
 		s.put(set, "values", values)
 	}
 	return sets, nil
+}
+
+// fillGeneratorValue gives a value in a matrix the parameters of both generators. Argo CD 3.2 gives it those of the
+// first, and then fills the result from its own. Argo CD 3.4 gives it only its own.
+func (s Set) fillGeneratorValue(spec generatorSpec, text string, own Parameters) (string, error) {
+	alone, aloneErr := s.fill(text, own)
+	if len(spec.outer) == 0 {
+		return alone, aloneErr
+	}
+	strict := s
+	strict.Spec.GoTemplateOptions = []string{"missingkey=error"}
+	if fromFirst, err := strict.fill(text, spec.outer); err == nil {
+		text = fromFirst
+	}
+	filled, err := s.fill(text, manifest.Merge(own, spec.outer))
+	if err == nil && (aloneErr != nil || filled != alone) && spec.warn != nil {
+		spec.warn("in the ApplicationSet " + s.Metadata.Name + ", the values of a matrix's second generator use " +
+			"parameters of the first, which Argo CD 3.4 does not give them; use those in the template instead")
+	}
+	return filled, err
 }
 
 // put adds a map to a set: whole for Go templates, and otherwise as NAME.KEY for each key.
@@ -132,7 +153,8 @@ func (s Set) list(spec generatorSpec, _ Inputs) ([]Parameters, error) {
 	for i := 0; i < len(sets) && !s.Spec.GoTemplate; i++ {
 		for key, value := range sets[i] {
 			if _, isText := value.(string); !isText && key != "values" {
-				return nil, fmt.Errorf("%s in a list generator must be a string; put quotes around it, or set goTemplate: true", key)
+				return nil, fmt.Errorf("%s in a list generator must be a string; "+
+					"put quotes around it, or set goTemplate: true", key)
 			}
 		}
 		sets[i] = flatten(sets[i])

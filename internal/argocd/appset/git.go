@@ -32,7 +32,9 @@ type pathPattern struct {
 func choose(names []string, patterns []pathPattern, match func(pattern, name string) bool) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		matched := func(exclude bool) bool {
-			return slices.ContainsFunc(patterns, func(p pathPattern) bool { return p.Exclude == exclude && match(p.Path, name) })
+			return slices.ContainsFunc(patterns, func(p pathPattern) bool {
+				return p.Exclude == exclude && match(p.Path, name)
+			})
 		}
 		return !matched(false) || matched(true)
 	})

@@ -43,7 +43,9 @@ func (spec pullRequestSpec) admits(set Parameters) (bool, error) {
 	if known && slices.ContainsFunc(wanted, func(label string) bool { return !slices.Contains(labels, any(label)) }) {
 		return false, nil
 	}
-	parameterOf := map[string]string{"branchMatch": "branch", "targetBranchMatch": "target_branch", "titleMatch": "title"}
+	parameterOf := map[string]string{
+		"branchMatch": "branch", "targetBranchMatch": "target_branch", "titleMatch": "title",
+	}
 	admitted := len(spec.Filters) == 0
 	for _, filter := range spec.Filters {
 		passes := true

@@ -86,9 +86,11 @@ func fillTags(text string, parameters Parameters) (string, error) {
 	})
 }
 
+var templateOptions = []string{"missingkey=error", "missingkey=zero", "missingkey=invalid", "missingkey=default"}
+
 func (s Set) fillGo(text string, parameters Parameters) (string, error) {
 	for _, option := range s.Spec.GoTemplateOptions {
-		if !slices.Contains([]string{"missingkey=error", "missingkey=zero", "missingkey=invalid", "missingkey=default"}, option) {
+		if !slices.Contains(templateOptions, option) {
 			return "", fmt.Errorf("goTemplateOptions has %q; the usual one is missingkey=error", option)
 		}
 	}

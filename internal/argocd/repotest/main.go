@@ -33,7 +33,8 @@ func main() {
 	var group errgroup.Group
 	group.SetLimit(3)
 	// The repo-server edits a kustomization in its one checkout, where a render beside it would see the edit.
-	if slices.ContainsFunc(applications, func(app v1alpha1.Application) bool { return app.Spec.GetSource().Kustomize != nil }) {
+	edits := func(app v1alpha1.Application) bool { return app.Spec.GetSource().Kustomize != nil }
+	if slices.ContainsFunc(applications, edits) {
 		group.SetLimit(1)
 	}
 	for i, app := range applications {
@@ -63,7 +64,8 @@ func render(client apiclient.RepoServerServiceClient, app v1alpha1.Application) 
 			Repo:              &v1alpha1.Repository{Repo: source.RepoURL, EnableOCI: isOCI, Insecure: true},
 			Revision:          source.TargetRevision,
 			ApplicationSource: &source, HasMultipleSources: app.Spec.HasMultipleSources(), RefSources: refs,
-			AppName: app.InstanceName("argocd"), Namespace: app.Spec.Destination.Namespace, ProjectName: app.Spec.GetProject(),
+			AppName: app.InstanceName("argocd"), Namespace: app.Spec.Destination.Namespace,
+			ProjectName: app.Spec.GetProject(),
 			KubeVersion: os.Getenv("KUBE_VERSION"), ApiVersions: strings.Split(os.Getenv("KUBE_API_VERSIONS"), ","),
 			HelmOptions:      &v1alpha1.HelmOptions{ValuesFileSchemes: []string{"http", "https"}},
 			KustomizeOptions: &v1alpha1.KustomizeOptions{BuildOptions: "--enable-helm"},

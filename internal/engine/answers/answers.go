@@ -141,7 +141,8 @@ func (s *Slot) Find(ctx context.Context, h host.Host) (*Hit, bool) {
 			objects[i].Origin = e.Origins[i]
 		}
 		e.Calls.repeat(h)
-		return &Hit{objects, reads.Record{Paths: s.checkouts.Absolute(e.Paths), Random: e.Random}, e.Calls.Releases}, true
+		read := reads.Record{Paths: s.checkouts.Absolute(e.Paths), Random: e.Random}
+		return &Hit{Objects: objects, Reads: read, Releases: e.Calls.Releases}, true
 	}
 	return nil, false
 }

@@ -31,12 +31,13 @@ func Export(ctx context.Context, root, revision, to string) error {
 			revision, root)
 	}
 	// Enough of a repository for Revision and Origin, and for templates that run git.
-	gitDir, origin := filepath.Join(to, ".git"), withoutLogin(Origin(ctx, root))
+	gitDir := filepath.Join(to, ".git")
+	config := "[remote \"origin\"]\nurl = " + strconv.Quote(withoutLogin(Origin(ctx, root))) + "\n"
 	err := errors.Join(
 		os.MkdirAll(filepath.Join(gitDir, "objects", "info"), 0o700), os.Mkdir(filepath.Join(gitDir, "refs"), 0o700),
 		os.WriteFile(filepath.Join(gitDir, "objects", "info", "alternates"), []byte(objects+"\n"), 0o600),
 		os.WriteFile(filepath.Join(gitDir, "HEAD"), []byte(commit+"\n"), 0o600),
-		os.WriteFile(filepath.Join(gitDir, "config"), []byte("[remote \"origin\"]\nurl = "+strconv.Quote(origin)+"\n"), 0o600))
+		os.WriteFile(filepath.Join(gitDir, "config"), []byte(config), 0o600))
 	if err != nil {
 		return err
 	}
@@ -45,10 +46,12 @@ func Export(ctx context.Context, root, revision, to string) error {
 		var stderr strings.Builder
 		settings := []string{"-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"}
 		cmd := exec.CommandContext(ctx, "git", append(settings, args...)...)
-		cmd.Dir, cmd.Stderr, cmd.Env = root, &stderr, append(os.Environ(), "GIT_INDEX_FILE="+filepath.Join(gitDir, "index"))
+		cmd.Dir, cmd.Stderr = root, &stderr
+		cmd.Env = append(os.Environ(), "GIT_INDEX_FILE="+filepath.Join(gitDir, "index"))
 		out, err := cmd.Output()
 		if err != nil {
-			return "", fmt.Errorf("cannot check out %s: %s", revision, cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
+			return "", fmt.Errorf("cannot check out %s: %s", revision,
+				cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 		}
 		return string(out), nil
 	}

@@ -106,7 +106,8 @@ func compare(objects [2][]manifest.Object, places [2][]fleet.Place, showSecrets 
 		}
 	}
 	slices.SortStableFunc(order, func(a, b key) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.GroupKind, b.GroupKind), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.GroupKind, b.GroupKind),
+			cmp.Compare(a.Name, b.Name))
 	})
 	var changes []Change
 	for _, at := range order {
@@ -127,7 +128,8 @@ func compare(objects [2][]manifest.Object, places [2][]fleet.Place, showSecrets 
 func describe(old, now *manifest.Object, showSecrets bool) (Change, error) {
 	subject := *cmp.Or(now, old)
 	change := Change{
-		Action: Changed, APIVersion: subject.APIVersion, Kind: subject.Kind, Name: subject.Name, Object: subject.String(),
+		Action: Changed, APIVersion: subject.APIVersion, Kind: subject.Kind, Name: subject.Name,
+		Object: subject.String(),
 	}
 	if old == nil {
 		change.Action = Added

@@ -32,7 +32,8 @@ func object(kind, name, rest string) string {
 
 // directory is a side that is one directory.
 func directory(objects []manifest.Object) *fleet.Result {
-	return &fleet.Result{Applications: []*fleet.Application{{Application: &application.Application{}, Objects: objects}}}
+	return &fleet.Result{Applications: []*fleet.Application{{Application: &application.Application{},
+		Objects: objects}}}
 }
 
 func report(t *testing.T, before, after string, showSecrets bool) *Report {
@@ -87,12 +88,16 @@ ConfigMap new (added)
 }
 
 func TestSecretsShowOnlyWhichKeysChange(t *testing.T) {
-	before := object("Secret", "db", "data: {kept: hunter1, edited: hunter2}\nstringData: {gone: hunter3}") + object("Secret", "odd", "data: hunter4")
-	after := object("Secret", "db", "data: {kept: hunter1, edited: hunter5, new: [hunter6]}") + object("Secret", "odd", "data: {a: hunter7}") +
-		"---\n{apiVersion: v1, kind: Secret, metadata: {name: added, annotations: {kubectl.kubernetes.io/last-applied-configuration: hunter8}}, data: {a: hunter8}}"
+	before := object("Secret", "db", "data: {kept: hunter1, edited: hunter2}\nstringData: {gone: hunter3}") +
+		object("Secret", "odd", "data: hunter4")
+	after := object("Secret", "db", "data: {kept: hunter1, edited: hunter5, new: [hunter6]}") + object("Secret", "odd",
+		"data: {a: hunter7}") +
+		"---\n{apiVersion: v1, kind: Secret, metadata: {name: added, " +
+		"annotations: {kubectl.kubernetes.io/last-applied-configuration: hunter8}}, data: {a: hunter8}}"
 	changes := report(t, before, after, false)
 	got := changes.Text(false) + changes.Markdown()
-	for _, want := range []string{"-  edited: hidden before\n", "+  edited: hidden after\n", "   kept: hidden\n", "+  new: hidden\n", "-  gone: hidden\n"} {
+	for _, want := range []string{"-  edited: hidden before\n", "+  edited: hidden after\n", "   kept: hidden\n",
+		"+  new: hidden\n", "-  gone: hidden\n"} {
 		if !strings.Contains(got, want) || strings.Contains(got, "hunter") {
 			t.Fatalf("want %q and no value in\n%s", want, got)
 		}
@@ -105,9 +110,12 @@ func TestSecretsShowOnlyWhichKeysChange(t *testing.T) {
 // chart draws a password, a certificate and a name, beside a setting that is its own.
 func chart(t *testing.T, setting string) []manifest.Object {
 	key := strings.Repeat(rand.Text()+"\n", 1+int(rand.Text()[0])%4)
-	file := fmt.Sprintf("password=%s\nsetting=%s\n-----BEGIN KEY-----\nsame\n%s-----END KEY-----\n", rand.Text(), setting, key)
-	data := fmt.Sprintf("data: {password: %s, file: %s}", rand.Text()[:24], base64.StdEncoding.EncodeToString([]byte(file)))
-	return objectsOf(t, object("Secret", "db", data)+object("ConfigMap", "app", fmt.Sprintf("data: {app.conf: %q}", file))+
+	file := fmt.Sprintf("password=%s\nsetting=%s\n-----BEGIN KEY-----\nsame\n%s-----END KEY-----\n", rand.Text(),
+		setting, key)
+	data := fmt.Sprintf("data: {password: %s, file: %s}", rand.Text()[:24],
+		base64.StdEncoding.EncodeToString([]byte(file)))
+	return objectsOf(t, object("Secret", "db", data)+object("ConfigMap", "app",
+		fmt.Sprintf("data: {app.conf: %q}", file))+
 		object("Pod", "migrate-"+rand.Text(), ""))
 }
 
@@ -137,7 +145,8 @@ func TestUnstableFieldsAreNamed(t *testing.T) {
 	for _, u := range unstable {
 		fields = append(fields, u.Fields...)
 	}
-	if want := []string{".data.file", ".data.password", `.data["app.conf"]`, ".metadata.name"}; err != nil || !slices.Equal(fields, want) {
+	if want := []string{".data.file", ".data.password", `.data["app.conf"]`, ".metadata.name"}; err != nil ||
+		!slices.Equal(fields, want) {
 		t.Errorf("got %q, %v", fields, err)
 	}
 }

@@ -82,7 +82,8 @@ func (r *Report) refusals() list {
 	for _, app := range r.Applications {
 		for _, c := range app.Changes {
 			if len(c.Immutable) > 0 {
-				line := oneLine(app.Name) + ": " + oneLine(c.placed()) + " (immutable " + strings.Join(c.Immutable, ", ") + ")"
+				line := fmt.Sprintf("%s: %s (immutable %s)",
+					oneLine(app.Name), oneLine(c.placed()), strings.Join(c.Immutable, ", "))
 				refused.lines = append(refused.lines, strings.TrimPrefix(line, ": "))
 			}
 		}

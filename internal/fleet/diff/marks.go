@@ -32,12 +32,13 @@ var immutable = map[string]string{
 
 	"rbac.authorization.k8s.io/RoleBinding":        "roleRef.kind roleRef.name",
 	"rbac.authorization.k8s.io/ClusterRoleBinding": "roleRef.kind roleRef.name",
-	"storage.k8s.io/StorageClass":                  "provisioner parameters reclaimPolicy=Delete volumeBindingMode=Immediate",
-	"storage.k8s.io/CSIDriver":                     "spec.attachRequired=true spec.volumeLifecycleModes=[Persistent]",
-	"scheduling.k8s.io/PriorityClass":              "value preemptionPolicy=PreemptLowerPriority",
-	"networking.k8s.io/IngressClass":               "spec.controller",
-	"node.k8s.io/RuntimeClass":                     "handler",
-	"discovery.k8s.io/EndpointSlice":               "addressType",
+	"storage.k8s.io/StorageClass": `provisioner parameters reclaimPolicy=Delete
+		volumeBindingMode=Immediate`,
+	"storage.k8s.io/CSIDriver":        "spec.attachRequired=true spec.volumeLifecycleModes=[Persistent]",
+	"scheduling.k8s.io/PriorityClass": "value preemptionPolicy=PreemptLowerPriority",
+	"networking.k8s.io/IngressClass":  "spec.controller",
+	"node.k8s.io/RuntimeClass":        "handler",
+	"discovery.k8s.io/EndpointSlice":  "addressType",
 
 	"apiextensions.k8s.io/CustomResourceDefinition": "spec.scope spec.names.kind",
 }

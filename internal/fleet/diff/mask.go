@@ -33,5 +33,6 @@ func mask(old, now manifest.Map) {
 		}
 	}
 	// kubectl keeps a copy of the values there.
-	hide(manifest.Child(old, "metadata", "annotations"), manifest.Child(now, "metadata", "annotations"), "kubectl.kubernetes.io/last-applied-configuration")
+	hide(manifest.Child(old, "metadata", "annotations"), manifest.Child(now, "metadata", "annotations"),
+		"kubectl.kubernetes.io/last-applied-configuration")
 }

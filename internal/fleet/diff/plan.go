@@ -64,7 +64,8 @@ func parsePlan(data []byte) (Plan, error) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	if decoder.Decode(&file) != nil || file.PlannedValues == nil {
-		return Plan{}, errors.New("not a plan as JSON; save one with `terraform plan -out=tfplan`, then run `terraform show -json tfplan > plan.json`")
+		return Plan{}, errors.New("not a plan as JSON; " +
+			"save one with `terraform plan -out=tfplan`, then run `terraform show -json tfplan > plan.json`")
 	}
 	if file.Errored {
 		return Plan{}, errors.New("planning failed, so the plan is incomplete; fix Terraform's error first")

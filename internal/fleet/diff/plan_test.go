@@ -30,7 +30,8 @@ func TestPlanGivesOutputsBeforeAndAfter(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, name := range slices.Sorted(maps.Keys(set.Outputs)) {
-			text += fmt.Sprintf("%s=%s%s ", name, set.Outputs[name].Value, map[bool]string{true: "!"}[set.Outputs[name].Sensitive])
+			text += fmt.Sprintf("%s=%s%s ", name, set.Outputs[name].Value,
+				map[bool]string{true: "!"}[set.Outputs[name].Sensitive])
 		}
 		return strings.ReplaceAll(text, unknown, "?")
 	}
@@ -40,7 +41,8 @@ func TestPlanGivesOutputsBeforeAndAfter(t *testing.T) {
 	if got := summary(plan.After); got != `big=9007199254740995 created="?" db={"host":"?","ids":["?"],"port":1} list=["a","?"] secret="b"! untargeted=1 ` {
 		t.Errorf("after: %s", got)
 	}
-	if !slices.Equal(plan.Unknown, []string{"created", "db", "list"}) || !slices.Equal(plan.Removed, []string{"deleted"}) {
+	if !slices.Equal(plan.Unknown, []string{"created", "db", "list"}) ||
+		!slices.Equal(plan.Removed, []string{"deleted"}) {
 		t.Errorf("unknown: %v, removed: %v", plan.Unknown, plan.Removed)
 	}
 }

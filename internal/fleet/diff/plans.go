@@ -66,11 +66,13 @@ func (p Plans) Check(usage fleet.Usage, complete bool) error {
 				key, suggest.Hint(key, usage.Known())))
 		case len(states) > 1:
 			problems = append(problems, fmt.Errorf("--plan names the source %s, which is several states here (%s), "+
-				"and a plan is for one; name its workspace, as in --plan %s/default=FILE, or choose Applications with --app",
+				"and a plan is for one; "+
+				"name its workspace, as in --plan %s/default=FILE, or choose Applications with --app",
 				key, strings.Join(states, ", "), source))
 		case workspace != "" && usage.ByGenerator(source):
-			problems = append(problems, fmt.Errorf("an ApplicationSet's generator reads the source %s, and cannot take "+
-				"a plan for one workspace; leave it out with --skip, or give its answer with --params", source))
+			problems = append(problems, fmt.Errorf("an ApplicationSet's generator reads the source %s, "+
+				"and cannot take a plan for one workspace; "+
+				"leave it out with --skip, or give its answer with --params", source))
 		}
 	}
 	return errors.Join(problems...)
@@ -85,7 +87,8 @@ func (p Plans) Blame(after *fleet.Result, standIns map[string]string) {
 				key := use.StandIn(standIns)
 				for _, name := range p[key].Removed {
 					if source.Err != nil && slices.Contains(use.Names, name) {
-						blame[app.Manifest.Name] += fmt.Sprintf("the plan for %s removes the output %s, which is needed\n", key, name)
+						blame[app.Manifest.Name] += fmt.Sprintf("the plan for %s removes the output %s, "+
+							"which is needed\n", key, name)
 					}
 				}
 			}

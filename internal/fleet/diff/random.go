@@ -62,7 +62,8 @@ func steady(first, second []manifest.Object) (objects []manifest.Object, unstabl
 // twins finds each object in the second render: by name or, where the name is random too, by order.
 func twins(first, second []manifest.Object) []*manifest.Object {
 	found, taken := make([]*manifest.Object, len(first)), make([]bool, len(second))
-	for _, key := range []func(manifest.Object) string{identity, func(o manifest.Object) string { return o.GroupKind() + " " + o.Origin }} {
+	kindAndOrigin := func(o manifest.Object) string { return o.GroupKind() + " " + o.Origin }
+	for _, key := range []func(manifest.Object) string{identity, kindAndOrigin} {
 		free := map[string][]int{}
 		for n, o := range second {
 			if !taken[n] {

@@ -16,7 +16,9 @@ import (
 // AtRevision checks a revision of the side's checkout out into the new directory export, and returns the side as
 // it is there. An empty revision is the working tree. It drops, and returns, those of the side's Paths, Dir
 // and Clusters that the revision lacks.
-func AtRevision(ctx context.Context, side fleet.Side, revision, export string) (_ fleet.Side, dropped []string, _ error) {
+func AtRevision(
+	ctx context.Context, side fleet.Side, revision, export string,
+) (_ fleet.Side, dropped []string, _ error) {
 	root := side.Root
 	moved := func(path string) string {
 		relative, err := filepath.Rel(root, path)

@@ -32,7 +32,9 @@ func (d Directory) Check(ctx context.Context) []Finding {
 	}
 	for _, u := range unstable {
 		findings = append(findings, found(Warning, d.Subject,
-			"%s (%s) differs on every render, so Argo CD will keep replacing it: %s; set the value yourself, use an existing Secret, or list it in ignoreDifferences as a jqPathExpression, with RespectIgnoreDifferences=true",
+			"%s (%s) differs on every render, so Argo CD will keep replacing it: %s; "+
+				"set the value yourself, use an existing Secret, "+
+				"or list it in ignoreDifferences as a jqPathExpression, with RespectIgnoreDifferences=true",
 			u.Object, u.Object.Origin, some(u.Fields)))
 	}
 	if d.AsSidecar == nil {
@@ -41,7 +43,9 @@ func (d Directory) Check(ctx context.Context) []Finding {
 	return append(findings, d.policy(ctx, own, ownAgain))
 }
 
-func twice(ctx context.Context, render func(context.Context) ([]manifest.Object, error)) (first, second []manifest.Object, err error) {
+func twice(
+	ctx context.Context, render func(context.Context) ([]manifest.Object, error),
+) (first, second []manifest.Object, err error) {
 	if first, err = render(ctx); err != nil {
 		return nil, nil, err
 	}
@@ -59,7 +63,8 @@ func (d Directory) policy(ctx context.Context, own, ownAgain []manifest.Object) 
 	if err != nil {
 		return found(level, d.Subject, "%s would refuse it: %v", sidecar, err)
 	}
-	changes, err := diff.CompareSteady([2][]manifest.Object{own, theirs}, [2][]manifest.Object{ownAgain, theirsAgain}, false)
+	first, second := [2][]manifest.Object{own, theirs}, [2][]manifest.Object{ownAgain, theirsAgain}
+	changes, err := diff.CompareSteady(first, second, false)
 	if err != nil {
 		return Failed(d.Subject, err)
 	}
@@ -70,5 +75,8 @@ func (d Directory) policy(ctx context.Context, own, ownAgain []manifest.Object) 
 	for _, change := range changes {
 		names = append(names, change.Object)
 	}
-	return found(Warning, d.Subject, "%s renders something else for %s; it probably reads a variable of your environment, which the sidecar hides: pass it in the Application's plugin.env, or add it to the env of a grant", sidecar, some(names))
+	return found(Warning, d.Subject, "%s renders something else for %s; "+
+		"it probably reads a variable of your environment, "+
+		"which the sidecar hides: pass it in the Application's plugin.env, "+
+		"or add it to the env of a grant", sidecar, some(names))
 }

@@ -43,7 +43,9 @@ func (o Operator) Check(ctx context.Context) []Finding {
 		checks = append(checks, func(ctx context.Context) []Finding { return o.source(ctx, round, name) })
 	}
 	for i, entry := range o.Config.Repositories {
-		checks = append(checks, func(ctx context.Context) []Finding { return repository(ctx, fmt.Sprintf("repositories[%d]", i), entry) })
+		checks = append(checks, func(ctx context.Context) []Finding {
+			return repository(ctx, fmt.Sprintf("repositories[%d]", i), entry)
+		})
 	}
 	checks = append(checks, o.sopsKeys, o.grants)
 	for _, name := range slices.Sorted(maps.Keys(o.Config.Forges)) {
@@ -67,7 +69,8 @@ func (o Operator) Check(ctx context.Context) []Finding {
 
 func (o Operator) file(context.Context) []Finding {
 	if len(o.Config.Files) == 0 {
-		return []Finding{found(Skipped, "configuration", "there is no operator's file, so only public charts and sources in the repository work; name one with --config")}
+		return []Finding{found(Skipped, "configuration", "there is no operator's file, "+
+			"so only public charts and sources in the repository work; name one with --config")}
 	}
 	return []Finding{found(OK, "configuration", "%s", some(o.Config.Files))}
 }
@@ -80,9 +83,11 @@ func (o Operator) confinement(context.Context) []Finding {
 	case runtime.GOOS != "linux":
 		return []Finding{found(Skipped, subject, "it needs Linux; run doctor in the sidecar to check a node")}
 	case o.Config.Confinement == config.BestEffort || len(o.Config.Files) == 0:
-		return []Finding{found(Warning, subject, "repositories can read any file that Bowline can: %v; use nodes with Landlock and seccomp", err)}
+		return []Finding{found(Warning, subject,
+			"repositories can read any file that Bowline can: %v; use nodes with Landlock and seccomp", err)}
 	default:
-		return []Finding{found(Failure, subject, "the sidecar will not start: %v; use nodes with Landlock and seccomp, or accept the risk with confinement: best-effort", err)}
+		return []Finding{found(Failure, subject, "the sidecar will not start: %v; "+
+			"use nodes with Landlock and seccomp, or accept the risk with confinement: best-effort", err)}
 	}
 }
 
@@ -98,7 +103,8 @@ func (o Operator) source(ctx context.Context, round *sources.Round, name string)
 	subject, entry := "sources."+name, o.Config.Sources[name]
 	findings := servesNobody(subject, entry.Allow)
 	if len(entry.Modules) > 0 {
-		return append(findings, found(Skipped, subject, "a root module chooses its state; give doctor a directory that uses it"))
+		return append(findings, found(Skipped, subject,
+			"a root module chooses its state; give doctor a directory that uses it"))
 	}
 	set, err := round.Read(ctx, config.Caller{Person: true, Project: o.Project}, report.Target{Source: name})
 	switch {
@@ -109,7 +115,8 @@ func (o Operator) source(ctx context.Context, round *sources.Round, name string)
 	case errors.Is(err, sources.ErrNoStack):
 		return append(findings, found(Skipped, subject, "it differs by stack; give doctor a directory that uses it"))
 	case errors.Is(err, outputs.ErrNoState):
-		return append(findings, found(Warning, subject, "%v; apply there first, or check the key and the workspace", err))
+		return append(findings, found(Warning, subject, "%v; apply there first, or check the key and the workspace",
+			err))
 	}
 	if outputs.KindOf(err) == nil {
 		return append(findings, Failed(subject, err))
@@ -126,7 +133,8 @@ func (o Operator) sopsKeys(context.Context) (findings []Finding) {
 		} else if entry.AgeKeyFile+entry.PGPKeyFile != "" {
 			findings = append(findings, found(OK, subject, "its key files can be used"))
 		} else {
-			findings = append(findings, found(Skipped, subject, "a KMS key can be tried only on a file; give doctor a directory that uses it"))
+			findings = append(findings, found(Skipped, subject,
+				"a KMS key can be tried only on a file; give doctor a directory that uses it"))
 		}
 	}
 	return findings
@@ -138,7 +146,8 @@ func (o Operator) grants(context.Context) (findings []Finding) {
 		findings = append(findings, servesNobody(subject, grant.Allow)...)
 		everyone := grant.Allow.Check(config.Caller{Project: "\n", Repo: "\n"}) == nil
 		if everyone && (grant.Commands || slices.Contains(grant.Env, "*")) {
-			findings = append(findings, found(Warning, subject, "every repository is trusted with the sidecar's credentials; narrow its allow, or name only the variables that are needed"))
+			findings = append(findings, found(Warning, subject, "every repository is trusted with the sidecar's "+
+				"credentials; narrow its allow, or name only the variables that are needed"))
 		}
 	}
 	return findings
@@ -150,7 +159,8 @@ func (o Operator) forge(ctx context.Context, name string) (findings []Finding) {
 		return []Finding{found(Warning, subject, "it serves no repository; add allow.repos")}
 	}
 	if entry.TokenFile == "" && entry.App == nil {
-		findings = append(findings, found(Warning, subject, "the generator will call it without a login, under a low rate limit; add a tokenFile"))
+		findings = append(findings, found(Warning, subject,
+			"the generator will call it without a login, under a low rate limit; add a tokenFile"))
 	}
 	for _, pattern := range entry.Allow.Repos {
 		// A pattern names no repository, but a forge refuses a bad token before it looks for one.
@@ -162,7 +172,8 @@ func (o Operator) forge(ctx context.Context, name string) (findings []Finding) {
 		case err == nil:
 			findings = append(findings, found(OK, subject, "open pull requests in %s: %d", repo, open))
 		case repo != pattern && statusOf(err) == 404:
-			findings = append(findings, found(OK, subject, "it answers, and does not refuse the login; `bowline previews` tries a repository of %s", pattern))
+			findings = append(findings, found(OK, subject,
+				"it answers, and does not refuse the login; `bowline previews` tries a repository of %s", pattern))
 		default:
 			findings = append(findings, Failed(subject, err))
 		}

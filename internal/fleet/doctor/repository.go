@@ -16,12 +16,14 @@ func repository(ctx context.Context, subject string, entry config.Repository) []
 		return append(findings, found(Failure, subject, "%v; check the path and the mounted Secret", err))
 	}
 	if len(routes) == 0 {
-		return append(findings, found(Warning, subject, "it holds no login; check the mounted Secret, and the url that narrows it"))
+		return append(findings, found(Warning, subject,
+			"it holds no login; check the mounted Secret, and the url that narrows it"))
 	}
 	for _, route := range routes {
 		subject := subject + " " + access.Show(route.URL)
 		if route.SkipTLSVerify {
-			findings = append(findings, found(Warning, subject, "anyone on the way can pose as this server; replace insecureSkipVerify with caFile or knownHostsFile"))
+			findings = append(findings, found(Warning, subject,
+				"anyone on the way can pose as this server; replace insecureSkipVerify with caFile or knownHostsFile"))
 		}
 		findings = append(findings, try(ctx, subject, route))
 	}
@@ -41,7 +43,8 @@ func try(ctx context.Context, subject string, route *access.Route) Finding {
 		if kind, err = identify(ctx, route); kind != "" {
 			return found(OK, subject, "it is a %s repository, and can be read", kind)
 		} else if err == nil {
-			return found(Skipped, subject, "the server answers, but no repository is at the prefix itself; %s", tryDirectory)
+			return found(Skipped, subject, "the server answers, but no repository is at the prefix itself; %s",
+				tryDirectory)
 		}
 	default:
 		return found(Skipped, subject, "its files can be read, but a login needs a path; %s", tryDirectory)
@@ -51,7 +54,9 @@ func try(ctx context.Context, subject string, route *access.Route) Finding {
 
 // identify returns the kind of repository at a prefix, which may be only a folder of repositories.
 func identify(ctx context.Context, route *access.Route) (kind string, err error) {
-	for _, probe := range []struct{ kind, path, query string }{{"chart", "index.yaml", ""}, {"git", "info/refs", "service=git-upload-pack"}} {
+	for _, probe := range []struct{ kind, path, query string }{
+		{"chart", "index.yaml", ""}, {"git", "info/refs", "service=git-upload-pack"},
+	} {
 		target := route.URL.JoinPath(probe.path)
 		target.RawQuery = probe.query
 		switch answer, failure := head(ctx, route, target.String()); {

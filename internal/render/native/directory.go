@@ -79,14 +79,15 @@ func (j *job) manifestFile(options *application.Directory, name string) ([]manif
 	return manifest.FromDocuments(docs, name)
 }
 
-// jsonManifest passes over an object that has no kind, such as a package.json.
+// jsonManifest refuses a file such as package.json. The repo-server lets it through, and the controller then fails.
 func jsonManifest(data []byte) ([]any, error) {
 	if !json.Valid(data) {
 		return nil, errors.New("not valid JSON, or more than the one object that Argo CD allows in a .json file")
 	}
 	doc, err := manifest.ParseJSON(data)
 	if fields, isObject := doc.(manifest.Map); isObject && manifest.String(fields, "kind") == "" {
-		return nil, nil
+		return nil, errors.New("it has no kind, and Argo CD takes every .json file for a manifest; " +
+			"name it in directory.exclude")
 	}
 	return []any{doc}, err
 }
