@@ -100,7 +100,8 @@ func (f *lockFlags) run(ctx context.Context, g *globals, args []string, stdout i
 		}
 	}
 	if len(updates) == 0 && len(met) == 0 {
-		run.Log.Warn("there is nothing to lock: a lock is for Applications with lock: true, and for sources that are not files")
+		run.Log.Warn("there is nothing to lock: a lock is for Applications with lock: true, " +
+			"and for sources that are not files")
 	} else if len(updates) == 0 {
 		run.Log.Info("The lock is current.")
 	}

@@ -53,7 +53,8 @@ func TestLockReadsEachSourceOnceForAFleet(t *testing.T) {
 		bowline lock -f apps.yaml --config config.yaml --check || test $? = 1`)
 	mu.Lock()
 	defer mu.Unlock()
-	if err != nil || strings.Count(printed, `host: "db-1" -> "db-2"`) != 200 || fmt.Sprint(reads) != "map[/s0:2 /s1:2]" {
+	if err != nil || strings.Count(printed, `host: "db-1" -> "db-2"`) != 200 ||
+		fmt.Sprint(reads) != "map[/s0:2 /s1:2]" {
 		t.Errorf("two runs read %v: %v\n%.2000s", reads, err, printed)
 	}
 }
@@ -76,8 +77,8 @@ var usesOfAnOutput = []string{
 func TestALockedRenderEqualsTheLiveOneThatWroteTheLock(t *testing.T) {
 	t.Parallel()
 	values := []string{
-		`"db.internal"`, `"007"`, `"yes"`, `""`, `"a: b\n# c\r\n"`, `"{{ x }}"`, `"<tf:infra.a>"`, `"é\u2028\ufeff"`, `0`,
-		`1.50`, `9007199254740993`, `1e21`, `true`, `false`, `null`, `[]`, `{}`, `["1", 1, null]`,
+		`"db.internal"`, `"007"`, `"yes"`, `""`, `"a: b\n# c\r\n"`, `"{{ x }}"`, `"<tf:infra.a>"`, `"é\u2028\ufeff"`,
+		`0`, `1.50`, `9007199254740993`, `1e21`, `true`, `false`, `null`, `[]`, `{}`, `["1", 1, null]`,
 		`{"z": {"on": 0.1}, "a": ["x"], "<<": "y"}`,
 	}
 	random, dir := rand.New(rand.NewPCG(1, 2)), t.TempDir()
@@ -105,8 +106,9 @@ func TestALockedRenderEqualsTheLiveOneThatWroteTheLock(t *testing.T) {
 		encoded, _ := json.Marshal(map[string]any{"version": 4, "outputs": state})
 		files[fmt.Sprint("states/s", i, ".json")] = string(encoded)
 		files[fmt.Sprint("a", i, "/bowline.yaml")] = fmt.Sprintf("sources: {infra: {stack: s%d}}", i)
-		files[fmt.Sprint("a", i, "/helmfile.yaml.gotmpl")] = fmt.Sprintf("environments: {default: {values: [{%s}]}}\n---\n"+
-			"releases: [{name: a%d, chart: ../chart, values: [%s]}]", environment, i, strings.Join(uses, ", "))
+		files[fmt.Sprint("a", i, "/helmfile.yaml.gotmpl")] = fmt.Sprintf(
+			"environments: {default: {values: [{%s}]}}\n---\nreleases: [{name: a%d, chart: ../chart, values: [%s]}]",
+			environment, i, strings.Join(uses, ", "))
 		files["apps.yaml"] += fmt.Sprintf(`---
 {apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: a%d}, spec: {project: default,
   destination: {name: in-cluster}, source: {repoURL: "https://example.com/a", path: a%[1]d,

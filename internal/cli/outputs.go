@@ -131,7 +131,7 @@ func (f *outputsFlags) read(ctx context.Context, g *globals, only string) (map[s
 	var problems []error
 	for _, name := range names {
 		if set, err := injector.Read(name); only == "" && errors.Is(err, sources.ErrNoStack) {
-			g.commandLog().Info("the source " + name + " covers many stacks; to list one, name the source and pass --stack")
+			g.commandLog().Info("the source " + name + " covers many stacks; list one by naming it, with --stack")
 		} else if err != nil {
 			problems = append(problems, err)
 		} else if sets[name] = set; !f.showSensitive {

@@ -97,7 +97,8 @@ func (a *Allow) checkApplication(c Caller) error {
 		{"paths", "an Application with the path", path.Clean(c.Path), paths},
 	} {
 		if rule.patterns != nil && !Matches(rule.patterns, rule.value) {
-			return fmt.Errorf("%s %q may not use it; the operator can add it to allow.%s", rule.what, rule.value, rule.key)
+			return fmt.Errorf("%s %q may not use it; the operator can add it to allow.%s",
+				rule.what, rule.value, rule.key)
 		}
 	}
 	return nil

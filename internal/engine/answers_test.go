@@ -239,14 +239,16 @@ func TestCachedAnswerObeysThePolicy(t *testing.T) {
 
 func (w *world) setLock(host string) {
 	w.write("plain/bowline.yaml", "lock: true")
-	w.write("plain/bowline.lock", "{version: 1, sources: [{source: infra, outputs: {host: "+host+"}, sensitive: [password]}]}")
+	w.write("plain/bowline.lock",
+		"{version: 1, sources: [{source: infra, outputs: {host: "+host+"}, sensitive: [password]}]}")
 }
 
 func TestCachedAnswerFollowsTheLockAndNotTheState(t *testing.T) {
 	w := newWorld(t)
 	expect := func(after, want string, wantHit bool) {
 		t.Helper()
-		if got, hit := w.render(Job{Request: render.Request{Dir: "plain"}}); hit != wantHit || !strings.Contains(got, want) {
+		got, hit := w.render(Job{Request: render.Request{Dir: "plain"}})
+		if hit != wantHit || !strings.Contains(got, want) {
 			t.Errorf("after %s it got (cached: %v) %s", after, hit, got)
 		}
 	}

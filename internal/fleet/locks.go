@@ -73,8 +73,9 @@ func checkStandIns(usage Usage, relock *sources.Relock) error {
 	})
 	for _, key := range slices.Sorted(maps.Keys(usage.standIns)) {
 		if states := usage.States(key); len(states) > 1 {
-			return fmt.Errorf("--outputs names the source %s, which is several states here (%s), and a file is for one; "+
-				"name that one in --outputs or --source, or choose Applications with --app", key, strings.Join(states, ", "))
+			return fmt.Errorf("--outputs names the source %s, which is several states here (%s), "+
+				"and a file is for one; name that one in --outputs or --source, or choose Applications with --app",
+				key, strings.Join(states, ", "))
 		}
 	}
 	return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/render/inject"
 	"github.com/bowline/bowline/internal/render/settings"
-	"github.com/bowline/bowline/internal/terraform/lock"
+	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
 // readSettings lays flags over parameters over bowline.yaml, and fills the placeholders in the result.
@@ -51,7 +51,7 @@ func (j *job) readSettings(ctx context.Context) error {
 	}
 	if s.Lock = s.Lock || flags.Relock == RelockDirectory; s.Lock {
 		// The host reads the lock, but the record of this render's inputs must have it.
-		j.in.Has(j.in.Dir, lock.FileName)
+		j.in.Has(j.in.Dir, outputs.LockFile)
 	}
 	j.settings, j.in.HelmMajor = s, s.Helm.Version
 	j.in.Inject = inject.New(ctx, j.in.Host, inject.Inputs{

@@ -48,7 +48,8 @@ func compare(ctx context.Context, round *sources.Round, key report.Key, renders 
 
 func callerOf(r report.Report) config.Caller {
 	return config.Caller{
-		App: r.App, Project: r.Project, Repo: r.Repo, Destination: r.Destination, Revision: r.TargetRevision, Path: r.Path,
+		App: r.App, Project: r.Project, Repo: r.Repo,
+		Destination: r.Destination, Revision: r.TargetRevision, Path: r.Path,
 	}
 }
 

@@ -83,8 +83,8 @@ func (f Fleet) pluginSource(ctx context.Context, subject string, app *fleet.Appl
 	usesOutputs := slices.ContainsFunc(s.Uses(), func(use local.Use) bool { return !use.Idle() && !use.Ref.Locked })
 	finding := found(OK, subject, "Argo CD gives it to Bowline")
 	if usesOutputs && !app.SelfHeals() {
-		finding = found(Warning, subject, "it uses live outputs without selfHeal, so a changed output goes in unreviewed "+
-			"with the next sync, which needs a person only if automated is off; "+
+		finding = found(Warning, subject, "it uses live outputs without selfHeal, so a changed output goes in "+
+			"unreviewed with the next sync, which needs a person only if automated is off; "+
 			"set syncPolicy.automated.selfHeal: true to apply it at once, or lock: true to take it by pull request")
 	}
 	if s.Err != nil {

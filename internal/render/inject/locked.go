@@ -1,8 +1,10 @@
 package inject
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -78,33 +80,51 @@ func (in *Injector) closeLocked(s *source) {
 		in.report(fmt.Errorf("a template goes through every output of the source %q, and bowline.lock has only some; "+
 			"run `bowline lock`, and commit the result", s.ref.Name), ".Values.tf."+s.ref.Name)
 	}
-	if s.usedLive == nil {
+	// A repository may have several names for one state, and take its secret by one and the rest by another.
+	for _, other := range in.sources {
+		if other.live != nil && other.state() == s.state() && !in.inputs.AllowMixed {
+			in.refuseMixed(s, other)
+		}
+	}
+	if s.usedLive != nil {
+		in.host.Used(s.liveRef(), slices.Sorted(maps.Keys(s.usedLive)))
+	}
+}
+
+// state is equal for the sources that read one entry of the lock.
+func (s *source) state() string {
+	ref := s.ref
+	if ref.Module == "" {
+		ref.From = cmp.Or(ref.From, ref.Name)
+	}
+	ref.Name, ref.Module, ref.AllowSensitive = "", path.Clean(ref.Module), false
+	return fmt.Sprintf("%#v", ref)
+}
+
+// refuseMixed fails the render if what it used of s is behind the state that secret has read.
+func (in *Injector) refuseMixed(s, secret *source) {
+	behind := s.behind(secret.live)
+	if behind == nil {
 		return
 	}
-	watched := slices.Sorted(maps.Keys(s.usedLive))
-	if behind := s.behind(); len(behind) > 0 && !in.inputs.AllowMixed {
-		in.report(fmt.Errorf("bowline.lock is behind the state in %s, and %s is sensitive and so always live. "+
-			"So that a new secret never meets old values, this Application cannot sync until you run `bowline lock` "+
-			"and merge the result. To keep the old values, as in a revert, set lockAllowMixed: true in the same commit",
-			strings.Join(behind, ", "), strings.Join(watched, ", ")), fmt.Sprintf("the source %q", s.ref.Name))
-		// The state may also come back to the lock, and the watcher must then have this rendered again.
-		watched = append(watched, behind...)
-	}
-	in.host.Used(s.liveRef(), watched)
+	in.report(fmt.Errorf("bowline.lock is behind the state in %s, and %s is sensitive and so always live. "+
+		"So that a new secret never meets old values, this Application cannot sync until you run `bowline lock` "+
+		"and merge the result. To keep the old values, as in a revert, set lockAllowMixed: true in the same commit",
+		strings.Join(behind, ", "), strings.Join(slices.Sorted(maps.Keys(secret.usedLive)), ", ")),
+		fmt.Sprintf("the source %q", s.ref.Name))
+	// The state may also come back to the lock, and the watcher must then have this rendered again.
+	in.host.Used(secret.liveRef(), behind)
 }
 
 // behind lists the outputs that the render used and that a new lock would record differently.
-func (s *source) behind() (names []string) {
-	if s.live == nil {
-		return nil
-	}
-	used := slices.Collect(maps.Keys(s.used))
+func (s *source) behind(live *outputs.Set) (names []string) {
+	locked, used := cmp.Or(s.locked, s.set), slices.Collect(maps.Keys(s.used))
 	if s.usedWhole {
-		used = slices.AppendSeq(slices.AppendSeq(used, maps.Keys(s.locked.Outputs)), maps.Keys(s.live.Outputs))
+		used = slices.AppendSeq(slices.AppendSeq(used, maps.Keys(locked.Outputs)), maps.Keys(live.Outputs))
 	}
 	slices.Sort(used)
 	for _, name := range slices.Compact(used) {
-		was, now := s.locked.Outputs[name], s.live.Outputs[name]
+		was, now := locked.Outputs[name], live.Outputs[name]
 		// A secret's value is never compared, or a lock could be used to test guesses at it.
 		if was.Sensitive != now.Sensitive || !now.Sensitive && string(was.Value) != outputs.Canonical(now.Value) {
 			names = append(names, name)

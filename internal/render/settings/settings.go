@@ -53,7 +53,7 @@ type Helmfile struct {
 	Environment  string      `yaml:"environment" help:"Helmfile environment"`
 	Selectors    []string    `yaml:"selectors" help:"Render only the releases that match one of these, such as tier=web"`
 	StateValues  StateValues `yaml:"stateValues" help:"State values, as YAML"`
-	Namespace    string      `yaml:"namespace" help:"Where releases go: release for their own namespace, or destination"`
+	Namespace    string      `yaml:"namespace" help:"Releases' namespace: release, for their own, or destination"`
 	IncludeNeeds bool        `yaml:"includeNeeds" help:"Also render the releases that the selected ones need"`
 	Waves        bool        `yaml:"waves" help:"Turn needs into sync waves"`
 	AllowSkipped bool        `yaml:"allowSkipped" help:"Skip state files that lack the environment"`

@@ -15,7 +15,7 @@ import (
 
 const (
 	// FileName is the lock, beside bowline.yaml.
-	FileName = "bowline.lock"
+	FileName = outputs.LockFile
 	// Version is the format that this package reads and writes.
 	Version = 1
 	// MaxSize bounds the file. It leaves room for the largest outputs that a source may have.

@@ -17,9 +17,10 @@ import (
 
 var (
 	pieces = []string{
-		"a", "Z", "0", "007", "1e3", "0x1F", "1_000", "1:30", ".inf", "2001-01-01", "yes", "No", "null", "true", "~", "<<",
-		"=", " ", "\t", "\n", "\r\n", "\r", "\x00", "\x1b", "\x7f", "\u0085", "\u00a0", "\u2028", "\ufeff", "\uffff", "é",
-		"😀", `"`, "'", `\`, "#", ": ", "- ", "? ", "&a", "*a", "!b", "|", ">", "%", "@", "{", "]", ",", "---", "...", "/",
+		"a", "Z", "0", "007", "1e3", "0x1F", "1_000", "1:30", ".inf", "2001-01-01", "yes", "No", "null",
+		"true", "~", "<<", "é", "---", "...", "/",
+		"=", " ", "\t", "\n", "\r\n", "\r", "\x00", "\x1b", "\x7f", "\u0085", "\u00a0", "\u2028", "\ufeff", "\uffff",
+		"😀", `"`, "'", `\`, "#", ": ", "- ", "? ", "&a", "*a", "!b", "|", ">", "%", "@", "{", "]", ",",
 		"\n<<<<<<< a\n", "=======", Missing, Sensitive, strings.Repeat("long ", 60),
 	}
 	numbers = []string{
@@ -135,7 +136,8 @@ func TestEditsAtTheSameTimeLoseNothing(t *testing.T) {
 			draft, err := Edit(dir)
 			if err == nil {
 				defer draft.Close()
-				draft.Update(Need{State: State{Source: fmt.Sprint("s", i)}, Live: &outputs.Set{}, Names: []string{"a"}}, false)
+				state := State{Source: fmt.Sprint("s", i)}
+				draft.Update(Need{State: state, Live: &outputs.Set{}, Names: []string{"a"}}, false)
 				err = draft.Save()
 			}
 			if err != nil {

@@ -123,7 +123,8 @@ func differences(state State, before, after map[string]string) (changes []Change
 	either := maps.Clone(before)
 	maps.Copy(either, after)
 	for _, name := range slices.Sorted(maps.Keys(either)) {
-		change := Change{State: state, Name: name, Old: cmp.Or(before[name], Unlocked), New: cmp.Or(after[name], Unlocked)}
+		change := Change{State: state, Name: name}
+		change.Old, change.New = cmp.Or(before[name], Unlocked), cmp.Or(after[name], Unlocked)
 		// A value that has turned out to be a secret is not repeated in a log.
 		if change.New == Sensitive && change.Old != Sensitive && change.Old != Unlocked && change.Old != Missing {
 			change.Old = "(a value)"

@@ -145,6 +145,6 @@ func scalarOf(node *yaml.Node) (any, error) {
 	case text == "null":
 		return nil, nil
 	}
-	return nil, fmt.Errorf("line %d: a value is absent, or is neither quoted text, a decimal number, true, false nor null",
+	return nil, fmt.Errorf("line %d: a value is absent, or is not text, a decimal number, true, false or null",
 		node.Line)
 }

@@ -28,6 +28,9 @@ type Set struct {
 	Lock *Coverage `json:"lock,omitempty"`
 }
 
+// LockFile holds a directory's locked outputs, beside bowline.yaml.
+const LockFile = "bowline.lock"
+
 // Coverage says which of the names that a lock has no output for are known to be absent from the state.
 type Coverage struct {
 	All     bool     `json:"all,omitempty"`
