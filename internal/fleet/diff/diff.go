@@ -112,6 +112,13 @@ func compare(objects [2][]manifest.Object, places [2][]fleet.Place, showSecrets 
 	var changes []Change
 	for _, at := range order {
 		old, now := pairs[at][0], pairs[at][1]
+		// The two are in one place, so it changes nothing that only one of them names its namespace.
+		if old != nil && now != nil && old.Namespace != now.Namespace {
+			old = new(*old)
+			if err := old.Edit(func(doc manifest.Map) { setNamespace(doc, now.Namespace) }); err != nil {
+				return nil, err
+			}
+		}
 		if old != nil && now != nil && bytes.Equal(old.JSON, now.JSON) {
 			continue
 		}
@@ -120,9 +127,18 @@ func compare(objects [2][]manifest.Object, places [2][]fleet.Place, showSecrets 
 			return nil, err
 		}
 		change.place, change.Namespace = at.Place, at.Namespace
-		changes = append(changes, change)
+		if change.Action == Changed || !change.isHelmTest() {
+			changes = append(changes, change)
+		}
 	}
 	return changes, nil
+}
+
+func setNamespace(doc manifest.Map, namespace string) {
+	metadata := manifest.Ensure(doc, "metadata")
+	if metadata["namespace"] = namespace; namespace == "" {
+		delete(metadata, "namespace")
+	}
 }
 
 func describe(old, now *manifest.Object, showSecrets bool) (Change, error) {

@@ -155,6 +155,14 @@ func (c *Change) isHook() bool {
 	return c.annotations["argocd.argoproj.io/hook"] != nil || c.annotations["helm.sh/hook"] != nil
 }
 
+// isHelmTest reports whether only `helm test` would create the object. Argo CD never does.
+func (c *Change) isHelmTest() bool {
+	events := strings.ReplaceAll(manifest.String(c.annotations, "helm.sh/hook"), " ", "")
+	tests := []string{"test", "test-success", "test-failure"}
+	isOther := func(event string) bool { return !slices.Contains(tests, event) }
+	return c.annotations["argocd.argoproj.io/hook"] == nil && !slices.ContainsFunc(strings.Split(events, ","), isOther)
+}
+
 func (c *Change) hasSyncOption(option string) bool {
 	options := strings.ReplaceAll(manifest.String(c.annotations, "argocd.argoproj.io/sync-options"), " ", "")
 	return slices.Contains(strings.Split(options, ","), option)

@@ -11,6 +11,7 @@ import (
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/support/strictyaml"
 	"github.com/bowline/bowline/internal/support/suggest"
+	"github.com/bowline/bowline/internal/support/textfile"
 )
 
 // Key is a setting that is also a parameter.
@@ -112,7 +113,8 @@ func setFromString(target any, text string) (err error) {
 		}
 	case *[]Values:
 		var over Values
-		err = strictyaml.Unmarshal([]byte(text), &over)
+		// Values that an app-of-apps has pieced together may repeat a key, which Helm accepts.
+		over, err = parseValues(textfile.Clean([]byte(text)))
 		*target = append(*target, over)
 	case *StateValues:
 		err = strictyaml.Unmarshal([]byte(text), target)

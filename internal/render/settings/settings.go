@@ -120,16 +120,22 @@ func (v *Values) UnmarshalYAML(node *yaml.Node) error {
 	if err != nil {
 		return err
 	}
+	if *v, err = parseValues(text); err != nil {
+		return fmt.Errorf("line %d: %w", node.Line, err)
+	}
+	return nil
+}
+
+func parseValues(text []byte) (Values, error) {
 	docs, err := manifest.Parse(text)
 	if err != nil || len(docs) == 0 {
-		return err
+		return nil, err
 	}
 	fields, ok := docs[0].(manifest.Map)
-	if !ok {
-		return fmt.Errorf("line %d: values must be a map of keys and values", node.Line)
+	if !ok || len(docs) > 1 {
+		return nil, errors.New("values must be one map of keys and values")
 	}
-	*v = fields
-	return nil
+	return fields, nil
 }
 
 // StateValues are Values as Helmfile reads them, which is YAML 1.2: an unquoted "no" is text.
