@@ -1,6 +1,11 @@
 version: 2
 project_name: bowline
 
+before:
+  hooks:
+    # dist/ must still be empty after the hooks.
+    - helm package manifests/chart --version {{ .Version }} --app-version v{{ .Version }} --destination bin/chart
+
 builds:
   - &build
     id: bowline
@@ -23,6 +28,8 @@ archives:
 
 checksum:
   name_template: checksums.txt
+  extra_files: &chart
+    - glob: bin/chart/bowline-{{ .Version }}.tgz
 
 sboms:
   - artifacts: archive
@@ -32,3 +39,4 @@ changelog:
 
 release:
   prerelease: auto
+  extra_files: *chart

@@ -26,6 +26,7 @@ PROGRAMS   = $(TOOLS)/programs.txt
 ARGO       = $(TOOLS)/argocd-$(ARGOCD)/build.sum
 EMULATORS  = $(TOOLS)/emulators.sh
 REFERENCE  = $(TOOLS)/reference
+PREVIOUS   = $(TOOLS)/previous/build.sh
 E2E        = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=.tools --exclude-dir=test '^//go:build.*e2e' .)))
 RACE      ?= ./internal/engine/worker ./internal/engine/heap ./internal/support/flight ./internal/config \
 	./internal/host/access ./internal/host/diskcache ./internal/host/remote ./internal/render/reads \
@@ -35,11 +36,15 @@ comma     := ,
 # Docker tags a list of platforms as it does one image. Podman and Buildah have another flag for it.
 TAG_FLAG   = $(if $(and $(findstring $(comma),$(PLATFORMS)),$(filter-out %docker,$(firstword $(BUILDER)))),--manifest,--tag)
 
-.PHONY: build install test race vet lint e2e bench soak image release snapshot tools FORCE
+.PHONY: build generate install test race vet lint e2e bench soak image release snapshot tools FORCE
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/bowline ./cmd/bowline
 	go build -ldflags '$(LDFLAGS)' $(SLIM) -o bin/bowline-worker ./cmd/bowline-worker
+
+# The Kustomize manifests are made from the chart.
+generate: $(PROGRAMS)
+	$(WITH_TOOLS) manifests/generate.sh manifests
 
 install: build
 	install -d '$(BINDIR)'
@@ -87,7 +92,7 @@ image:
 release snapshot: $(PROGRAMS)
 	$(WITH_TOOLS) SYFT_CHECK_FOR_APP_UPDATE=false goreleaser release --clean --timeout 80m $(if $(filter snapshot,$@),--snapshot)
 
-tools: $(PROGRAMS) $(ARGO) $(REFERENCE) $(EMULATORS) $(TOOLS)/bin/docker-registry $(TOOLS)/bin/promtool
+tools: $(PROGRAMS) $(ARGO) $(REFERENCE) $(PREVIOUS) $(EMULATORS) $(TOOLS)/bin/docker-registry $(TOOLS)/bin/promtool
 
 $(TOOLS)/bin/docker-registry: | $(PROGRAMS)
 	test/install-debian.sh '$@' docker-registry
@@ -102,6 +107,9 @@ $(PROGRAMS): FORCE
 
 $(EMULATORS): FORCE | $(PROGRAMS)
 	@cmp -s test/install-emulators.sh '$@' || test/install-emulators.sh '$(TOOLS)'
+
+$(PREVIOUS): FORCE | $(PROGRAMS)
+	@cmp -s test/build-previous.sh '$@' || test/build-previous.sh '$(@D)'
 
 $(REFERENCE): FORCE | $(PROGRAMS)
 	@test/differential/build.sh '$@'

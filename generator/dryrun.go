@@ -54,6 +54,8 @@ func NewDryRun(options Options, standIns map[string]string) (*DryRun, error) {
 		return nil, err
 	}
 	scope := sources.Scope{Caller: config.Caller{Person: true}, StandIns: standIns}
+	// Shards read through to a record that is not sharded, so this finds either.
+	options.ShardedRecord = true
 	engine, _, err := newEngine(options, func() *config.Operator { return operator }, scope, false)
 	if err != nil {
 		return nil, err

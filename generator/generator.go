@@ -29,6 +29,8 @@ type Options struct {
 	Namespace string
 	// ApplicationNamespaces hold the ApplicationSets, and * is all. The default is Namespace.
 	ApplicationNamespaces []string
+	// ShardedRecord keeps the record in ConfigMaps with fixed names, so that a Role can name them.
+	ShardedRecord bool
 	// StateDir holds the record in files, in place of ConfigMaps.
 	StateDir string
 	Log      *slog.Logger
@@ -67,6 +69,9 @@ func newEngine(
 	}
 	if engine.Cluster = c; engine.Store == nil {
 		engine.Store = c.Store(namespace)
+		if o.ShardedRecord {
+			engine.Store = c.Shards(namespace)
+		}
 	}
 	return engine, c, nil
 }

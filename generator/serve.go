@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bowline/bowline/generator/internal/cluster"
 	"github.com/bowline/bowline/generator/internal/server"
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/support/secret"
@@ -46,7 +47,7 @@ func Serve(ctx context.Context, options Options, service Service) error {
 	if err != nil {
 		return err
 	}
-	engine, cluster, err := newEngine(options, reloader.Current, sources.Scope{Caller: config.Caller{Generator: true}},
+	engine, argo, err := newEngine(options, reloader.Current, sources.Scope{Caller: config.Caller{Generator: true}},
 		inPod())
 	if err != nil {
 		return err
@@ -54,20 +55,25 @@ func Serve(ctx context.Context, options Options, service Service) error {
 	if engine.Store == nil {
 		return errors.New("there is nowhere to keep the record of previews; give --state-dir or --kubeconfig")
 	}
+	if shards, ok := engine.Store.(*cluster.Shards); ok {
+		if err := shards.Migrate(ctx); err != nil {
+			return fmt.Errorf("cannot prepare the record's ConfigMaps: %w", err)
+		}
+	}
 	parts := server.Options{
 		Engine: engine, Token: service.token, Metrics: server.NewMetrics(reloader.Problem), Log: options.Log,
 		AnswerTimeout: cmp.Or(service.AnswerTimeout, DefaultAnswerTimeout), TimeUnit: time.Second,
 	}
-	engine.Forges.Observe = parts.Metrics.ObserveForge
-	if cluster != nil {
-		parts.Refresh = cluster.Refresh
+	engine.Forges.Observe, engine.Forges.ObservePause = parts.Metrics.ObserveForge, parts.Metrics.ObservePause
+	if argo != nil {
+		parts.Refresh = argo.Refresh
 	}
 	listener, err := net.Listen("tcp", service.Listen)
 	if err != nil {
 		return fmt.Errorf("cannot listen: %w; check --listen", err)
 	}
 	options.Log.Info("serving the generator", "address", listener.Addr().String(), "tls", security != nil,
-		"cluster", cluster != nil, "stateDir", options.StateDir)
+		"cluster", argo != nil, "stateDir", options.StateDir)
 	if security != nil {
 		listener = tls.NewListener(listener, security)
 	}

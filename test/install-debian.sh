@@ -20,7 +20,8 @@ mkdir -p lists/partial
 apt=(apt-get -qq -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o "APT::Sandbox::User=$(id -un)")
 "${apt[@]}" update
 for package in "$@"; do
-	if "${apt[@]}" download "$package"; then
+	if apt-cache "${apt[@]:1}" show "$package" >/dev/null 2>&1; then
+		"${apt[@]}" download "$package"
 		break
 	fi
 done

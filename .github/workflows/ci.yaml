@@ -26,7 +26,9 @@ jobs:
       ARGOCD: ${{ matrix.argocd }}
       PLUGIN: ${{ matrix.plugin }}
     steps:
+      # The upgrade test builds the previous release from the history.
       - uses: actions/checkout@v5
+        with: {fetch-depth: 0}
       - uses: actions/setup-go@v6
         with: {go-version-file: go.mod}
       - uses: mamba-org/setup-micromamba@v2

@@ -1,3 +1,13 @@
+# Generated from ../chart by "make generate".
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: bowline-generator
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: bowline-generator}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -8,10 +18,12 @@ spec:
     matchLabels: {app.kubernetes.io/name: bowline-generator}
   template:
     metadata:
-      labels: {app.kubernetes.io/name: bowline-generator}
+      labels:
+        app.kubernetes.io/name: bowline-generator
     spec:
       serviceAccountName: bowline-generator
       enableServiceLinks: false
+      terminationGracePeriodSeconds: 45
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -21,9 +33,14 @@ spec:
       containers:
         - name: bowline
           image: bowline:local
-          args: [generator, "--listen=:8080", --token-file=/run/secrets/bowline-tokens/generator]
+          args:
+            - generator
+            - --listen=:8080
+            - --token-file=/run/secrets/bowline-tokens/generator
+            - --sharded-record
           env:
-            - {name: BOWLINE_CACHE_DIR, value: /tmp/cache}
+            - name: BOWLINE_CACHE_DIR
+              value: /tmp/cache
           envFrom:
             - secretRef: {name: bowline-env, optional: true}
           ports:
@@ -35,9 +52,17 @@ spec:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
             periodSeconds: 30
+          # The Service goes on sending requests for a moment after the pod is told to stop.
+          lifecycle:
+            preStop:
+              exec:
+                command: [sleep, "5"]
           resources:
-            requests: {cpu: 50m, memory: 128Mi}
-            limits: {memory: 512Mi}
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 50m
+              memory: 128Mi
           securityContext:
             runAsNonRoot: true
             runAsUser: 999
@@ -61,12 +86,3 @@ spec:
           secret:
             secretName: bowline-tokens
             items: [{key: generator, path: generator}]
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  name: bowline-generator
-spec:
-  maxUnavailable: 1
-  selector:
-    matchLabels: {app.kubernetes.io/name: bowline-generator}

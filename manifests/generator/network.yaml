@@ -1,12 +1,4 @@
-apiVersion: v1
-kind: Service
-metadata:
-  name: bowline-generator
-spec:
-  selector: {app.kubernetes.io/name: bowline-generator}
-  ports:
-    - {name: http, port: 8080, targetPort: http}
----
+# Generated from ../chart by "make generate".
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -20,9 +12,17 @@ spec:
       from:
         - podSelector:
             matchLabels: {app.kubernetes.io/name: argocd-applicationset-controller}
-        # For `argocd appset generate` and dry runs.
         - podSelector:
             matchLabels: {app.kubernetes.io/name: argocd-server}
         # Label the namespaces of Prometheus, and of whatever sends webhooks.
         - namespaceSelector:
             matchLabels: {bowline/ingress: allowed}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: bowline-generator
+spec:
+  selector: {app.kubernetes.io/name: bowline-generator}
+  ports:
+    - {name: http, port: 8080, targetPort: http}

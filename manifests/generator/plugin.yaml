@@ -1,3 +1,4 @@
+# Generated from ../chart by "make generate".
 # What an ApplicationSet names in plugin.configMapRef.
 apiVersion: v1
 kind: ConfigMap

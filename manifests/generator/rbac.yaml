@@ -1,3 +1,4 @@
+# Generated from ../chart by "make generate".
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -16,10 +17,31 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [applications]
     verbs: [list]
-  # The record of previews. Its names follow the ApplicationSets, so they cannot be listed here.
+  # To take over a record that was kept without --sharded-record, whose names cannot be known here.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, create, update, delete]
+    verbs: [get, list]
+  # The record of previews. They are made by server-side apply, which lets create be limited by name.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create, patch, update]
+    resourceNames:
+      - bowline-generator-0
+      - bowline-generator-1
+      - bowline-generator-2
+      - bowline-generator-3
+      - bowline-generator-4
+      - bowline-generator-5
+      - bowline-generator-6
+      - bowline-generator-7
+      - bowline-generator-8
+      - bowline-generator-9
+      - bowline-generator-10
+      - bowline-generator-11
+      - bowline-generator-12
+      - bowline-generator-13
+      - bowline-generator-14
+      - bowline-generator-15
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -1,5 +1,7 @@
 # Values that add Bowline to the argo-cd Helm chart. See docs/install.md.
 repoServer:
+  # A render may take five minutes (limits.timeout). The pod ends as soon as the last one does.
+  terminationGracePeriodSeconds: 330
   # A Kubernetes sidecar starts before the repo-server and stops after it. If the socket were
   # ever missing, Argo CD would render the Applications that name no plugin as plain YAML.
   initContainers:

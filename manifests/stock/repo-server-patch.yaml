@@ -6,6 +6,8 @@ metadata:
 spec:
   template:
     spec:
+      # A render may take five minutes (limits.timeout). The pod ends as soon as the last one does.
+      terminationGracePeriodSeconds: 330
       containers:
         # Naming the repo-server keeps it first, so it stays kubectl's default container.
         - name: argocd-repo-server

@@ -1,3 +1,13 @@
+# Generated from ../chart by "make generate".
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: bowline-watch
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: bowline-watch}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -8,10 +18,12 @@ spec:
     matchLabels: {app.kubernetes.io/name: bowline-watch}
   template:
     metadata:
-      labels: {app.kubernetes.io/name: bowline-watch}
+      labels:
+        app.kubernetes.io/name: bowline-watch
     spec:
       serviceAccountName: bowline-watch
       enableServiceLinks: false
+      terminationGracePeriodSeconds: 45
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -21,13 +33,20 @@ spec:
       containers:
         - name: bowline
           image: bowline:local
-          args: [watch, "--listen=:8080"]
+          args:
+            - watch
+            - --listen=:8080
           env:
-            - {name: BOWLINE_CACHE_DIR, value: /tmp/cache}
-            - {name: BOWLINE_WATCH_TOKEN_FILE, value: /run/secrets/bowline-tokens/watch}
+            - name: BOWLINE_CACHE_DIR
+              value: /tmp/cache
+            - name: BOWLINE_WATCH_TOKEN_FILE
+              value: /run/secrets/bowline-tokens/watch
             - name: BOWLINE_WEBHOOK_TOKEN
               valueFrom:
-                secretKeyRef: {name: bowline-tokens, key: webhook, optional: true}
+                secretKeyRef:
+                  key: webhook
+                  name: bowline-tokens
+                  optional: true
           envFrom:
             - secretRef: {name: bowline-env, optional: true}
           ports:
@@ -39,9 +58,17 @@ spec:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
             periodSeconds: 30
+          # The Service goes on sending requests for a moment after the pod is told to stop.
+          lifecycle:
+            preStop:
+              exec:
+                command: [sleep, "5"]
           resources:
-            requests: {cpu: 50m, memory: 128Mi}
-            limits: {memory: 512Mi}
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 50m
+              memory: 128Mi
           securityContext:
             runAsNonRoot: true
             runAsUser: 999
@@ -65,12 +92,3 @@ spec:
           secret:
             secretName: bowline-tokens
             items: [{key: watch, path: watch}]
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  name: bowline-watch
-spec:
-  maxUnavailable: 1
-  selector:
-    matchLabels: {app.kubernetes.io/name: bowline-watch}

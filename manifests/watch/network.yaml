@@ -1,12 +1,4 @@
-apiVersion: v1
-kind: Service
-metadata:
-  name: bowline-watch
-spec:
-  selector: {app.kubernetes.io/name: bowline-watch}
-  ports:
-    - {name: http, port: 8080, targetPort: http}
----
+# Generated from ../chart by "make generate".
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -23,3 +15,12 @@ spec:
         # Label the namespaces of Prometheus, and of whatever sends webhooks.
         - namespaceSelector:
             matchLabels: {bowline/ingress: allowed}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: bowline-watch
+spec:
+  selector: {app.kubernetes.io/name: bowline-watch}
+  ports:
+    - {name: http, port: 8080, targetPort: http}

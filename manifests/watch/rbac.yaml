@@ -1,3 +1,4 @@
+# Generated from ../chart by "make generate".
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -12,13 +13,13 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [applications]
     verbs: [list, watch, patch]
-  # Kubernetes cannot limit create by name.
   - apiGroups: [""]
-    resources: [configmaps, events]
+    resources: [events]
     verbs: [create]
+  # The watcher's records. They are made by server-side apply, which lets create be limited by name.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, update]
+    verbs: [get, create, patch, update]
     resourceNames:
       - bowline-watch
       - bowline-watch-0

@@ -125,7 +125,7 @@ images: [{name: bowline, newName: registry.example.com/bowline, newTag: v1}]
 	}
 }
 
-// The chart copies these two documented keys into the pod, so they must say what the patch says.
+// The chart copies these documented keys into the pod, so they must say what the patch says.
 func TestChartValuesEqualThePatch(t *testing.T) {
 	read := func(path ...string) harness.Object {
 		return harness.ParseObjects(t, harness.ReadFile(t, harness.Checkout(path...)))[0]
@@ -134,7 +134,8 @@ func TestChartValuesEqualThePatch(t *testing.T) {
 	if want := (harness.Object{"repoServer": pod}); values.String() != want.String() {
 		t.Errorf("the values are\n%s\nand the patch gives\n%s", values.String(), want.String())
 	}
-	if keys := slices.Sorted(maps.Keys(pod)); !slices.Equal(keys, []string{"initContainers", "volumes"}) {
+	documented := []string{"initContainers", "terminationGracePeriodSeconds", "volumes"}
+	if keys := slices.Sorted(maps.Keys(pod)); !slices.Equal(keys, documented) {
 		t.Errorf("the keys under repoServer are %s: check them against the chart's README", keys)
 	}
 }

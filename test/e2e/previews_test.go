@@ -86,11 +86,17 @@ func TestPreviewFromLabelToMerge(t *testing.T) {
 	}
 
 	// With the record gone, the Application itself shows what runs.
+	removed := 0
 	for _, object := range r.List(t, "ConfigMap", harness.ArgoNamespace) {
-		if strings.Contains(object.String("data", "record.json"), first) &&
-			strings.HasPrefix(object.Name(), "bowline-previews-set-") {
-			r.Delete(t, "ConfigMap", harness.ArgoNamespace, object.Name())
+		for key := range object.Object("data") {
+			if strings.HasPrefix(key, "set-") && strings.Contains(object.String("data", key), first) {
+				r.Patch(t, "ConfigMap", harness.ArgoNamespace, object.Name(), `{"data": {"`+key+`": null}}`)
+				removed++
+			}
 		}
+	}
+	if removed != 1 {
+		t.Fatalf("%d documents of the record name the commit", removed)
 	}
 	r.reconcile(t, r.name)
 	holds(first)
@@ -155,6 +161,7 @@ func TestPreviewsOnGitea(t *testing.T) {
 	t.Run("EqualTheBuiltInGenerator", r.equalBuiltIn)
 	t.Run("PathsChecksCompanionAndForks", r.filters)
 	t.Run("TwoReplicas", r.twoReplicas)
+	t.Run("OneOfTwoReplicasKilled", r.oneReplicaKilled)
 	t.Run("SleepAndStatus", r.sleepAndStatus)
 }
 

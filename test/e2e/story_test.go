@@ -10,19 +10,25 @@ import (
 )
 
 // TestOutputChangeReachesAnApplicationAndItsPreview is the whole product at once, with the watcher
-// and the generator run from the manifests that ship.
+// and the generator run from the Helm chart.
 func TestOutputChangeReachesAnApplicationAndItsPreview(t *testing.T) {
 	argo, gitea, minio := harness.ArgoCD(t), harness.StartGitea(t), harness.StartMinIO(t)
 	apply := storyInfrastructure(t, minio)
 	apply("db-1.internal")
-	repo := gitea.NewRepo(t, "shop", withSettingsChart(harness.Files{"helmfile.yaml": storyHelmfile("blue")}))
+	repo := gitea.NewRepo(t, "shop", withSettingsChart(harness.Files{
+		"helmfile.yaml": storyHelmfile("blue"),
+		"bowline.lock":  "{version: 1, sources: [{source: story, outputs: {db_host: db-1.internal}}]}",
+	}))
 	argo.Configure(t, fmt.Sprintf(`
 sources:
   story: {backend: s3, config: %s, allow: {repos: [%q]}}
 forges:
   story: {type: gitea, api: %q, tokenFile: %q, allow: {repos: [acme/shop]}}
 `, minio.Backend("shop.tfstate"), repo.URL, gitea.URL, harness.WriteFile(t, "token", gitea.Token)))
-	replicas, applied := installServices(t, argo)
+	installed := newServices(t, argo)
+	installed.helmInstall(t)
+	installed.start(t, harness.Bowline(t))
+	t.Run("LeastPrivilege", installed.checkPrivileges)
 
 	app := argo.CreateApp(t, harness.AppSpec{RepoURL: repo.URL})
 	app.WaitSynced(t, repo.Head(t))
@@ -31,6 +37,9 @@ forges:
 		argo.WaitValue(t, "ConfigMap", namespace, "shop", fmt.Sprintf(`{"colour":%q,"host":%q}`, colour, host), "data")
 	}
 	expect(app.Namespace, "blue", "db-1.internal")
+	locked := argo.CreateApp(t,
+		harness.AppSpec{RepoURL: repo.URL, Parameters: []harness.Parameter{{Name: "lock", String: "true"}}})
+	expect(locked.Namespace, "blue", "db-1.internal")
 
 	repo.Git(t, "switch", "--create", "green")
 	repo.Commit(t, harness.Files{"helmfile.yaml": storyHelmfile("green")})
@@ -44,7 +53,7 @@ forges:
 	expect(preview, "green", "db-1.internal")
 
 	apply("db-2.internal")
-	applied()
+	installed.applied(t)
 	expect(app.Namespace, "blue", "db-2.internal")
 	expect(preview, "green", "db-2.internal")
 	harness.Eventually(t, "an Event that names the output", func() error {
@@ -56,18 +65,21 @@ forges:
 		}
 		return harness.ErrNotFound
 	})
+	harness.Eventually(t, "an Event that says the lock is behind", func() error {
+		if len(eventsOf(t, argo, locked, "OutputsPending")) == 0 {
+			return harness.ErrNotFound
+		}
+		return nil
+	})
+	expect(locked.Namespace, "blue", "db-1.internal")
+	t.Run("MonitoredMetricsExist", installed.checkMetrics)
 
 	gitea.API(t, http.MethodPatch, "/repos/acme/shop/pulls/1", `{"state": "closed"}`)
 	argo.WaitGone(t, "Application", harness.ArgoNamespace, preview)
 	argo.WaitGone(t, "Namespace", "", preview)
 	expect(app.Namespace, "blue", "db-2.internal")
 
-	for _, replica := range replicas {
-		replica.Stop()
-		if log := replica.Log(); strings.Contains(log, "forbidden") {
-			t.Errorf("the shipped RBAC is not enough:\n%s", log)
-		}
-	}
+	installed.checkNothingWasForbidden(t)
 }
 
 func storyHelmfile(colour string) string {
@@ -129,43 +141,5 @@ output "db_password" {
 				Program: "terraform", Dir: dir, Args: []string{"apply", "-auto-approve", "-var", "host=" + host},
 			},
 		)
-	}
-}
-
-// installServices follows docs/install.md, and runs two replicas of each service. Calling applied
-// sends the watcher's webhook, as a pipeline does after an apply.
-func installServices(t *testing.T, argo *harness.Argo) (replicas []*harness.Replica, applied func()) {
-	watchToken, webhookToken := harness.PlantSecret(t), harness.PlantSecret(t)
-	argo.Apply(t, fmt.Sprintf(`
-apiVersion: v1
-kind: Secret
-metadata: {name: bowline-tokens, labels: {app.kubernetes.io/part-of: argocd}}
-stringData: {watch: %s, webhook: %s, generator: %s}
-`, watchToken, webhookToken, harness.PlantSecret(t)))
-	argo.Apply(t, argo.Kubectl(t, "kustomize", harness.Checkout("manifests", "base")))
-	for _, deployment := range []string{"bowline-watch", "bowline-watch", "bowline-generator", "bowline-generator"} {
-		replicas = append(replicas, argo.StartReplica(t, deployment))
-	}
-
-	// With no Services here, each client is pointed at one replica.
-	argo.Patch(t, "ConfigMap", harness.ArgoNamespace, "bowline",
-		fmt.Sprintf(`{"data": {"baseUrl": %q}}`, replicas[2].URL))
-	argo.RestartPlugin(t, harness.Plugin{Env: []string{
-		"BOWLINE_WATCH_URL=" + replicas[1].URL, "BOWLINE_WATCH_TOKEN_FILE=" + harness.WriteFile(t, "watch", watchToken),
-	}})
-	return replicas, func() {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, replicas[1].URL+"/api/v1/applied", nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		request.Header.Set("Authorization", "Bearer "+webhookToken)
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			t.Fatal(err)
-		}
-		_ = response.Body.Close()
-		if response.StatusCode/100 != 2 {
-			t.Fatalf("the webhook answered %s", response.Status)
-		}
 	}
 }

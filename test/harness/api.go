@@ -153,6 +153,11 @@ func (c *Cluster) discover() error {
 	return nil
 }
 
+// Request makes any request of the API. The error of one that is refused has the status and the message.
+func (c *Cluster) Request(method, path, contentType, body string) error {
+	return c.request(method, path, contentType, body, nil)
+}
+
 func (c *Cluster) request(method, path, contentType, body string, answer *Object) error {
 	header := http.Header{"Authorization": {"Bearer " + c.Token}, "Content-Type": {contentType}}
 	return call(c.client, method, c.URL+path, header, body, answer)

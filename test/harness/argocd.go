@@ -19,10 +19,12 @@ type Argo struct {
 	ConfigFile string
 	// RepoServer is the repo-server's plaintext gRPC address.
 	RepoServer string
+	// PluginStatus is the address of the sidecar's metrics and probes.
+	PluginStatus string
 
-	sockets   string
-	plugin    *Process
-	processes []*Process
+	sockets            string
+	plugin, repoServer *Process
+	processes          []*Process
 }
 
 var sharedArgo shared[Argo]
@@ -51,8 +53,8 @@ func startArgo(t testing.TB) *Argo {
 	if _, err := os.Stat(ArgoPath("manifests")); err != nil {
 		t.Fatalf("Argo CD is not installed: %v; run `make tools ARGOCD=%s`", err, ArgoVersion())
 	}
-	if os.Getenv(isolatedVariable) == "" {
-		t.Fatal("Argo CD's controller would listen beyond loopback: call harness.Isolate from TestMain")
+	if os.Getenv(isolatedVariable) == "" && !isolationDeclined() {
+		t.Fatal("harness.Isolate has made no network namespace: call it from TestMain and " + isolationAdvice)
 	}
 	a := &Argo{Cluster: Kubernetes(t), RepoServer: FreeAddress(t), sockets: TempDir(t)}
 	a.ConfigFile = WriteFile(t, "config.yaml", "# Each test adds its own file to config.d.\n")
@@ -62,7 +64,7 @@ func startArgo(t testing.TB) *Argo {
 	redis := FreeAddress(t)
 	startShared(t, Command{Program: "redis-server", Args: []string{"--bind", "127.0.0.1", "--port", Port(redis), "--save", ""}}).
 		WaitListening(t, redis)
-	a.start(t, "argocd-repo-server", a.RepoServer,
+	a.repoServer = a.start(t, "argocd-repo-server", a.RepoServer,
 		"--address", "127.0.0.1", "--port", Port(a.RepoServer), "--disable-tls", "--redis", redis,
 		"--metrics-address", "127.0.0.1", "--metrics-port", Port(FreeAddress(t)))
 	metrics := FreeAddress(t)
@@ -85,7 +87,13 @@ func (a *Argo) install(t testing.TB) {
 		a.WaitFor(t, kind, ArgoNamespace, "")
 	}
 	a.Apply(t, fmt.Sprintf(`
-{apiVersion: v1, kind: Namespace, metadata: {name: %s}}
+apiVersion: v1
+kind: Namespace
+metadata: {name: %s, labels: {pod-security.kubernetes.io/enforce: restricted}}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: argocd-rbac-cm, labels: {app.kubernetes.io/part-of: argocd}}
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -99,7 +107,7 @@ stringData: {server.secretkey: %q}
 	a.CreateProject(t, "default")
 }
 
-func (a *Argo) start(t testing.TB, program, address string, args ...string) {
+func (a *Argo) start(t testing.TB, program, address string, args ...string) *Process {
 	dir := TempDir(t)
 	p := startShared(t, Command{Program: ArgoPath("bin", program), Args: args, Env: []string{
 		"KUBECONFIG=" + a.Kubeconfig,
@@ -117,6 +125,20 @@ func (a *Argo) start(t testing.TB, program, address string, args ...string) {
 	}})
 	p.WaitListening(t, address)
 	a.processes = append(a.processes, p)
+	return p
+}
+
+// RepoServerProcess is the repo-server. A test that stops it must not be parallel, and must call ReplaceRepoServer.
+func (a *Argo) RepoServerProcess() *Process { return a.repoServer }
+
+// ReplaceRepoServer starts the repo-server and the plugin again, as a new pod does.
+func (a *Argo) ReplaceRepoServer(t testing.TB) {
+	t.Helper()
+	a.repoServer.Kill()
+	a.plugin.Kill()
+	a.startPlugin(t, Plugin{})
+	a.repoServer.Restart(t)
+	a.repoServer.WaitListening(t, a.RepoServer)
 }
 
 // CreateProject makes an AppProject that may deploy anything from anywhere.

@@ -92,10 +92,19 @@ func signingKey(t testing.TB) string {
 // KubeconfigFor returns a kubeconfig with only the rights of an existing ServiceAccount.
 func (c *Cluster) KubeconfigFor(t testing.TB, namespace, serviceAccount string) string {
 	t.Helper()
+	return c.As(t, namespace, serviceAccount).Kubeconfig
+}
+
+// As returns the cluster as an existing ServiceAccount reaches it.
+func (c *Cluster) As(t testing.TB, namespace, serviceAccount string) *Cluster {
+	t.Helper()
 	var answer Object
 	path := fmt.Sprintf("/api/v1/namespaces/%s/serviceaccounts/%s/token", namespace, serviceAccount)
 	check(t, c.request(http.MethodPost, path, "application/json", `{"spec": {"expirationSeconds": 86400}}`, &answer))
-	return c.writeKubeconfig(t, answer.String("status", "token"), namespace)
+	token := answer.String("status", "token")
+	return &Cluster{
+		URL: c.URL, CAFile: c.CAFile, Token: token, Kubeconfig: c.writeKubeconfig(t, token, namespace), client: c.client,
+	}
 }
 
 func (c *Cluster) writeKubeconfig(t testing.TB, token, namespace string) string {

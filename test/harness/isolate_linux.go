@@ -13,10 +13,14 @@ import (
 
 // Isolate runs the test binary again in a network namespace that has only loopback, and returns only there.
 // Argo CD's controller serves its metrics on every address, and has no flag to change that. Call it before Main.
+// With ISOLATE=no it does nothing.
 func Isolate() {
+	if isolationDeclined() {
+		return
+	}
 	if os.Getenv(isolatedVariable) != "" {
 		if err := raiseLoopback(); err != nil {
-			fmt.Fprintln(os.Stderr, "FAIL: cannot bring loopback up:", err)
+			fmt.Fprintf(os.Stderr, "FAIL: cannot bring loopback up: %v; %s\n", err, isolationAdvice)
 			os.Exit(1)
 		}
 		return
@@ -34,7 +38,7 @@ func Isolate() {
 	// Pdeathsig is sent when the starting thread ends, so that thread must last.
 	runtime.LockOSThread()
 	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
-		fmt.Fprintf(os.Stderr, "FAIL: cannot make a network namespace: %v; allow user namespaces, or run as root\n", err)
+		fmt.Fprintf(os.Stderr, "FAIL: cannot make a network namespace: %v; %s\n", err, isolationAdvice)
 	}
 	os.Exit(cmd.ProcessState.ExitCode())
 }

@@ -10,6 +10,8 @@ import (
 
 // Plugin says how the plugin differs from its defaults.
 type Plugin struct {
+	// Program replaces the binary under test.
+	Program string
 	// Env is added to the environment of the sidecar or the cmp-server.
 	Env []string
 	// Args are added to `bowline sidecar`.
@@ -40,14 +42,19 @@ func (a *Argo) startPlugin(t testing.TB, settings Plugin) {
 	if mode := os.Getenv("PLUGIN"); mode != "" && mode != "native" && mode != "stock" {
 		t.Fatalf("PLUGIN is %q: use native or stock", mode)
 	}
-	command := Command{Name: "bowline-sidecar", Program: Bowline(t), Args: append([]string{"sidecar", "--listen", FreeAddress(t)}, settings.Args...)}
+	program := cmp.Or(settings.Program, Bowline(t))
+	a.PluginStatus = FreeAddress(t)
+	command := Command{
+		Name: "bowline-sidecar", Program: program,
+		Args: append([]string{"sidecar", "--listen", a.PluginStatus}, settings.Args...),
+	}
 	if !Native() {
 		definition := cmp.Or(settings.Definition, ReadFile(t, Checkout("manifests", "stock", "plugin.yaml")))
 		dir := filepath.Dir(WriteFile(t, "plugin.yaml", definition))
 		command = Command{Program: ArgoPath("bin", "argocd-cmp-server"), Args: []string{"--config-dir-path", dir}}
 	}
 	command.Env = append([]string{
-		"PATH=" + imagePath(t),
+		"PATH=" + imagePath(t, program),
 		"ARGOCD_PLUGINSOCKFILEPATH=" + a.sockets,
 		"BOWLINE_CONFIG=" + a.ConfigFile,
 		"BOWLINE_CACHE_DIR=" + TempDir(t),
@@ -72,10 +79,10 @@ func (a *Argo) pluginSockets() []string {
 }
 
 // imagePath is a PATH with what the image has: bowline, git and a shell, and no helm, helmfile or kustomize.
-func imagePath(t testing.TB) string {
+func imagePath(t testing.TB, program string) string {
 	t.Helper()
 	dir := TempDir(t)
-	check(t, os.Symlink(Bowline(t), filepath.Join(dir, "bowline")))
+	check(t, os.Symlink(program, filepath.Join(dir, "bowline")))
 	for _, name := range []string{"git", "sh"} {
 		path, err := exec.LookPath(name)
 		check(t, err)

@@ -68,11 +68,16 @@ func (p *Process) Running() bool {
 	}
 }
 
-// Stop sends SIGTERM, as Kubernetes does, and waits for the process to end.
-func (p *Process) Stop() {
+// Terminate sends SIGTERM, as Kubernetes does.
+func (p *Process) Terminate() {
 	if p.Running() {
 		_ = syscall.Kill(p.pid, syscall.SIGTERM)
 	}
+}
+
+// Stop calls Terminate, and waits for the process to end.
+func (p *Process) Stop() {
+	p.Terminate()
 	select {
 	case <-p.done:
 	case <-time.After(stopGrace):

@@ -22,6 +22,12 @@ type Replica struct {
 // where it finds its mounts, the operator's file and the cluster.
 func (a *Argo) StartReplica(t testing.TB, deployment string) *Replica {
 	t.Helper()
+	return a.StartReplicaOf(t, Bowline(t), deployment)
+}
+
+// StartReplicaOf is StartReplica with another program in the image.
+func (a *Argo) StartReplicaOf(t testing.TB, program, deployment string) *Replica {
+	t.Helper()
 	pod := a.WaitFor(t, "Deployment", ArgoNamespace, deployment).Object("spec", "template", "spec")
 	container := pod.Object("containers", "0")
 	address := FreeAddress(t)
@@ -29,7 +35,7 @@ func (a *Argo) StartReplica(t testing.TB, deployment string) *Replica {
 	move := strings.NewReplacer(moves...).Replace
 
 	kubeconfig := a.KubeconfigFor(t, ArgoNamespace, pod.String("serviceAccountName"))
-	command := Command{Name: deployment, Program: Bowline(t), Env: []string{"KUBECONFIG=" + kubeconfig, "BOWLINE_CONFIG=" + a.ConfigFile}}
+	command := Command{Name: deployment, Program: program, Env: []string{"KUBECONFIG=" + kubeconfig, "BOWLINE_CONFIG=" + a.ConfigFile}}
 	for _, arg := range container.Strings("args") {
 		command.Args = append(command.Args, move(arg))
 	}

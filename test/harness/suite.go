@@ -15,6 +15,11 @@ import (
 // isolatedVariable is set in the processes that are in the suite's own network namespace.
 const isolatedVariable = "BOWLINE_TEST_ISOLATED"
 
+const isolationAdvice = "allow user namespaces on Linux, " +
+	"or set ISOLATE=no to let Argo CD's controller serve its metrics on every address of this machine"
+
+func isolationDeclined() bool { return os.Getenv("ISOLATE") == "no" }
+
 // suite is what the tests of one binary share.
 var suite struct {
 	dir      string

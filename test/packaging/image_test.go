@@ -2,6 +2,7 @@ package packaging
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,12 +26,31 @@ func TestImage(t *testing.T) {
 		if got := image.run(t, "sh", "-c", "id -un; id -u; echo 2>/dev/null >/usr/local/bin/x || echo refused"); got != "bowline\n999\nrefused\n" {
 			t.Errorf("the user, and a write to the root: %q", got)
 		}
+		t.Run("confinement", image.checkConfinement)
 	})
 	t.Run("opentofu", func(t *testing.T) {
 		if got := b.build(t, "opentofu").run(t, "sh", "-c", "id -u; tofu version"); !strings.HasPrefix(got, "999\nOpenTofu v") {
 			t.Errorf("the user, and tofu's version: %q", got)
 		}
 	})
+}
+
+// A credential is mounted where the manifests mount it. The image's user can read it, and a template cannot.
+func (i image) checkConfinement(t *testing.T) {
+	const file = "/run/secrets/bowline/token"
+	i.credential = harness.PlantSecret(t)
+	if got := i.run(t, "sh", "-c", `read -r token <`+file+`; echo "$(id -u) $token"`); got != "999 "+i.credential+"\n" {
+		t.Fatalf("the shell's user and what it read: %q", got)
+	}
+	app := maps.Clone(shop)
+	delete(app, "helmfile.yaml")
+	app["helmfile.yaml.gotmpl"] = `releases: [{name: shop, chart: ./chart, values: [{host: {{ readFile "` + file + `" }}}]}]`
+	result := harness.Try(t, i.command(t, app, append(i.entrypoint, "generate", "/app")))
+	t.Log(result.Stderr)
+	if result.ExitCode == 0 || strings.Contains(result.Stdout+result.Stderr, i.credential) ||
+		!strings.Contains(result.Stderr, file+": permission denied") {
+		t.Errorf("want the kernel's refusal, and got %+v", result)
+	}
 }
 
 // builder is the environment that gives Buildah a store and settings of its own.
@@ -97,6 +117,8 @@ func (b builder) makeBase(t *testing.T) {
 type image struct {
 	root, user      string
 	entrypoint, env []string
+	// credential is the text of a mounted token.
+	credential string
 }
 
 func (b builder) build(t *testing.T, variant string) image {
@@ -114,15 +136,21 @@ func (b builder) build(t *testing.T, variant string) image {
 	}
 }
 
-// run runs a command as the manifests run the image: as its user, with a read-only root, no
-// capabilities and only /tmp to write. The variables are Argo CD's, so a render is confined.
 func (i image) run(t *testing.T, args ...string) string {
+	t.Helper()
+	return harness.Run(t, i.command(t, shop, args))
+}
+
+// command runs args as the manifests run the image: as its user, with a read-only root, no
+// capabilities and only /tmp to write. The variables are Argo CD's, so a render is confined.
+func (i image) command(t *testing.T, app harness.Files, args []string) harness.Command {
 	t.Helper()
 	if i.user != "999:999" {
 		t.Fatalf("the image's user is %q", i.user)
 	}
 	bundle := harness.TempDir(t)
-	harness.WriteFiles(t, filepath.Join(bundle, "app"), shop)
+	harness.WriteFiles(t, filepath.Join(bundle, "app"), app)
+	harness.WriteFiles(t, bundle, harness.Files{"secrets/token": i.credential + "\n"})
 	type object = harness.Object
 	harness.WriteFiles(t, bundle, harness.Files{"config.json": object{
 		"ociVersion": "1.0.2",
@@ -136,8 +164,12 @@ func (i image) run(t *testing.T, args ...string) string {
 			{"destination": "/dev", "type": "tmpfs", "source": "tmpfs"},
 			{"destination": "/tmp", "type": "tmpfs", "source": "tmpfs"},
 			{"destination": "/app", "source": filepath.Join(bundle, "app"), "options": []string{"bind", "ro"}},
+			{"destination": "/run/secrets/bowline", "source": bundle + "/secrets", "options": []string{"bind", "ro"}},
 		},
 		"linux": object{"namespaces": []object{{"type": "mount"}, {"type": "pid"}, {"type": "network"}}},
 	}.String()})
-	return harness.Run(t, harness.Command{Program: "runc", Args: []string{"--root", bundle + "/state", "run", "--bundle", bundle, "bowline-" + filepath.Base(bundle)}})
+	return harness.Command{
+		Program: "runc",
+		Args:    []string{"--root", bundle + "/state", "run", "--bundle", bundle, "bowline-" + filepath.Base(bundle)},
+	}
 }

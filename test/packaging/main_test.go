@@ -1,4 +1,4 @@
-// Package packaging tests Bowline as it is shipped: installed from a clone, and in its image.
+// Package packaging tests Bowline as it is shipped: installed from a clone, in its image, and as a Helm chart.
 package packaging
 
 import (

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/bowline/bowline/generator/internal/preview"
@@ -26,16 +27,14 @@ import (
 // listFor is how long one list of Applications serves.
 const listFor = 3 * time.Second
 
-var (
-	applicationSets = schema.GroupVersionResource{
-		Group: "argoproj.io", Version: "v1alpha1", Resource: "applicationsets",
-	}
-	configMaps = schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}
-)
+var applicationSets = schema.GroupVersionResource{
+	Group: "argoproj.io", Version: "v1alpha1", Resource: "applicationsets",
+}
 
 // Cluster reads Argo CD's objects in some namespaces.
 type Cluster struct {
 	client     dynamic.Interface
+	core       coreclient.ConfigMapsGetter
 	namespaces []string
 
 	mu     sync.Mutex
@@ -48,10 +47,14 @@ func New(config *rest.Config, namespaces []string) (*Cluster, error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.Burst, config.Timeout = 100, 400, 20*time.Second
 	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	core, err := coreclient.NewForConfig(config)
 	if slices.Contains(namespaces, "*") {
 		namespaces = []string{meta.NamespaceAll}
 	}
-	return &Cluster{client: client, namespaces: namespaces}, err
+	return &Cluster{client: client, core: core, namespaces: namespaces}, err
 }
 
 func (c *Cluster) each(

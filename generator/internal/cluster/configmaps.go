@@ -4,92 +4,108 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"encoding/base64"
 	"errors"
 	"io"
-	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/dynamic"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/bowline/bowline/generator/internal/record"
+	"github.com/bowline/bowline/internal/support/kube"
 )
 
 const (
 	namePrefix = "bowline-previews-"
-	plainKey   = "record.json"
-	packedKey  = "record.json.gz"
-	// packAbove keeps small records readable, and large ones within a ConfigMap's 1 MiB.
-	packAbove   = 256 << 10
+	recordKey  = "record"
+	// A document's key has one of these endings, in data and in binaryData.
+	plainEnding, packedEnding = ".json", ".json.gz"
+	// packAbove keeps small documents readable, and large ones within a ConfigMap's 1 MiB.
+	packAbove   = 8 << 10
 	maxUnpacked = 64 << 20
+
+	componentLabel, recordComponent = "app.kubernetes.io/component", "preview-record"
 )
 
-type store struct{ configMaps dynamic.ResourceInterface }
+type store struct{ configMaps coreclient.ConfigMapInterface }
 
-// Store keeps each document in a ConfigMap of the namespace.
-func (c *Cluster) Store(namespace string) record.Store {
-	return store{c.client.Resource(configMaps).Namespace(namespace)}
-}
+// Store keeps each document in a ConfigMap of its own in the namespace.
+func (c *Cluster) Store(namespace string) record.Store { return store{c.core.ConfigMaps(namespace)} }
 
 func (s store) Load(ctx context.Context, name string) ([]byte, string, error) {
-	object, err := s.configMaps.Get(ctx, namePrefix+name, meta.GetOptions{})
+	configMap, err := s.configMaps.Get(ctx, namePrefix+name, meta.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, "", nil
 	}
 	if err != nil {
 		return nil, "", err
 	}
-	text := reader(object)
-	packed := text("binaryData", packedKey)
-	if packed == "" {
-		return []byte(text("data", plainKey)), object.GetResourceVersion(), nil
-	}
-	unpacker, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(packed)))
-	if err != nil {
-		return nil, "", err
-	}
-	data, err := io.ReadAll(io.LimitReader(unpacker, maxUnpacked))
-	return data, object.GetResourceVersion(), err
+	data, err := readDocument(configMap, recordKey)
+	return data, configMap.ResourceVersion, err
 }
 
 func (s store) Save(ctx context.Context, name string, data []byte, version string) error {
-	object, err := configMap(namePrefix+name, data, version)
+	configMap := newConfigMap(namePrefix+name, recordComponent)
+	configMap.ResourceVersion = version
+	err := writeDocument(configMap, recordKey, data)
 	switch {
 	case err != nil:
 	case data == nil:
-		err = s.configMaps.Delete(ctx, object.GetName(),
+		err = s.configMaps.Delete(ctx, configMap.Name,
 			meta.DeleteOptions{Preconditions: &meta.Preconditions{ResourceVersion: &version}})
 	case version == "":
-		_, err = s.configMaps.Create(ctx, object, meta.CreateOptions{})
+		_, err = s.configMaps.Create(ctx, configMap, meta.CreateOptions{})
 	default:
-		_, err = s.configMaps.Update(ctx, object, meta.UpdateOptions{})
+		_, err = s.configMaps.Update(ctx, configMap, meta.UpdateOptions{})
 	}
-	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) && version != "" {
+	if kube.Raced(err) || apierrors.IsNotFound(err) && version != "" {
 		return record.ErrConflict
 	}
 	return err
 }
 
-func configMap(name string, data []byte, version string) (*unstructured.Unstructured, error) {
-	object := &unstructured.Unstructured{}
-	object.SetAPIVersion("v1")
-	object.SetKind("ConfigMap")
-	object.SetName(name)
-	object.SetResourceVersion(version)
-	object.SetLabels(
-		map[string]string{"app.kubernetes.io/managed-by": "bowline", "app.kubernetes.io/component": "preview-record"},
-	)
-	if len(data) <= packAbove {
-		return object, unstructured.SetNestedField(object.Object, string(data), "data", plainKey)
+func newConfigMap(name, component string) *corev1.ConfigMap {
+	labels := map[string]string{"app.kubernetes.io/managed-by": "bowline", componentLabel: component}
+	return &corev1.ConfigMap{ObjectMeta: meta.ObjectMeta{Name: name, Labels: labels}}
+}
+
+// readDocument returns nothing if the ConfigMap has no such document.
+func readDocument(configMap *corev1.ConfigMap, key string) ([]byte, error) {
+	packed, isPacked := configMap.BinaryData[key+packedEnding]
+	if !isPacked {
+		return []byte(configMap.Data[key+plainEnding]), nil
 	}
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	_, err := packer.Write(data)
-	if err = errors.Join(err, packer.Close()); err != nil {
+	unpacker, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
 		return nil, err
 	}
-	return object, unstructured.SetNestedField(object.Object, base64.StdEncoding.EncodeToString(packed.Bytes()),
-		"binaryData", packedKey)
+	return io.ReadAll(io.LimitReader(unpacker, maxUnpacked))
+}
+
+// writeDocument replaces a document in the ConfigMap, or removes it if data is empty.
+func writeDocument(configMap *corev1.ConfigMap, key string, data []byte) error {
+	delete(configMap.Data, key+plainEnding)
+	delete(configMap.BinaryData, key+packedEnding)
+	switch {
+	case len(data) > packAbove:
+		var packed bytes.Buffer
+		packer := gzip.NewWriter(&packed)
+		_, err := packer.Write(data)
+		if err = errors.Join(err, packer.Close()); err != nil {
+			return err
+		}
+		configMap.BinaryData = withEntry(configMap.BinaryData, key+packedEnding, packed.Bytes())
+	case len(data) > 0:
+		configMap.Data = withEntry(configMap.Data, key+plainEnding, string(data))
+	}
+	return nil
+}
+
+func withEntry[V any](entries map[string]V, key string, value V) map[string]V {
+	if entries == nil {
+		entries = map[string]V{}
+	}
+	entries[key] = value
+	return entries
 }

@@ -50,6 +50,8 @@ type Pool struct {
 	Now    func() time.Time
 	// Observe is told the status of every answer from a forge.
 	Observe func(forge string, status int)
+	// ObservePause is told until when a forge's rate limit stops requests to it.
+	ObservePause func(forge string, until time.Time)
 
 	mu          sync.Mutex
 	cache       *upstream.Cache
@@ -182,11 +184,15 @@ func (p *Pool) dial(name string, entry config.Forge, credential, authorities str
 	if err != nil {
 		return nil, err
 	}
-	var transport http.RoundTripper = upstream.NewTransport(base, origin, p.cache, p.Now, func(status int) {
+	limited := upstream.NewTransport(base, origin, p.cache, p.Now, func(status int) {
 		if p.Observe != nil {
 			p.Observe(name, status)
 		}
 	})
+	if p.ObservePause != nil {
+		limited.OnPause = func(until time.Time) { p.ObservePause(name, until) }
+	}
+	var transport http.RoundTripper = limited
 	switch {
 	case entry.App != nil:
 		app, err := ghinstallation.New(transport, entry.App.ID, entry.App.InstallationID, []byte(credential))

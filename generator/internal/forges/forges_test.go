@@ -181,9 +181,12 @@ func TestRateLimitIsObeyed(t *testing.T) {
 				fmt.Fprint(w, c.body)
 				return true
 			}
-			repo := open(t, f)
+			var paused time.Duration
+			pool := forges.Pool{Now: f.Clock, ObservePause: func(_ string, until time.Time) { paused = until.Sub(start) }}
+			repo := must(pool.Open(&config.Operator{Forges: map[string]config.Forge{"forge": f.Entry}}, "forge", f.Repo))(t)
 			_, err := repo.Open(t.Context())
 			equal(t, "the first call fails", err != nil, c.status != http.StatusOK)
+			equal(t, "the pause that is reported", paused, time.Minute)
 			f.Pass(59 * time.Second)
 			_, err = repo.Open(t.Context())
 			fails(t, err, "rate limit is used up until 2026-03-02T12:01:00Z")

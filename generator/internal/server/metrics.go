@@ -2,6 +2,7 @@ package server
 
 import (
 	"strconv"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -16,6 +17,7 @@ type Metrics struct {
 	requests, upstream, webhooks *prometheus.CounterVec
 	duration                     prometheus.Histogram
 	pulls, asleep, troubled      *prometheus.GaugeVec
+	pausedUntil                  *prometheus.GaugeVec
 	commentErrors                prometheus.Counter
 }
 
@@ -48,6 +50,10 @@ func NewMetrics(configProblem func() error) *Metrics {
 		requests: counter("requests_total", "Calls from Argo CD: ok, refused or error.", "result"),
 		upstream: counter("forge_requests_total", "Requests to forges, by HTTP status; 0 is no answer.", "forge",
 			"status"),
+		pausedUntil: with.NewGaugeVec(prometheus.GaugeOpts{
+			Name: prefix + "forge_paused_until_timestamp_seconds",
+			Help: "When the last pause for a forge's rate limit ends, or 0 if there has been none.",
+		}, []string{"forge"}),
 		webhooks: counter("webhooks_total", "Webhook deliveries, by the HTTP status they got.", "status"),
 		commentErrors: counter("comment_errors_total",
 			"Rounds of comments and statuses that failed.").WithLabelValues(),
@@ -64,6 +70,13 @@ func NewMetrics(configProblem func() error) *Metrics {
 // ObserveForge counts one answer from a forge.
 func (m *Metrics) ObserveForge(forge string, status int) {
 	m.upstream.WithLabelValues(forge, strconv.Itoa(status)).Inc()
+	// A forge that has never asked for a pause shows 0.
+	m.pausedUntil.WithLabelValues(forge)
+}
+
+// ObservePause notes until when a forge's rate limit stops requests to it.
+func (m *Metrics) ObservePause(forge string, until time.Time) {
+	m.pausedUntil.WithLabelValues(forge).Set(float64(until.Unix()))
 }
 
 func (m *Metrics) count(applicationSet, repo string, verdicts []preview.Verdict) {

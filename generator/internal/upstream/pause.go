@@ -26,11 +26,15 @@ type pause struct {
 	until time.Time
 }
 
-func (p *pause) check() error {
+func (p *pause) end() time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.now().Before(p.until) {
-		return fmt.Errorf("%w until %s", ErrRateLimit, p.until.UTC().Format(time.RFC3339))
+	return p.until
+}
+
+func (p *pause) check() error {
+	if until := p.end(); p.now().Before(until) {
+		return fmt.Errorf("%w until %s", ErrRateLimit, until.UTC().Format(time.RFC3339))
 	}
 	return nil
 }

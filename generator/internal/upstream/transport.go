@@ -30,6 +30,9 @@ var ErrNull = errors.New("the forge's answer is null")
 
 // Transport makes conditional requests to one forge and obeys its rate limit.
 type Transport struct {
+	// OnPause, if set, is told the end of the pause after each answer that asks for one.
+	OnPause func(until time.Time)
+
 	base    http.RoundTripper
 	origin  *url.URL
 	cache   *Cache
@@ -79,6 +82,9 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	limited := t.pause.note(resp, body)
+	if limited && t.OnPause != nil {
+		t.OnPause(t.pause.end())
+	}
 	switch code := resp.StatusCode; {
 	case code == http.StatusNotModified && conditional:
 		known.restore(resp)

@@ -16,6 +16,8 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/bowline/bowline/internal/support/kube"
 )
 
 const (
@@ -102,9 +104,8 @@ func (s *Store) get(ctx context.Context, configMapName string) (*corev1.ConfigMa
 }
 
 func (s *Store) update(ctx context.Context, configMapName, key string, change func(string) string) error {
-	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	backoff := wait.Backoff{Steps: 10, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1}
-	return retry.OnError(backoff, raced, func() error {
+	return retry.OnError(backoff, kube.Raced, func() error {
 		configMap, err := s.get(ctx, configMapName)
 		if err != nil {
 			return err
@@ -119,11 +120,6 @@ func (s *Store) update(ctx context.Context, configMapName, key string, change fu
 		default:
 			configMap.Data[key] = changed
 		}
-		if configMap.ResourceVersion == "" {
-			_, err = s.configMaps.Create(ctx, configMap, metav1.CreateOptions{})
-		} else {
-			_, err = s.configMaps.Update(ctx, configMap, metav1.UpdateOptions{})
-		}
-		return err
+		return kube.SaveConfigMap(ctx, s.configMaps, configMap)
 	})
 }

@@ -1,0 +1,7 @@
+{{- if .Values.generator.enabled }}
+{{- $args := list "--token-file=/run/secrets/bowline-tokens/generator" "--sharded-record" }}
+{{- with .Values.applicationNamespaces }}
+{{- $args = append $args (prepend . $.Release.Namespace | uniq | join "," | print "--application-namespaces=") }}
+{{- end }}
+{{- include "bowline.deployment" (dict "root" . "name" "generator" "args" $args "env" list) }}
+{{- end }}

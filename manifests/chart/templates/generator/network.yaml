@@ -1,0 +1,5 @@
+{{- if .Values.generator.enabled }}
+{{- /* argocd-server calls it for `argocd appset generate` and for dry runs. */}}
+{{- $clients := list "argocd-applicationset-controller" "argocd-server" }}
+{{- include "bowline.network" (dict "root" . "name" "generator" "clients" $clients) }}
+{{- end }}

@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Builds the previous release from the history, for the upgrade test.
+# Usage, from the checkout's root: build-previous.sh DIR    Leaves DIR/bowline and DIR/manifests.
+set -euo pipefail
+
+commit=d49c0e27f25ebc597b38bbb18aeef6bf4f0d3b01
+if ! git cat-file -e "$commit" 2>/dev/null; then
+	echo "the upgrade test needs commit $commit: use a git clone, and run 'git fetch --unshallow' if it is shallow" >&2
+	exit 1
+fi
+mkdir -p "$1"
+out=$(cd "$1" && pwd)
+# Go's build cache is keyed by directory, so a fixed one makes a rebuild quick.
+source=$out/source
+rm -rf "$source" "$out/manifests"
+mkdir "$source"
+trap 'rm -rf "$source"' EXIT
+git archive "$commit" | tar -x -C "$source"
+
+build() { CGO_ENABLED=0 go build -C "$source" -buildvcs=false -ldflags '-s -w' -o "$out/bowline" "$@" ./cmd/bowline; }
+
+# Its own go.mod pins older libraries, which would take minutes to compile. Today's are compiled already, and do not
+# decide what Bowline stores or sends. If the old code no longer compiles with them, it gets its own.
+cp go.mod "$source/today.mod"
+cp go.sum "$source/today.sum"
+build -modfile today.mod || build
+mv "$source/manifests" "$out"
+cp "$0" "$out/build.sh"
