@@ -45,7 +45,7 @@ func NewMetrics(configProblem func() error) *Metrics {
 			return 0
 		},
 	)
-	return &Metrics{
+	m := &Metrics{
 		registry: registry,
 		requests: counter("requests_total", "Calls from Argo CD: ok, refused or error.", "result"),
 		upstream: counter("forge_requests_total", "Requests to forges, by HTTP status; 0 is no answer.", "forge",
@@ -65,6 +65,11 @@ func NewMetrics(configProblem func() error) *Metrics {
 		asleep:   gauge("previews_asleep", "Previews that were asleep at the last answer."),
 		troubled: gauge("pull_request_errors", "Pull requests about which a call failed at the last answer."),
 	}
+	// A series that starts at zero lets an alert see its first increase.
+	for _, result := range []string{"ok", "refused", "error"} {
+		m.requests.WithLabelValues(result)
+	}
+	return m
 }
 
 // ObserveForge counts one answer from a forge.
