@@ -48,6 +48,17 @@ func TestDiscoveryClaimsOnlyItsOwnAndServesWhoeverNamesIt(t *testing.T) {
 	}
 }
 
+func TestWithoutDiscoveryOnlyWhoeverNamesThePluginIsServed(t *testing.T) {
+	options := newOptions(t, "")
+	options.NoDiscovery = true
+	startWith(t, options)
+	r := request(files{"bowline.yaml": "vars: {v: named}", "cm.yaml": configMap("a", "<var:v>")}.write(t), "shop")
+	wantValue(t, r, "named")
+	r.Plugin = ""
+	_, err := cmptest.Generate(t.Context(), r)
+	wantError(t, err, "could not find plugin")
+}
+
 func TestParametersAreAnnouncedWithTheFilesDefaults(t *testing.T) {
 	root := files{"app/bowline.yaml": "helmfile: {environment: prod}", "bowline.yaml": "helmfile: {environment: other}"}.write(t)
 	stream, err := start(t, "").client().GetParametersAnnouncement(t.Context())

@@ -29,7 +29,7 @@ type service struct {
 const answerTime = 250 * time.Millisecond
 
 func (s service) CheckPluginConfiguration(context.Context, *emptypb.Empty) (*apiclient.CheckPluginConfigurationResponse, error) {
-	return &apiclient.CheckPluginConfigurationResponse{IsDiscoveryConfigured: true}, nil
+	return &apiclient.CheckPluginConfigurationResponse{IsDiscoveryConfigured: s.discovers}, nil
 }
 
 // MatchRepository neither queues nor applies a size limit: after an error here, Argo CD would

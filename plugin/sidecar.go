@@ -27,6 +27,8 @@ type Options struct {
 	Config, CacheDir string
 	// Compat, if "argo-cd-helmfile", adds a socket named helmfile that behaves as that plugin does.
 	Compat string
+	// NoDiscovery serves only Applications that name the plugin. Argo CD then sends one archive for a render, not two.
+	NoDiscovery bool
 	// Listen is the address for /metrics, /healthz and /readyz. Empty means none.
 	Listen string
 	Log    *slog.Logger
@@ -37,6 +39,7 @@ type sidecar struct {
 	engine   *engine.Engine
 	config   *config.Reloader
 	workDir  string
+	discovers bool
 	log      *slog.Logger
 	cleanups sync.WaitGroup
 }
@@ -64,7 +67,7 @@ func Serve(ctx context.Context, options Options) error {
 	}
 	defer removeWorkDir()
 	registry := newRegistry(operator)
-	s := &sidecar{config: operator, workDir: workDir, log: options.Log}
+	s := &sidecar{config: operator, workDir: workDir, discovers: !options.NoDiscovery, log: options.Log}
 	s.engine, err = engine.New(engine.Options{
 		Config: operator.Current, CacheDir: options.CacheDir, Log: options.Log,
 		Server: &engine.Server{WorkDir: workDir, Metrics: registry},

@@ -29,5 +29,7 @@ a confined process of its own. On SIGTERM, the renders in hand are finished firs
 	flags.StringVar(&options.WorkDir, "work-dir", cmp.Or(os.Getenv("ARGOCD_CMP_WORKDIR"), os.TempDir()), "`directory` in which repositories are unpacked (ARGOCD_CMP_WORKDIR)")
 	flags.StringVar(&options.Listen, "listen", "", "`address` for /metrics, /healthz and /readyz (default none)")
 	flags.StringVar(&options.Compat, "compat", "", "also serve Applications written for another `plugin`: argo-cd-helmfile")
+	flags.BoolVar(&options.NoDiscovery, "no-discovery", false,
+		"serve only Applications that name the plugin, which spares Argo CD one archive for each render")
 	return cmd
 }

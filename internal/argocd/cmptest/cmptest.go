@@ -19,12 +19,14 @@ type Request struct {
 	Root, Dir string
 	// Env is the build environment, as NAME=VALUE.
 	Env []string
+	// Exclude is the repo-server's --plugin-tar-exclude.
+	Exclude []string
 }
 
 // Generate makes the calls of one uncached render, and returns the manifests.
 func Generate(ctx context.Context, r Request) ([]string, error) {
 	dir := filepath.Join(r.Root, r.Dir)
-	conn, client, err := discovery.DetectConfigManagementPlugin(ctx, dir, r.Root, r.Plugin, r.Env, nil)
+	conn, client, err := discovery.DetectConfigManagementPlugin(ctx, dir, r.Root, r.Plugin, r.Env, r.Exclude)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +38,7 @@ func Generate(ctx context.Context, r Request) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.SendRepoStream(ctx, dir, r.Root, stream, r.Env, nil); err != nil {
+	if err := cmp.SendRepoStream(ctx, dir, r.Root, stream, r.Env, r.Exclude); err != nil {
 		return nil, err
 	}
 	response, err := stream.CloseAndRecv()
