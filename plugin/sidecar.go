@@ -36,12 +36,12 @@ type Options struct {
 
 // sidecar is what the services of all sockets share.
 type sidecar struct {
-	engine   *engine.Engine
-	config   *config.Reloader
-	workDir  string
+	engine    *engine.Engine
+	config    *config.Reloader
+	workDir   string
 	discovers bool
-	log      *slog.Logger
-	cleanups sync.WaitGroup
+	log       *slog.Logger
+	cleanups  sync.WaitGroup
 }
 
 // ServeWorker must be the first call in the main function of a program that calls Serve. Serve starts that program

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/bowline/bowline/internal/argocd"
+	"github.com/bowline/bowline/internal/support/wildcard"
 )
 
 // Caller is who asks for something in the operator's file. The zero value is allowed nothing.
@@ -72,7 +73,7 @@ func (a *Allow) Check(c Caller) error {
 	case a.Projects != nil && c.Project == "" && !slices.Contains(a.Projects, "*"):
 		return errors.New(`allow.projects needs the project's name, which Argo CD sends only from 3.0 on; ` +
 			`the operator can use allow.repos, or allow.projects: ["*"]`)
-	case a.Projects != nil && !Matches(a.Projects, c.Project):
+	case a.Projects != nil && !wildcard.Matches(a.Projects, c.Project):
 		return fmt.Errorf("project %q may not use it; the operator can add it to allow.projects", c.Project)
 	case a.Repos != nil && !matchesRepo(a.Repos, c.Repo):
 		return fmt.Errorf("repository %q may not use it; the operator can add it to allow.repos", plainRepo(c.Repo))
@@ -96,36 +97,12 @@ func (a *Allow) checkApplication(c Caller) error {
 		// "prod/../preview" must not pass for a path below prod.
 		{"paths", "an Application with the path", path.Clean(c.Path), paths},
 	} {
-		if rule.patterns != nil && !Matches(rule.patterns, rule.value) {
+		if rule.patterns != nil && !wildcard.Matches(rule.patterns, rule.value) {
 			return fmt.Errorf("%s %q may not use it; the operator can add it to allow.%s",
 				rule.what, rule.value, rule.key)
 		}
 	}
 	return nil
-}
-
-// Matches reports whether any pattern matches the whole of name. Only * is special.
-func Matches(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		parts := strings.Split(pattern, "*")
-		rest, ok := strings.CutPrefix(name, parts[0])
-		if !ok || len(parts) == 1 {
-			return ok && rest == ""
-		}
-		for _, part := range parts[1 : len(parts)-1] {
-			if _, rest, ok = strings.Cut(rest, part); !ok {
-				return false
-			}
-		}
-		return strings.HasSuffix(rest, parts[len(parts)-1])
-	})
-}
-
-// MatchesAnyCase is Matches for names whose case means nothing.
-func MatchesAnyCase(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		return Matches([]string{strings.ToLower(pattern)}, strings.ToLower(name))
-	})
 }
 
 func matchesRepo(patterns []string, repo string) bool {
@@ -135,7 +112,7 @@ func matchesRepo(patterns []string, repo string) bool {
 		return slices.Contains(patterns, "*")
 	}
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		return Matches([]string{plainRepo(pattern)}, repo)
+		return wildcard.Matches([]string{plainRepo(pattern)}, repo)
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/bowline/bowline/internal/support/suggest"
+	"github.com/bowline/bowline/internal/support/wildcard"
 )
 
 // Forge is a connection to a code host.
@@ -52,7 +53,7 @@ func (f Forge) Address() string {
 
 // Serves reports whether allow.repos admits a repository such as acme/vote, in any case.
 func (f Forge) Serves(repo string) bool {
-	return f.Allow != nil && MatchesAnyCase(f.Allow.Repos, repo)
+	return f.Allow != nil && wildcard.MatchesAnyCase(f.Allow.Repos, repo)
 }
 
 func (o *Operator) validateForges() error {

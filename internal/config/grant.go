@@ -24,12 +24,6 @@ type Grant struct {
 	Allow *Allow   `yaml:"allow"`
 }
 
-// SkipsHooks reports whether Helmfile's hooks are left out. Grants add up, so with Commands they run.
-func (g Grant) SkipsHooks() bool { return g.Hooks != "" && !g.Commands }
-
-// IgnoresHelmBinary reports whether the built-in Helm takes the place of a helmfile's own.
-func (g Grant) IgnoresHelmBinary() bool { return g.HelmBinary != "" && !g.Commands }
-
 func (o *Operator) validateGrants() error {
 	var problems []error
 	notAPath := func(path string) bool { return path == "" || strings.Contains(path, "*") }

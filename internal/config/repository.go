@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bowline/bowline/internal/support/wildcard"
 )
 
 // Repository holds the credentials for charts, images, git and files under one URL prefix.
@@ -56,7 +58,7 @@ type Network struct {
 
 // Reaches reports whether anonymous lists the host.
 func (n Network) Reaches(host, port string) bool {
-	return n.Anonymous == nil || MatchesAnyCase(n.Anonymous, host) || MatchesAnyCase(n.Anonymous, host+":"+port)
+	return n.Anonymous == nil || wildcard.MatchesAnyCase(n.Anonymous, host) || wildcard.MatchesAnyCase(n.Anonymous, host+":"+port)
 }
 
 var kmsStart = regexp.MustCompile(`^(arn:|projects/|https?://[^/*]+/)`)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/engine/confine"
+	"github.com/bowline/bowline/internal/support/wildcard"
 )
 
 // checkConfinement refuses to go on where the kernel cannot keep repositories from what the operator
@@ -29,7 +30,7 @@ func grantedEnv(grant config.Grant) map[string]string {
 	env := map[string]string{}
 	for name, value := range processEnv() {
 		// A worker's TMPDIR is the one place where it may write.
-		if name != "TMPDIR" && config.Matches(grant.Env, name) || name == "PATH" && grant.Commands {
+		if name != "TMPDIR" && wildcard.Matches(grant.Env, name) || name == "PATH" && grant.Commands {
 			env[name] = value
 		}
 	}

@@ -178,7 +178,9 @@ func (e *Engine) render(ctx context.Context, job Job, log *reads.Log) (answer An
 	}
 	grant.Env = slices.Concat(grant.Env, job.AllowEnv)
 	job.Reads = log
-	job.Policy = render.Policy{Person: job.Person, Grant: grant, ForceDestination: operator.Helmfile.ForcesDestination()}
+	job.Policy = render.Policy{
+		Person: job.Person, Grant: local.GrantOf(grant), ForceDestination: operator.Helmfile.ForcesDestination(),
+	}
 
 	progress := newProgress(e.logFor(job), e.metrics)
 	if e.options.Terminal != nil {
@@ -196,7 +198,7 @@ func (e *Engine) render(ctx context.Context, job Job, log *reads.Log) (answer An
 	if job.Person && !job.Apart {
 		answer.Objects, err = inProcess(ctx, c)
 	} else {
-		answer.Objects, err = e.inWorker(ctx, operator, c)
+		answer.Objects, err = e.inWorker(ctx, operator, grantedEnv(grant), c)
 	}
 	if err == nil && c.recorder != nil {
 		e.writing.Go(c.slot.Keep(c.recorder, log.Record(), answer.Objects))
@@ -227,7 +229,9 @@ func (h *observedHost) Observed(record reads.Record) { h.log.Add(record) }
 // errAnswered ends a job that needs no worker after all.
 var errAnswered = errors.New("the answer is in the cache")
 
-func (e *Engine) inWorker(ctx context.Context, operator *config.Operator, c *cached) ([]manifest.Object, error) {
+func (e *Engine) inWorker(
+	ctx context.Context, operator *config.Operator, env map[string]string, c *cached,
+) ([]manifest.Object, error) {
 	job, progress, h := c.job, c.progress, &observedHost{log: c.job.Reads}
 	if err := e.checkConfinement(operator); err != nil {
 		return nil, err
@@ -240,7 +244,6 @@ func (e *Engine) inWorker(ctx context.Context, operator *config.Operator, c *cac
 	defer cancel()
 
 	policy := job.Policy
-	env := grantedEnv(policy.Grant)
 	admitted := progress.Step("queue", "")
 	objects, err := e.pool.Run(ctx, worker.Job{
 		Task: encoded, Root: job.Root, Read: policy.Grant.Read, Env: env, Trusted: policy.Grant.Commands,

@@ -18,10 +18,10 @@ import (
 	"github.com/bowline/bowline/internal/fleet/checkout"
 	"github.com/bowline/bowline/internal/host/local"
 	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render"
 	"github.com/bowline/bowline/internal/render/compat"
 	"github.com/bowline/bowline/internal/render/native"
 	"github.com/bowline/bowline/internal/render/settings"
-	"github.com/bowline/bowline/plugin"
 )
 
 // Source is one source of an Application, with its overrides applied.
@@ -159,7 +159,7 @@ func (w *walk) prepare(ctx context.Context, app *Application, s *Source) error {
 	if s.Job.Env, err = s.PluginEnv(build, w.Job.Env); err != nil {
 		return err
 	}
-	claimed := plugin.Claims(names, s.Job.Env, s.Job.Compat)
+	claimed := render.Claims(names, s.Job.Env, s.Job.Compat)
 	if tool == application.PluginTool || tool == "" && claimed {
 		return w.preparePlugin(s, names, claimed)
 	}

@@ -20,6 +20,16 @@ type Host interface {
 	Progress
 }
 
+// Grant is what the operator lets a render do besides evaluating its checkout.
+type Grant struct {
+	// Commands allows exec, hooks and post-renderers.
+	Commands bool
+	// SkipHooks and IgnoreHelmBinary render without what would otherwise need Commands.
+	SkipHooks, IgnoreHelmBinary bool
+	// Read names files and directories outside the checkout.
+	Read []string
+}
+
 // Sources gives Terraform outputs.
 type Sources interface {
 	// Outputs reads a source, once per render however often it is asked.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/bowline/bowline/internal/argocd"
-	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/wildcard"
 )
 
 // reserved are the variables that steer a process, or pass for Argo CD's own. An Application's
@@ -24,7 +24,7 @@ var reserved = strings.Fields(`
 func (j *job) exportEnvironment(prefixes ...string) error {
 	variables := j.req.Env.Unprefixed(prefixes...)
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
-		if config.Matches(reserved, name) {
+		if wildcard.Matches(reserved, name) {
 			j.in.Warn("an Application cannot set %s; templates can read its value as %s%[1]s", name, argocd.EnvPrefix)
 			delete(variables, name)
 		}

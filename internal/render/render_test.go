@@ -27,6 +27,7 @@ import (
 	"github.com/bowline/bowline/internal/host/local"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render"
+	"github.com/bowline/bowline/internal/support/wildcard"
 )
 
 // TestScripts runs the scenarios in testdata against the real host, in this process. Besides
@@ -124,7 +125,7 @@ func renderCommand(ts *testscript.TestScript, mustFail bool, args []string) {
 		ts.Check(err)
 	}
 	caller := config.Caller{Person: *project == "", Project: *project, App: req.Env[argocd.AppName]}
-	req.Policy = render.Policy{Person: caller.Person, Grant: operator.Granted(caller),
+	req.Policy = render.Policy{Person: caller.Person, Grant: local.GrantOf(operator.Granted(caller)),
 		ForceDestination: operator.Helmfile.ForcesDestination()}
 	hosts, err := local.New(local.Options{CacheDir: ts.MkAbs("cache"), Log: slog.New(slog.DiscardHandler)})
 	ts.Check(err)
@@ -171,7 +172,7 @@ func rendered(ts *testscript.TestScript, _ bool, want []string) {
 // field finds an object by its name, which may end in *.
 func field(ts *testscript.TestScript, name, path string) []byte {
 	all := last(ts).objects
-	i := slices.IndexFunc(all, func(o manifest.Object) bool { return config.Matches([]string{name}, o.String()) })
+	i := slices.IndexFunc(all, func(o manifest.Object) bool { return wildcard.Matches([]string{name}, o.String()) })
 	if i < 0 {
 		ts.Fatalf("there is no %s", name)
 	}

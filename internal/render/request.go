@@ -2,7 +2,7 @@ package render
 
 import (
 	"github.com/bowline/bowline/internal/argocd"
-	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/render/compat"
 	"github.com/bowline/bowline/internal/render/reads"
 )
@@ -60,7 +60,7 @@ const (
 type Policy struct {
 	// Person is set on someone's own machine, where files outside Root may be read.
 	Person bool
-	Grant  config.Grant
+	Grant  host.Grant
 	// ForceDestination moves every Helmfile release to the destination namespace.
 	ForceDestination bool
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/bowline/bowline/internal/argocd"
-	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/wildcard"
 )
 
 // Application is what the watcher needs of one of Argo CD's Applications.
@@ -61,7 +61,7 @@ func (a Application) syncAdvice() string {
 // mayUse reports whether one of the named plugins may be what renders the Application.
 func (a Application) mayUse(plugins []string) bool {
 	for _, source := range a.Sources {
-		if source.Plugin == "" || config.Matches(plugins, source.Plugin) {
+		if source.Plugin == "" || wildcard.Matches(plugins, source.Plugin) {
 			return true
 		}
 	}

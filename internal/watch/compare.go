@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/terraform/report"
 	"github.com/bowline/bowline/internal/terraform/sources"
-	"github.com/bowline/bowline/internal/watch/report"
 )
 
 // maxNamed is how many changed outputs of one source an Event names.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bowline/bowline/internal/terraform/report"
 	"github.com/bowline/bowline/internal/terraform/sources"
-	"github.com/bowline/bowline/internal/watch/report"
 )
 
 // checkLocks says when an Application's lock is behind the state, with one Event for each difference. It never

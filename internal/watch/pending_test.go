@@ -8,7 +8,7 @@ import (
 
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/terraform/outputs"
-	"github.com/bowline/bowline/internal/watch/report"
+	"github.com/bowline/bowline/internal/terraform/report"
 )
 
 // renderLocked reports a render that took host, and the absence of cache, from a lock.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bowline/bowline/internal/watch/report"
+	"github.com/bowline/bowline/internal/terraform/report"
 )
 
 const (

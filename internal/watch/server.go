@@ -19,7 +19,7 @@ import (
 	"github.com/bowline/bowline/internal/support/probes"
 	"github.com/bowline/bowline/internal/support/retry"
 	"github.com/bowline/bowline/internal/support/secret"
-	"github.com/bowline/bowline/internal/watch/report"
+	"github.com/bowline/bowline/internal/terraform/report"
 )
 
 // WebhookRoute is where CI says that an apply has finished.

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/terraform/report"
 	"github.com/bowline/bowline/internal/terraform/sources"
-	"github.com/bowline/bowline/internal/watch/report"
 )
 
 // The reasons of the Events that the watcher leaves.

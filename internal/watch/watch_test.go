@@ -22,8 +22,8 @@ import (
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/terraform/backend"
+	"github.com/bowline/bowline/internal/terraform/report"
 	"github.com/bowline/bowline/internal/terraform/sources"
-	"github.com/bowline/bowline/internal/watch/report"
 )
 
 // world is a watcher over files, with a clock and an Argo CD that the test moves by hand.

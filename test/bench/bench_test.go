@@ -60,6 +60,7 @@ func TestBench(t *testing.T) {
 	}
 	runOutputs(t, charts)
 	runScale(t)
+	runLargeRepository(t)
 	runFleet(t)
 }
 
@@ -114,12 +115,25 @@ func runScale(t *testing.T) {
 		charts.pad(40 << 20)
 		return checkout(t, corpus("pair")(t))
 	})
-	alone("scale-200MB-repository", "60 s", func(t *testing.T, _ *editions) string {
+}
+
+// runLargeRepository shows what each remedy of docs/performance.md is worth. Each adds to those before it.
+func runLargeRepository(t *testing.T) {
+	t.Run("scale-200MB-repository", func(t *testing.T) {
 		root, noise := checkout(t, corpus("pair")(t)), make([]byte, 40<<10)
 		for i := range 5120 {
 			_, _ = rand.Read(noise)
 			harness.WriteFiles(t, root, harness.Files{fmt.Sprintf("assets/%d/%d", i%100, i): string(noise)})
 		}
-		return root
+		harness.Run(t, harness.Command{Program: "git", Args: []string{"add", "assets"}, Dir: root})
+		with := func(remedy string, w work, flags ...string) {
+			w.root, w.charts, w.cold = root, serveEditions(t), true
+			r := measure(t, startSidecar(t, load.NewClient(t), flags...), w, false)
+			fmt.Printf("| 200 MB, %s | %s | | %s | %d MiB | 60 s |\n", remedy, short(r.idle), short(r.cpu), r.peakMiB)
+		}
+		with("as it comes", work{})
+		with("without .git", work{sending: sending{exclude: []string{".git/*"}}})
+		with("and --no-discovery", work{sending: sending{exclude: []string{".git/*"}}}, "--no-discovery")
+		with("and manifest-generate-paths", work{sending: sending{dirOnly: true}}, "--no-discovery")
 	})
 }

@@ -21,6 +21,15 @@ type job struct {
 	variables           []string
 	// preview moves everything to a namespace with the Application's name.
 	preview bool
+	sending
+}
+
+// sending is how the repo-server is set to cut down what it sends.
+type sending struct {
+	// exclude is --plugin-tar-exclude.
+	exclude []string
+	// dirOnly is --plugin-use-manifest-generate-paths, for an Application that lists only its own directory.
+	dirOnly bool
 }
 
 // contender renders a job, and says how long that took and how many objects it gave.
@@ -41,7 +50,13 @@ func overSocket(client *load.Client, plugin string, server *harness.Process) con
 		if j.preview {
 			env = append(env, "PARAM_NAMESPACE="+j.app, fmt.Sprintf(`ARGOCD_APP_PARAMETERS=[{"name":"namespace","string":%q}]`, j.app))
 		}
-		reply := client.Generate(load.Request{Plugin: plugin, Root: j.root, Dir: "app", Env: env, Timeout: 10 * time.Minute, CountOnly: true})
+		request := load.Request{
+			Plugin: plugin, Root: j.root, Dir: "app", Env: env, Exclude: j.exclude, Timeout: 10 * time.Minute, CountOnly: true,
+		}
+		if j.dirOnly {
+			request.Root, request.Dir = filepath.Join(j.root, "app"), "."
+		}
+		reply := client.Generate(request)
 		if reply.Error != "" {
 			return 0, 0, errors.New(reply.Error)
 		}
@@ -49,8 +64,8 @@ func overSocket(client *load.Client, plugin string, server *harness.Process) con
 	}}
 }
 
-func startSidecar(t *testing.T, client *load.Client) contender {
-	return overSocket(client, "bowline", client.StartSidecar(t))
+func startSidecar(t *testing.T, client *load.Client, flags ...string) contender {
+	return overSocket(client, "bowline", client.StartSidecar(t, flags...))
 }
 
 // The peer keeps a home for each Application, as argo-cd-helmfile does. It configures no discovery,

@@ -35,6 +35,7 @@ type work struct {
 	edited string
 	// previews, if set, makes a request that many new Applications at once, from charts that were seen before.
 	previews int
+	sending
 }
 
 var serial atomic.Int64
@@ -42,6 +43,7 @@ var serial atomic.Int64
 func (w work) job(caller int) job {
 	n := serial.Add(1)
 	j, edition := job{root: w.root, app: fmt.Sprint("app-", caller), revision: fmt.Sprintf("%040x", n), preview: w.previews > 0}, int64(0)
+	j.sending = w.sending
 	if w.cold || j.preview {
 		j.app = fmt.Sprint("new-", n)
 	}

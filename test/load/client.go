@@ -20,7 +20,7 @@ type Request struct {
 	Plugin    string
 	Root, Dir string
 	Env       []string
-	Exclude []string
+	Exclude   []string
 	Timeout   time.Duration
 	// CountOnly leaves Manifests out of the reply.
 	CountOnly bool

@@ -157,4 +157,6 @@ func (s *Source) UnmarshalYAML(node *yaml.Node) error {
 }
 
 // PerPullRequest reports whether each pull request has a state of its own there.
-func (s Source) PerPullRequest() bool { return field.MatchString(string(s.Workspace + s.Namespace + s.Stack)) }
+func (s Source) PerPullRequest() bool {
+	return field.MatchString(string(s.Workspace + s.Namespace + s.Stack))
+}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/wildcard"
 )
 
 // filter applies what needs no further request, and says why a pull request is left out. Reasons
@@ -23,7 +23,7 @@ func (p *pass) filter(c *candidate) string {
 		}
 	}
 	switch {
-	case config.MatchesAnyCase(in.ExcludeAuthors, c.Author):
+	case wildcard.MatchesAnyCase(in.ExcludeAuthors, c.Author):
 		return "its author is in excludeAuthors"
 	case !in.BranchMatch.Matches(c.Branch):
 		return "its branch does not match branchMatch"

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/bowline/bowline/generator/internal/record"
-	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/wildcard"
 )
 
 // register lists the set in the index, where webhooks and comments find it.
@@ -32,7 +32,7 @@ func (p *pass) register(ctx context.Context) error {
 func (e *Engine) ApplicationSetsOf(ctx context.Context, forge, repo string) ([]string, error) {
 	index, err := record.Load[record.Index](ctx, e.Store, record.IndexName)
 	var names []string
-	delivered := func(name string) bool { return name != "" && config.MatchesAnyCase([]string{repo}, name) }
+	delivered := func(name string) bool { return name != "" && wildcard.MatchesAnyCase([]string{repo}, name) }
 	for _, entry := range index {
 		read := append([]string{entry.Repo, entry.RenamedTo}, entry.Companions...)
 		if entry.Forge == forge && slices.ContainsFunc(read, delivered) {

@@ -17,8 +17,8 @@ import (
 	"github.com/bowline/bowline/internal/engine/confine"
 	"github.com/bowline/bowline/internal/host/secrets"
 	"github.com/bowline/bowline/internal/terraform/outputs"
+	"github.com/bowline/bowline/internal/terraform/report"
 	"github.com/bowline/bowline/internal/terraform/sources"
-	"github.com/bowline/bowline/internal/watch/report"
 )
 
 const (

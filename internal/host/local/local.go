@@ -99,6 +99,14 @@ type Host struct {
 
 var _ host.Host = (*Host)(nil)
 
+// GrantOf is the part of a grant that a render must know. Grants add up, so with commands nothing is left out.
+func GrantOf(g config.Grant) host.Grant {
+	return host.Grant{
+		Commands: g.Commands, Read: g.Read,
+		SkipHooks: g.Hooks != "" && !g.Commands, IgnoreHelmBinary: g.HelmBinary != "" && !g.Commands,
+	}
+}
+
 // Host starts a render under the operator's file as it is now.
 func (s *Shared) Host(op *config.Operator, r Render) *Host {
 	progress := r.Progress

@@ -20,6 +20,7 @@ import (
 
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/support/textfile"
+	"github.com/bowline/bowline/internal/support/wildcard"
 )
 
 const (
@@ -136,7 +137,7 @@ func (r *keyring) lists(name string) bool {
 	}
 	return slices.ContainsFunc(r.kms, func(pattern string) bool {
 		// A role or a profile has to be named: no * stands for one.
-		return strings.Count(pattern, "+") == strings.Count(name, "+") && config.Matches([]string{pattern}, name)
+		return strings.Count(pattern, "+") == strings.Count(name, "+") && wildcard.Matches([]string{pattern}, name)
 	})
 }
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/wildcard"
 )
 
 // provider is what a grant of a vals provider by its bare name lets a reference choose.
@@ -114,7 +114,7 @@ func (k *Keeper) permit(ref reference) error {
 }
 
 func admits(pattern, ref reference) bool {
-	if !config.Matches([]string{pattern.provider}, ref.provider) {
+	if !wildcard.Matches([]string{pattern.provider}, ref.provider) {
 		return false
 	}
 	if ref.holdsAddress() {
@@ -125,7 +125,7 @@ func admits(pattern, ref reference) bool {
 			return false
 		}
 	}
-	if pattern.path != "" && !config.Matches([]string{pattern.path}, ref.path) || hasUser(ref) {
+	if pattern.path != "" && !wildcard.Matches([]string{pattern.path}, ref.path) || hasUser(ref) {
 		return false
 	}
 	for name := range pattern.query {

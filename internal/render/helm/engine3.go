@@ -2,17 +2,21 @@ package helm
 
 import (
 	"encoding/json"
-	"fmt"
+	"errors"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"text/template"
+	"text/template/parse"
 	_ "unsafe" // for go:linkname
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/engine"
 	"sigs.k8s.io/yaml"
+
+	"github.com/bowline/bowline/internal/render/inputs"
 )
 
 // Helm 3's engine parses a chart's templates anew for each release, and offers no way in. These are its own steps,
@@ -40,44 +44,75 @@ func cleanupParseError(filename string, err error) error
 //go:linkname cleanupExecError helm.sh/helm/v3/pkg/engine.cleanupExecError
 func cleanupExecError(filename string, err error) error
 
-// sharedTemplates holds one chart's parsed templates, for each choice of subcharts that its releases make.
-type sharedTemplates struct{ byNames sync.Map }
+//go:linkname helmFunctions helm.sh/helm/v3/pkg/engine.funcMap
+func helmFunctions() template.FuncMap
 
-// render is the engine's Render. It may be called concurrently.
-func (s *sharedTemplates) render(c *chart.Chart, top chartutil.Values) (map[string]string, error) {
+// functionNames are those that a template may call. The parser looks only at whether each is there.
+var functionNames = sync.OnceValue(func() template.FuncMap {
+	names := helmFunctions()
+	for name := range strings.FieldsSeq(
+		"and call eq ge gt html index js le len lt ne not or print printf println slice urlquery") {
+		names[name] = true
+	}
+	return names
+})
+
+// templateFile is a parsed file. Its trees are named for the place where it was first met.
+type templateFile struct {
+	firstName string
+	trees     map[string]*parse.Tree
+}
+
+func isPartial(name string) bool { return strings.HasPrefix(path.Base(name), "_") }
+
+// parseOnce parses a file unless another release has had it. Releases share charts, and charts share the partials
+// of a library.
+func parseOnce(shared *inputs.Shared, name, text string) (templateFile, error) {
+	key := struct{ templateName, text string }{name, text}
+	if isPartial(name) {
+		key.templateName = path.Base(name)
+	}
+	return inputs.Once(shared, key, func() (templateFile, error) {
+		trees, err := parse.Parse(name, text, "", "", functionNames())
+		return templateFile{name, trees}, err
+	})
+}
+
+// render3 is the engine's Render, over templates that are parsed once for all callers with the same shared.
+func render3(shared *inputs.Shared, e engine.Engine, c *chart.Chart, top chartutil.Values) (map[string]string, error) {
+	parsed := template.New("gotpl").Option("missingkey=zero")
+	addFunctions(e, parsed)
+	parsed.Funcs(template.FuncMap{"toYaml": rememberingToYAML()})
 	files := allTemplates(c, top)
 	names := sortTemplates(files)
-	parse, _ := s.byNames.LoadOrStore(fmt.Sprintf("%q", names), sync.OnceValues(func() (*template.Template, error) {
-		parsed := template.New("gotpl")
-		addFunctions(engine.Engine{}, parsed)
-		for _, name := range names {
-			if _, err := parsed.New(name).Parse(files[name].text); err != nil {
-				return nil, cleanupParseError(name, err)
-			}
+
+	// An error must name this chart's copy of a partial. Of several copies, the last one counts.
+	var renames []string
+	renamed := func(err error) error {
+		slices.Reverse(renames)
+		return errors.New(strings.NewReplacer(renames...).Replace(err.Error()))
+	}
+	for _, name := range names {
+		file, err := parseOnce(shared, name, files[name].text)
+		renames = append(renames, ": "+name+":", ": "+file.firstName+":")
+		if err != nil {
+			return nil, cleanupParseError(name, renamed(err))
 		}
-		return parsed, nil
-	}))
-	parsed, err := parse.(func() (*template.Template, error))()
-	if err == nil {
-		parsed, err = parsed.Clone()
+		for defined, tree := range file.trees {
+			if defined == file.firstName {
+				defined = name
+			}
+			_, _ = parsed.AddParseTree(defined, tree)
+		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	// The functions include and tpl belong to one release.
-	addFunctions(engine.Engine{}, parsed.Option("missingkey=zero"))
-	parsed.Funcs(template.FuncMap{"toYaml": rememberingToYAML()})
 
 	rendered := map[string]string{}
-	for _, name := range names {
-		if strings.HasPrefix(path.Base(name), "_") {
-			continue
-		}
+	for _, name := range slices.DeleteFunc(names, isPartial) {
 		var text strings.Builder
 		file := files[name]
 		file.values["Template"] = chartutil.Values{"Name": name, "BasePath": file.basePath}
 		if err := parsed.ExecuteTemplate(&text, name, file.values); err != nil {
-			return nil, cleanupExecError(name, err)
+			return nil, cleanupExecError(name, template.ExecError{Name: name, Err: renamed(err)})
 		}
 		rendered[name] = strings.ReplaceAll(text.String(), "<no value>", "")
 	}

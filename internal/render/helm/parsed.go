@@ -15,7 +15,7 @@ import (
 // Parsed is a chart that any number of releases may be rendered from, even at the same time.
 type Parsed struct {
 	chart     *chart.Chart
-	templates sharedTemplates
+	templates inputs.Shared
 }
 
 // Parse reads the chart in dir as Argo CD's repo-server has Helm 3 read it, for any number of calls of
@@ -43,7 +43,7 @@ func Parse(ctx context.Context, in *inputs.Inputs, dir string) (*Parsed, error) 
 // release's Name, Origin, Options and Values, and fills no placeholder.
 func (r *Release) RenderParsed(ctx context.Context, in *inputs.Inputs, c *Parsed) ([]manifest.Object, error) {
 	r.Chart, r.player = &Chart{}, new(secrecy.Recording).Player("", 0)
-	l, err := prepare3(copyChart(c.chart), r, c.templates.render)
+	l, err := prepare3(copyChart(c.chart), r, &c.templates)
 	if err == nil {
 		err = r.check(ctx, in, l)
 	}

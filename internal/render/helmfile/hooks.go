@@ -20,7 +20,7 @@ func (r *run) checkHooks(hooks []event.Hook, dir string) (ready []event.Hook, er
 		name := cmp.Or(hook.Name, hook.Command, "kubectlApply")
 		runs := func(name string) bool { return name == "prepare" || name == "cleanup" }
 		if slices.ContainsFunc(hook.Events, runs) {
-			if r.in.Grant.SkipsHooks() {
+			if r.in.Grant.SkipHooks {
 				r.in.Warn("the hook %s is not run, since the operator's grant says hooks: skip", name)
 				continue
 			}

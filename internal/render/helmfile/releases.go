@@ -134,7 +134,7 @@ func (b *builder) template(args []string) error {
 func (b *builder) choosePrograms(chart *helm.Release) error {
 	switch binary := b.state.DefaultHelmBinary; {
 	case binary == state.DefaultHelmBinary:
-	case b.in.Grant.IgnoresHelmBinary():
+	case b.in.Grant.IgnoreHelmBinary:
 		b.in.Warn("helmBinary %s is not used, since the operator's grant says helmBinary: ignore", binary)
 	default:
 		if err := b.in.MayRun("helmBinary " + binary); err != nil {

@@ -8,11 +8,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/placeholder"
 	"github.com/bowline/bowline/internal/render/secrecy"
 	"github.com/bowline/bowline/internal/support/suggest"
+	"github.com/bowline/bowline/internal/support/wildcard"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
@@ -196,8 +196,8 @@ func (in *Injector) parse(s *source, name string) (any, error) {
 }
 
 func allowed(set *outputs.Set, name string) bool {
-	return set.Allowed == nil || config.Matches(set.Allowed, name) ||
-		set.FoldCase && config.MatchesAnyCase(set.Allowed, name)
+	return set.Allowed == nil || wildcard.Matches(set.Allowed, name) ||
+		set.FoldCase && wildcard.MatchesAnyCase(set.Allowed, name)
 }
 
 func descend(data any, p *placeholder.Placeholder, sensitive bool) (any, error) {

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/render/inject"
 	"github.com/bowline/bowline/internal/render/reads"
@@ -18,7 +17,7 @@ type Inputs struct {
 	*Tree
 	Host   host.Host
 	Inject *inject.Injector
-	Grant  config.Grant
+	Grant  host.Grant
 
 	// KubeVersion and APIVersions describe the destination cluster, where it is known.
 	KubeVersion string

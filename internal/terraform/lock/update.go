@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/wildcard"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
@@ -61,7 +61,7 @@ func (f *File) Update(need Need, prune bool) []Change {
 			now = Sensitive
 		case found:
 			now = outputs.Canonical(output.Value)
-		case live.Allowed != nil && !config.Matches(live.Allowed, name) && before[name] != "":
+		case live.Allowed != nil && !wildcard.Matches(live.Allowed, name) && before[name] != "":
 			// Policy hides it from this run, which therefore cannot say that it is gone.
 			now = before[name]
 		}

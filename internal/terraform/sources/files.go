@@ -12,7 +12,7 @@ import (
 	"github.com/bowline/bowline/internal/terraform/backend/local"
 	"github.com/bowline/bowline/internal/terraform/module"
 	"github.com/bowline/bowline/internal/terraform/outputs"
-	"github.com/bowline/bowline/internal/watch/report"
+	"github.com/bowline/bowline/internal/terraform/report"
 )
 
 // open opens a path that the repository named, relative to the Application's directory.

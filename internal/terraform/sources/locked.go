@@ -10,7 +10,7 @@ import (
 	"github.com/bowline/bowline/internal/terraform/lock"
 	"github.com/bowline/bowline/internal/terraform/module"
 	"github.com/bowline/bowline/internal/terraform/outputs"
-	"github.com/bowline/bowline/internal/watch/report"
+	"github.com/bowline/bowline/internal/terraform/report"
 )
 
 // readLocked gives what bowline.lock holds for a source, to a caller who could read it live. It reads no state.

@@ -13,7 +13,7 @@ import (
 	"github.com/bowline/bowline/internal/terraform/backend/local"
 	"github.com/bowline/bowline/internal/terraform/module"
 	"github.com/bowline/bowline/internal/terraform/outputs"
-	"github.com/bowline/bowline/internal/watch/report"
+	"github.com/bowline/bowline/internal/terraform/report"
 )
 
 // checkout gives the files a repository may name. Unlike a strict fs.FS, it takes paths with "..".

@@ -9,9 +9,10 @@ import (
 	"strings"
 
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/wildcard"
 	"github.com/bowline/bowline/internal/terraform/backend"
 	"github.com/bowline/bowline/internal/terraform/outputs"
-	"github.com/bowline/bowline/internal/watch/report"
+	"github.com/bowline/bowline/internal/terraform/report"
 )
 
 // placeOf returns where a module's block says that its state is. A place is shown in errors and sent
@@ -117,7 +118,7 @@ func covers(entry config.Source, caller config.Caller, place report.Place) (conf
 		// A server may resolve "team/../other", and admit would fill in a {project}.
 		plain, err := url.PathUnescape(wanted)
 		if err != nil || strings.Contains(plain, "..") || strings.ContainsAny(plain, `{?#\`) ||
-			!config.Matches(filled.Modules[name], wanted) {
+			!wildcard.Matches(filled.Modules[name], wanted) {
 			return entry, false
 		}
 		entry.Config = entry.Config.With(name, wanted)

@@ -9,9 +9,10 @@ import (
 	"strings"
 
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/wildcard"
 	"github.com/bowline/bowline/internal/terraform/backend"
 	"github.com/bowline/bowline/internal/terraform/outputs"
-	"github.com/bowline/bowline/internal/watch/report"
+	"github.com/bowline/bowline/internal/terraform/report"
 )
 
 // plainName is a workspace, namespace or project that is safe as one element of a path or URL.
@@ -63,7 +64,7 @@ func choose(what, asked, own string, allowed []string, caller config.Caller) (st
 	if !plainName(name) {
 		return "", fmt.Errorf("%.80q is not a valid %s; use letters, digits, - and _", name, what)
 	}
-	if caller.Person || allowed == nil && name == own || config.Matches(allowed, name) {
+	if caller.Person || allowed == nil && name == own || wildcard.Matches(allowed, name) {
 		return name, nil
 	}
 	return "", outputs.Errorf(outputs.ErrDenied,
@@ -165,7 +166,7 @@ func restrict(set *outputs.Set, entry config.Source, caller config.Caller) *outp
 		if output.Sensitive && (!entry.AllowSensitive || caller.Generator) {
 			output = output.Masked()
 		}
-		if visible.Allowed == nil || config.Matches(visible.Allowed, fold(name)) {
+		if visible.Allowed == nil || wildcard.Matches(visible.Allowed, fold(name)) {
 			visible.Outputs[name] = output
 		}
 	}
@@ -183,7 +184,7 @@ func bothAllow(a, b []string) []string {
 	}
 	both := []string{}
 	for _, pattern := range slices.Concat(a, b) {
-		if config.Matches(a, pattern) && config.Matches(b, pattern) {
+		if wildcard.Matches(a, pattern) && wildcard.Matches(b, pattern) {
 			both = append(both, pattern)
 		}
 	}

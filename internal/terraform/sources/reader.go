@@ -17,7 +17,7 @@ import (
 	"github.com/bowline/bowline/internal/terraform/backend"
 	"github.com/bowline/bowline/internal/terraform/backend/local"
 	"github.com/bowline/bowline/internal/terraform/outputs"
-	"github.com/bowline/bowline/internal/watch/report"
+	"github.com/bowline/bowline/internal/terraform/report"
 )
 
 // Importing package builtin adds the other backends.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/terraform/outputs"
-	"github.com/bowline/bowline/internal/watch/report"
+	"github.com/bowline/bowline/internal/terraform/report"
 )
 
 // maxParallel bounds the reads of one round that are under way together.

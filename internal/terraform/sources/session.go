@@ -16,7 +16,7 @@ import (
 	"github.com/bowline/bowline/internal/support/suggest"
 	"github.com/bowline/bowline/internal/terraform/lock"
 	"github.com/bowline/bowline/internal/terraform/outputs"
-	"github.com/bowline/bowline/internal/watch/report"
+	"github.com/bowline/bowline/internal/terraform/report"
 )
 
 // Scope is whom a session serves, and where their files are.

@@ -19,7 +19,7 @@ import (
 	"github.com/bowline/bowline/internal/terraform/backend"
 	httpbackend "github.com/bowline/bowline/internal/terraform/backend/http"
 	"github.com/bowline/bowline/internal/terraform/outputs"
-	"github.com/bowline/bowline/internal/watch/report"
+	"github.com/bowline/bowline/internal/terraform/report"
 )
 
 func init() { backend.Register(httpbackend.Kind) }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/wildcard"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
@@ -28,7 +29,7 @@ func forStack(entry config.Source, stack string, caller config.Caller) (config.S
 	case len(stack) > 1024 || slices.ContainsFunc(strings.Split(stack, "/"), odd):
 		return entry, fmt.Errorf("%.80q is not a valid stack; use letters, digits, - and _, with / between names",
 			stack)
-	case !caller.Person && !config.Matches(entry.Allow.Stacks, stack):
+	case !caller.Person && !wildcard.Matches(entry.Allow.Stacks, stack):
 		return entry, outputs.Errorf(outputs.ErrDenied,
 			"stack %q is not allowed; the operator can add it to allow.stacks", stack)
 	}

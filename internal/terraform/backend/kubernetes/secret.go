@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/wildcard"
 	"github.com/bowline/bowline/internal/terraform/backend"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
@@ -49,8 +49,8 @@ func decodeSecret(data map[string][]byte, s backend.Settings) (*outputs.Set, err
 	format := s.Text("format")
 	set := &outputs.Set{Outputs: map[string]outputs.Output{}, FoldCase: true}
 	for key, value := range data {
-		output := outputs.Output{Sensitive: !config.MatchesAnyCase(s.List("public"), key)}
-		isJSON := config.MatchesAnyCase(s.List("json"), key)
+		output := outputs.Output{Sensitive: !wildcard.MatchesAnyCase(s.List("public"), key)}
+		isJSON := wildcard.MatchesAnyCase(s.List("json"), key)
 		switch format {
 		case "tofu-controller":
 			if typed, ok := strings.CutSuffix(key, typeSuffix); ok && data[typed] != nil {
