@@ -92,12 +92,17 @@ func (w *walk) application(ctx context.Context, f *found) *Application {
 		return app
 	}
 	var rendered [][]manifest.Object
+	// Only the plugin's sources have locks, and never in a downloaded chart.
+	onlyLocks := w.Job.Flags.Relock == render.RelockApplications
 	for _, written := range app.Application.Sources() {
-		if !written.Renders() {
+		if !written.Renders() || onlyLocks && written.Chart != "" {
 			continue
 		}
 		source := &Source{Source: written}
-		if source.Err = w.prepare(ctx, app, source); source.Err == nil {
+		source.Err = w.prepare(ctx, app, source)
+		if onlyLocks && source.Tool != "" && source.Tool != application.PluginTool {
+			continue
+		} else if source.Err == nil {
 			source.answer, source.Err = w.answer(ctx, source)
 		}
 		if source.Err != nil && len(app.Spec.Sources) > 1 {
