@@ -182,8 +182,10 @@ func TestRateLimitIsObeyed(t *testing.T) {
 				return true
 			}
 			var paused time.Duration
-			pool := forges.Pool{Now: f.Clock, ObservePause: func(_ string, until time.Time) { paused = until.Sub(start) }}
-			repo := must(pool.Open(&config.Operator{Forges: map[string]config.Forge{"forge": f.Entry}}, "forge", f.Repo))(t)
+			pool := forges.Pool{Now: f.Clock,
+				ObservePause: func(_ string, until time.Time) { paused = until.Sub(start) }}
+			repo := must(pool.Open(&config.Operator{Forges: map[string]config.Forge{"forge": f.Entry}}, "forge",
+				f.Repo))(t)
 			_, err := repo.Open(t.Context())
 			equal(t, "the first call fails", err != nil, c.status != http.StatusOK)
 			equal(t, "the pause that is reported", paused, time.Minute)

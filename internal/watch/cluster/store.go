@@ -12,12 +12,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/bowline/bowline/internal/support/kube"
+	"github.com/bowline/bowline/internal/support/retry"
 )
 
 const (
@@ -104,8 +103,8 @@ func (s *Store) get(ctx context.Context, configMapName string) (*corev1.ConfigMa
 }
 
 func (s *Store) update(ctx context.Context, configMapName, key string, change func(string) string) error {
-	backoff := wait.Backoff{Steps: 10, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1}
-	return retry.OnError(backoff, kube.Raced, func() error {
+	backoff := retry.Backoff{Steps: 10, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1}
+	return retry.Do(ctx, backoff, kube.Raced, func() error {
 		configMap, err := s.get(ctx, configMapName)
 		if err != nil {
 			return err
