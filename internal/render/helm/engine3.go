@@ -65,25 +65,35 @@ type templateFile struct {
 
 func isPartial(name string) bool { return strings.HasPrefix(path.Base(name), "_") }
 
-// parseOnce parses a file unless another release has had it. Releases share charts, and charts share the partials
-// of a library.
-func parseOnce(shared *inputs.Shared, name, text string) (templateFile, error) {
-	key := struct{ templateName, text string }{name, text}
-	if isPartial(name) {
-		key.templateName = path.Base(name)
-	}
-	return inputs.Once(shared, key, func() (templateFile, error) {
-		trees, err := parse.Parse(name, text, "", "", functionNames())
-		return templateFile{name, trees}, err
-	})
+// templateCache holds parsed files for the releases that share it.
+type templateCache struct {
+	*inputs.Shared
+	// oneChart keeps every file. Different charts share only the partials of a library, and keeping the rest of
+	// theirs costs more in memory than it saves.
+	oneChart bool
 }
 
-// render3 is the engine's Render, over templates that are parsed once for all callers with the same shared.
-func render3(shared *inputs.Shared, e engine.Engine, c *chart.Chart, top chartutil.Values) (map[string]string, error) {
+func (c templateCache) parse(name, text string) (templateFile, error) {
+	parseFile := func() (templateFile, error) {
+		trees, err := parse.Parse(name, text, "", "", functionNames())
+		return templateFile{name, trees}, err
+	}
+	type key struct{ name, text string }
+	switch {
+	case isPartial(name):
+		return inputs.Once(c.Shared, key{path.Base(name), text}, parseFile)
+	case c.oneChart:
+		return inputs.Once(c.Shared, key{name, text}, parseFile)
+	}
+	return parseFile()
+}
+
+// render is the engine's Render. It may be called concurrently.
+func (c templateCache) render(e engine.Engine, loaded *chart.Chart, top chartutil.Values) (map[string]string, error) {
 	parsed := template.New("gotpl").Option("missingkey=zero")
 	addFunctions(e, parsed)
 	parsed.Funcs(template.FuncMap{"toYaml": rememberingToYAML()})
-	files := allTemplates(c, top)
+	files := allTemplates(loaded, top)
 	names := sortTemplates(files)
 
 	// An error must name this chart's copy of a partial. Of several copies, the last one counts.
@@ -93,7 +103,7 @@ func render3(shared *inputs.Shared, e engine.Engine, c *chart.Chart, top chartut
 		return errors.New(strings.NewReplacer(renames...).Replace(err.Error()))
 	}
 	for _, name := range names {
-		file, err := parseOnce(shared, name, files[name].text)
+		file, err := c.parse(name, files[name].text)
 		renames = append(renames, ": "+name+":", ": "+file.firstName+":")
 		if err != nil {
 			return nil, cleanupParseError(name, renamed(err))

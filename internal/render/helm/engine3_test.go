@@ -56,7 +56,7 @@ func TestSharedTemplatesRenderAsHelmsEngine(t *testing.T) {
 				return render(c, chartutil.Values{"Values": values})
 			}
 			got, err := run(func(c *chart.Chart, top chartutil.Values) (map[string]string, error) {
-				return render3(&shared, engine.Engine{}, c, top)
+				return templateCache{&shared, true}.render(engine.Engine{}, c, top)
 			})
 			want, wantErr := run(engine.Render)
 			if !maps.Equal(got, want) || fmt.Sprint(err) != fmt.Sprint(wantErr) || (err != nil) != fails {

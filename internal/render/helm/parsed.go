@@ -43,7 +43,7 @@ func Parse(ctx context.Context, in *inputs.Inputs, dir string) (*Parsed, error) 
 // release's Name, Origin, Options and Values, and fills no placeholder.
 func (r *Release) RenderParsed(ctx context.Context, in *inputs.Inputs, c *Parsed) ([]manifest.Object, error) {
 	r.Chart, r.player = &Chart{}, new(secrecy.Recording).Player("", 0)
-	l, err := prepare3(copyChart(c.chart), r, &c.templates)
+	l, err := prepare3(copyChart(c.chart), r, templateCache{Shared: &c.templates, oneChart: true})
 	if err == nil {
 		err = r.check(ctx, in, l)
 	}

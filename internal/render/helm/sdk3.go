@@ -8,18 +8,16 @@ import (
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/engine"
-
-	"github.com/bowline/bowline/internal/render/inputs"
 )
 
 // load3 follows the steps of Helm 3's install action up to the templates. The action itself would
 // parse every document once more, and shares its list of API versions between goroutines.
-func load3(files []file, r *Release, shared *inputs.Shared) (*loaded, error) {
+func load3(files []file, r *Release, templates templateCache) (*loaded, error) {
 	c, err := parse3(files)
 	if err != nil {
 		return nil, err
 	}
-	return prepare3(c, r, shared)
+	return prepare3(c, r, templates)
 }
 
 func parse3(files []file) (*chart.Chart, error) {
@@ -34,7 +32,7 @@ func parse3(files []file) (*chart.Chart, error) {
 	return c, describe3(c).check()
 }
 
-func prepare3(c *chart.Chart, r *Release, shared *inputs.Shared) (*loaded, error) {
+func prepare3(c *chart.Chart, r *Release, templates templateCache) (*loaded, error) {
 	for charts := []*chart.Chart{c}; len(charts) > 0; charts = append(charts[1:], charts[0].Dependencies()...) {
 		for _, f := range charts[0].Raw {
 			charts[0].Values = r.Chart.filledDefaults(file{f.Name, f.Data}, charts[0].Values)
@@ -65,7 +63,7 @@ func prepare3(c *chart.Chart, r *Release, shared *inputs.Shared) (*loaded, error
 		l.crds = append(l.crds, file{crd.Filename, crd.File.Data})
 	}
 	l.execute = func() (map[string]string, error) {
-		return render3(shared, engine.Engine{EnableDNS: r.EnableDNS}, c, top)
+		return templates.render(engine.Engine{EnableDNS: r.EnableDNS}, c, top)
 	}
 	return l, nil
 }

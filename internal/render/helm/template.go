@@ -109,7 +109,7 @@ func (r *Release) load(ctx context.Context, in *inputs.Inputs, files []file) (l 
 	if in.HelmMajor == 4 {
 		l, err = load4(ctx, files, r)
 	} else {
-		l, err = load3(files, r, in.Shared)
+		l, err = load3(files, r, templateCache{Shared: in.Shared})
 	}
 	if err != nil {
 		return nil, err
