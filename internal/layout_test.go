@@ -4,6 +4,8 @@ import (
 	"go/build"
 	"io/fs"
 	"os"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -89,5 +91,20 @@ func TestARenderLinksNothingTrusted(t *testing.T) {
 			t.Errorf("%s was not found", start)
 		}
 		visit(start)
+	}
+}
+
+func TestTheArchitectureNamesEveryPackage(t *testing.T) {
+	page, err := os.ReadFile("../docs/architecture.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, tree, _ := strings.Cut(string(page), "## The packages")
+	for name, imported := range imports(t) {
+		for _, name := range append(imported, name) {
+			if !regexp.MustCompile(`(?m)(^ *|Below: .*)\b` + path.Base(name) + `\b`).MatchString(tree) {
+				t.Fatalf("add %s to docs/architecture.md", name)
+			}
+		}
 	}
 }

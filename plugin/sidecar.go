@@ -1,3 +1,5 @@
+// Package plugin is Argo CD's Config Management Plugin protocol: discovery, parameters and the gRPC server. It
+// unpacks what the repo-server sends, and leaves all rendering to the engine.
 package plugin
 
 import (

@@ -1,5 +1,5 @@
 // Bowline-worker renders for the bowline program beside it, which would otherwise start a copy of itself for each
-// render. Built with the tag custom_providers, it leaves out vals' cloud SDKs and starts in a third of the time.
+// render. Built with the tag custom_providers, it leaves out vals' cloud SDKs and starts in half the time.
 package main
 
 import (
