@@ -111,12 +111,11 @@ func TestComponentAppliesToArgoCD(t *testing.T) {
 		t.Run(variant, func(t *testing.T) {
 			r, dir := newRestricted(t), harness.TempDir(t)
 			harness.WriteFiles(t, dir+"/bowline", harness.ReadFiles(t, harness.Checkout("manifests")))
-			harness.WriteFiles(t, dir, harness.Files{"install.yaml": withoutDefinitions(t), "kustomization.yaml": fmt.Sprintf(`
-namespace: %s
-resources: [install.yaml, bowline/base]
-components: [bowline/%s]
-images: [{name: bowline, newName: registry.example.com/bowline, newTag: v1}]
-`, r.name, variant)})
+			ours := strings.NewReplacer("namespace: argocd", "namespace: "+r.name, "bowline/sidecar", "bowline/"+variant)
+			harness.WriteFiles(t, dir, harness.Files{
+				"install.yaml": withoutDefinitions(t), "config.yaml": "sources: {}",
+				"kustomization.yaml": ours.Replace(exampleWith(t, "docs/install.md", "components:")),
+			})
 			harness.Run(t, r.kubectl("apply", "--server-side", "--force-conflicts", "--kustomize", dir))
 			for _, deployment := range []string{"argocd-repo-server", "bowline-watch", "bowline-generator"} {
 				r.checkPod(t, deployment, ownImage)
@@ -137,5 +136,30 @@ func TestChartValuesEqualThePatch(t *testing.T) {
 	documented := []string{"initContainers", "terminationGracePeriodSeconds", "volumes"}
 	if keys := slices.Sorted(maps.Keys(pod)); !slices.Equal(keys, documented) {
 		t.Errorf("the keys under repoServer are %s: check them against the chart's README", keys)
+	}
+}
+
+// exampleWith returns a page's first YAML example that has a key.
+func exampleWith(t *testing.T, page, key string) string {
+	t.Helper()
+	blocks := pageBlocks(t, page, "yaml")
+	index := slices.IndexFunc(blocks, func(block string) bool { return strings.Contains(block, key) })
+	if index < 0 {
+		t.Fatalf("%s has no example with %s", page, key)
+	}
+	return blocks[index]
+}
+
+func TestTheManualsValuesFitTheChart(t *testing.T) {
+	t.Parallel()
+	rendered := harness.Run(t, harness.Command{Program: "helm", Args: []string{
+		"template", harness.Checkout("manifests", "chart"),
+		"--values", harness.WriteFile(t, "install.yaml", exampleWith(t, "docs/install.md", "config:")),
+		"--values", harness.WriteFile(t, "operations.yaml", exampleWith(t, "docs/operations.md", "monitoring:")),
+	}})
+	for _, want := range []string{ownImage, "bucket: acme-state", "kind: PrometheusRule"} {
+		if !strings.Contains(rendered, want) {
+			t.Errorf("the chart gives no %q", want)
+		}
 	}
 }

@@ -132,6 +132,25 @@ forges:
 	preview(3, "32003")
 	argo.WaitValue(t, "Application", harness.ArgoNamespace, "upgrade-pr-2", commits[1], "spec", "source", "targetRevision")
 	r.waitComment(t, "shop", "2", "example.com:32001", "Waiting")
+	installed.checkNothingWasForbidden(t)
+
+	t.Log("the previous release comes back, with no record")
+	specs := func() map[string]string {
+		found := map[string]string{}
+		for name, app := range r.applications(t, "upgrade") {
+			found[name] = app.String("metadata", "uid") + app.String("spec")
+		}
+		return found
+	}
+	running := specs()
+	installed.kubectlApply(t, harness.Tools("previous", "manifests", "base"))
+	installed.start(t, harness.Tools("previous", "bowline"))
+	r.reconcile(t, "upgrade")
+	r.waitCondition(t, "upgrade", "ErrorOccurred", "False")
+	if !maps.Equal(running, specs()) {
+		t.Errorf("the Applications were\n%v\nand are\n%v", running, specs())
+	}
+	installed.stop()
 
 	t.Log("the chart takes the objects over, and restarts nothing")
 	// The chart has the Service's address, which Argo CD must not call here.
@@ -139,12 +158,12 @@ forges:
 	pod := func() string {
 		return argo.WaitFor(t, "Deployment", harness.ArgoNamespace, "bowline-generator").String("spec")
 	}
+	installed.kubectlApply(t, harness.Checkout("manifests", "base"))
 	applied := pod()
 	installed.helmInstall(t)
 	if pod() != applied {
 		t.Errorf("the Deployment was %s, and is %s", applied, pod())
 	}
-	installed.checkNothingWasForbidden(t)
 }
 
 // documents returns what the ConfigMaps with a prefix hold, by the name that a document has in any layout.
