@@ -23,7 +23,8 @@ func (s *heldState) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	s.gate.RLock()
 	defer s.gate.RUnlock()
 	s.waiting.Add(-1)
-	_, _ = fmt.Fprint(w, `{"version": 4, "serial": 1, "lineage": "x", "outputs": {"host": {"type": "string", "value": "db"}}}`)
+	_, _ = fmt.Fprint(w, `{"version": 4, "serial": 1, "lineage": "x",
+		"outputs": {"host": {"type": "string", "value": "db"}}}`)
 }
 
 func TestRepoServerStoppedInMidRenderGivesAWholeAnswerOrAnError(t *testing.T) {
@@ -81,7 +82,8 @@ func TestRepoServerStoppedInMidRenderGivesAWholeAnswerOrAnError(t *testing.T) {
 			known := len(process.Log())
 			process.Terminate()
 			process.WaitUntil(t, "the signal to be taken", func() error {
-				if log := process.Log()[known:]; !strings.Contains(log, "shutdown") && !strings.Contains(log, "stopping") {
+				log := process.Log()[known:]
+				if !strings.Contains(log, "shutdown") && !strings.Contains(log, "stopping") {
 					return harness.ErrNotFound
 				}
 				return nil

@@ -180,7 +180,8 @@ func (s *services) checkMetrics(t *testing.T) {
 	}
 	var uses [][]string
 	for _, file := range []string{"alerts.yaml", "dashboard.json"} {
-		found := metricUse.FindAllStringSubmatch(harness.ReadFile(t, harness.Checkout("manifests/chart/files", file)), -1)
+		text := harness.ReadFile(t, harness.Checkout("manifests/chart/files", file))
+		found := metricUse.FindAllStringSubmatch(text, -1)
 		if len(found) == 0 {
 			t.Fatalf("%s names no metric", file)
 		}

@@ -64,7 +64,8 @@ forges:
 	})
 	production.WaitSynced(t, "")
 	apps := map[string]*harness.App{
-		production.Namespace: production, "upgrade-pr-1": argo.App("upgrade-pr-1"), "upgrade-pr-2": argo.App("upgrade-pr-2"),
+		production.Namespace: production,
+		"upgrade-pr-1":       argo.App("upgrade-pr-1"), "upgrade-pr-2": argo.App("upgrade-pr-2"),
 	}
 	harness.Eventually(t, "the watcher's records", func() error {
 		if records := documents(t, argo, "bowline-watch-"); len(records) != len(apps) {
@@ -121,7 +122,8 @@ forges:
 	for namespace, app := range apps {
 		argo.WaitValue(t, "ConfigMap", namespace, "shop", "db-2", "data", "host")
 		harness.Eventually(t, "one refresh, for the output", func() error {
-			if events := eventsOf(t, argo, app, "OutputsChanged"); len(events) != 1 || !strings.Contains(events[0], "host") {
+			events := eventsOf(t, argo, app, "OutputsChanged")
+			if len(events) != 1 || !strings.Contains(events[0], "host") {
 				return fmt.Errorf("the Events are %q", events)
 			}
 			return nil
@@ -130,7 +132,8 @@ forges:
 	}
 	pass(commits[2])
 	preview(3, "32003")
-	argo.WaitValue(t, "Application", harness.ArgoNamespace, "upgrade-pr-2", commits[1], "spec", "source", "targetRevision")
+	argo.WaitValue(t, "Application", harness.ArgoNamespace, "upgrade-pr-2", commits[1],
+		"spec", "source", "targetRevision")
 	r.waitComment(t, "shop", "2", "example.com:32001", "Waiting")
 	installed.checkNothingWasForbidden(t)
 

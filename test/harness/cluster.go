@@ -103,7 +103,8 @@ func (c *Cluster) As(t testing.TB, namespace, serviceAccount string) *Cluster {
 	check(t, c.request(http.MethodPost, path, "application/json", `{"spec": {"expirationSeconds": 86400}}`, &answer))
 	token := answer.String("status", "token")
 	return &Cluster{
-		URL: c.URL, CAFile: c.CAFile, Token: token, Kubeconfig: c.writeKubeconfig(t, token, namespace), client: c.client,
+		URL: c.URL, CAFile: c.CAFile, Token: token, client: c.client,
+		Kubeconfig: c.writeKubeconfig(t, token, namespace),
 	}
 }
 

@@ -37,7 +37,8 @@ func TestKustomizeManifestsAreThoseOfTheChart(t *testing.T) {
 		}
 	}
 	build := func(name string) map[string]harness.Object {
-		return objectsOf(t, harness.Command{Program: "kustomize", Args: []string{"build", harness.Checkout("manifests", name)}})
+		path := harness.Checkout("manifests", name)
+		return objectsOf(t, harness.Command{Program: "kustomize", Args: []string{"build", path}})
 	}
 	built := build("base")
 	compare := func(values string) {
@@ -70,6 +71,7 @@ generator:
   podLabels: {identity: "true", app.kubernetes.io/name: other}
   nodeSelector: {pool: tools}
 `))
+	stock := harness.ReadFile(t, harness.Checkout("manifests/stock/plugin.yaml"))
 	const generator, watch = "Deployment bowline-generator", "Deployment bowline-watch"
 	const pod, container = "spec template spec ", "spec template spec containers 0 "
 	for _, c := range []struct{ object, path, want string }{
@@ -92,7 +94,7 @@ generator:
 		{"RoleBinding 007/bowline-watch", "subjects 0 namespace", "argocd"},
 		{"PodMonitor bowline-sidecar", "metadata labels release", "metrics"},
 		{"PrometheusRule bowline", "metadata labels release", "metrics"},
-		{"ConfigMap bowline-plugin", "data plugin.yaml", harness.ReadFile(t, harness.Checkout("manifests/stock/plugin.yaml"))},
+		{"ConfigMap bowline-plugin", "data plugin.yaml", stock},
 		{
 			"ConfigMap bowline-config", "data config.yaml",
 			"limits:\n  files: 2000000\nsources:\n  infra:\n    config:\n      key: '{workspace}/{{ x }}'",
@@ -122,11 +124,13 @@ func TestChartRefusesMistakenValues(t *testing.T) {
 		"image: {tag: 1.10}":              "tag",
 		"applicationNamespaces: [team-*]": "applicationNamespaces",
 	} {
-		if result := harness.Try(t, helmTemplate(t, values)); result.ExitCode == 0 || !strings.Contains(result.Stderr, want) {
+		result := harness.Try(t, helmTemplate(t, values))
+		if result.ExitCode == 0 || !strings.Contains(result.Stderr, want) {
 			t.Errorf("%s gave %q", values, result.Stderr)
 		}
 	}
-	harness.Run(t, harness.Command{Program: "helm", Args: []string{"lint", "--strict", harness.Checkout("manifests/chart")}})
+	chart := harness.Checkout("manifests", "chart")
+	harness.Run(t, harness.Command{Program: "helm", Args: []string{"lint", "--strict", chart}})
 }
 
 // There is no network plugin to try the policies on, so they are compared with the pods that they are for.
@@ -135,21 +139,25 @@ func TestPoliciesAndMonitorsNameThePortsThatAreServed(t *testing.T) {
 	objects := objectsOf(t, helmTemplate(t, "{monitoring: {podMonitors: true}, networkPolicy: {sidecar: true}}"))
 	read := func(path string) []harness.Object { return harness.ParseObjects(t, harness.ReadFile(t, path)) }
 	patch := read(harness.Checkout("manifests/sidecar/repo-server-patch.yaml"))[0]
+	pod := func(deployment harness.Object) harness.Object { return deployment.Object("spec", "template", "spec") }
 	for name, container := range map[string]harness.Object{
-		"bowline-sidecar":   patch.Object("spec", "template", "spec", "initContainers", "0"),
-		"bowline-watch":     objects["Deployment bowline-watch"].Object("spec", "template", "spec", "containers", "0"),
-		"bowline-generator": objects["Deployment bowline-generator"].Object("spec", "template", "spec", "containers", "0"),
+		"bowline-sidecar":   pod(patch).Object("initContainers", "0"),
+		"bowline-watch":     pod(objects["Deployment bowline-watch"]).Object("containers", "0"),
+		"bowline-generator": pod(objects["Deployment bowline-generator"]).Object("containers", "0"),
 	} {
+		admitted := objects["NetworkPolicy "+name].String("spec", "ingress", "0", "ports", "0", "port")
 		port := []string{container.String("ports", "0", "name"), container.String("ports", "0", "containerPort")}
 		if !slices.Contains(container.Strings("args"), "--listen=:"+port[1]) ||
 			objects["PodMonitor "+name].String("spec", "podMetricsEndpoints", "0", "port") != port[0] ||
-			!slices.Contains(port, objects["NetworkPolicy "+name].String("spec", "ingress", "0", "ports", "0", "port")) {
+			!slices.Contains(port, admitted) {
 			t.Errorf("%s: the arguments, the PodMonitor and the NetworkPolicy do not all name the port %s", name, port)
 		}
 	}
 
 	argo := read(harness.ArgoPath("manifests", "install.yaml"))
-	own := argo[slices.IndexFunc(argo, func(o harness.Object) bool { return o.Name() == "argocd-repo-server-network-policy" })]
+	own := argo[slices.IndexFunc(argo, func(o harness.Object) bool {
+		return o.Name() == "argocd-repo-server-network-policy"
+	})]
 	ours := objects["NetworkPolicy bowline-sidecar"].String("spec")
 	for _, rule := range own.Objects("spec", "ingress") {
 		for _, peer := range rule.Objects("from") {

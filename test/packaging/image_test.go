@@ -39,12 +39,14 @@ func TestImage(t *testing.T) {
 func (i image) checkConfinement(t *testing.T) {
 	const file = "/run/secrets/bowline/token"
 	i.credential = harness.PlantSecret(t)
-	if got := i.run(t, "sh", "-c", `read -r token <`+file+`; echo "$(id -u) $token"`); got != "999 "+i.credential+"\n" {
+	got := i.run(t, "sh", "-c", `read -r token <`+file+`; echo "$(id -u) $token"`)
+	if got != "999 "+i.credential+"\n" {
 		t.Fatalf("the shell's user and what it read: %q", got)
 	}
 	app := maps.Clone(shop)
 	delete(app, "helmfile.yaml")
-	app["helmfile.yaml.gotmpl"] = `releases: [{name: shop, chart: ./chart, values: [{host: {{ readFile "` + file + `" }}}]}]`
+	app["helmfile.yaml.gotmpl"] = `releases:
+  - {name: shop, chart: ./chart, values: [{host: {{ readFile "` + file + `" }}}]}`
 	result := harness.Try(t, i.command(t, app, append(i.entrypoint, "generate", "/app")))
 	t.Log(result.Stderr)
 	if result.ExitCode == 0 || strings.Contains(result.Stdout+result.Stderr, i.credential) ||

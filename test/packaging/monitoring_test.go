@@ -38,7 +38,8 @@ func TestDashboardsQueriesParse(t *testing.T) {
 	for _, panel := range harness.ParseObjects(t, configMap.String("data", "bowline.json"))[0].Objects("panels") {
 		for _, target := range panel.Objects("targets") {
 			query := strings.ReplaceAll(target.String("expr"), "$__rate_interval", "5m")
-			rules = append(rules, harness.Object{"record": "panel" + panel.String("id") + target.String("refId"), "expr": query})
+			name := "panel" + panel.String("id") + target.String("refId")
+			rules = append(rules, harness.Object{"record": name, "expr": query})
 		}
 	}
 	if len(rules) == 0 {
