@@ -105,7 +105,8 @@ func serveChart(t *testing.T, mark string) *chartServer {
 	s := &chartServer{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/index.yaml" {
-			_, _ = fmt.Fprintf(w, "apiVersion: v1\nentries:\n  web:\n  - {apiVersion: v2, name: web, version: 1.0.0, digest: '%x', urls: [web.tgz]}\n", sha256.Sum256(chart))
+			_, _ = fmt.Fprintf(w, "apiVersion: v1\nentries:\n  web:\n  - {apiVersion: v2, name: web, version: 1.0.0, "+
+				"digest: '%x', urls: [web.tgz]}\n", sha256.Sum256(chart))
 			return
 		}
 		s.downloads.Add(1)
@@ -119,7 +120,8 @@ func serveChart(t *testing.T, mark string) *chartServer {
 }
 
 func (s *chartServer) helmfile() files {
-	return files{"helmfile.yaml": "repositories: [{name: charts, url: '" + s.url + "'}]\nreleases: [{name: web, chart: charts/web, version: 1.0.0}]\n"}
+	return files{"helmfile.yaml": "repositories: [{name: charts, url: '" + s.url +
+		"'}]\nreleases: [{name: web, chart: charts/web, version: 1.0.0}]\n"}
 }
 
 // running is a sidecar that is served by this process.
@@ -153,7 +155,13 @@ func newOptions(t *testing.T, operator string) Options {
 	t.Cleanup(func() { _ = os.RemoveAll(sockets) })
 	t.Setenv("ARGOCD_PLUGINSOCKFILEPATH", sockets)
 	config := files{"config.yaml": "confinement: best-effort\n" + operator}.write(t)
-	return Options{SocketDir: sockets, WorkDir: t.TempDir(), CacheDir: t.TempDir(), Config: config + "/config.yaml", Listen: "127.0.0.1:0"}
+	return Options{
+		SocketDir: sockets,
+		WorkDir:   t.TempDir(),
+		CacheDir:  t.TempDir(),
+		Config:    config + "/config.yaml",
+		Listen:    "127.0.0.1:0",
+	}
 }
 
 func start(t *testing.T, operator string) *running { return startWith(t, newOptions(t, operator)) }
@@ -176,7 +184,9 @@ func startWith(t *testing.T, options Options) *running {
 			}
 		}
 	})
-	eventually(t, "the sidecar serves", func() bool { return len(ended) > 0 || strings.Contains(r.logged(), `"serving"`) })
+	eventually(t, "the sidecar serves", func() bool {
+		return len(ended) > 0 || strings.Contains(r.logged(), `"serving"`)
+	})
 	return r
 }
 

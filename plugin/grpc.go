@@ -86,7 +86,8 @@ func listenSocket(path string) (net.Listener, error) {
 	}
 	listener, err := net.Listen("unix", path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot serve the plugin's socket: %w; mount the repo-server's plugins volume there or set --socket-dir, and keep the path under 104 bytes", err)
+		return nil, fmt.Errorf("cannot serve the plugin's socket: %w; "+
+			"mount the repo-server's plugins volume there or set --socket-dir, and keep the path under 104 bytes", err)
 	}
 	return listener, nil
 }

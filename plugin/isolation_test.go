@@ -44,7 +44,9 @@ func TestTwentyColdRendersShareOneDownload(t *testing.T) {
 
 func TestOneRepositoryNameForTwoURLs(t *testing.T) {
 	start(t, "")
-	roots := map[string]string{"red": serveChart(t, "red").helmfile().write(t), "blue": serveChart(t, "blue").helmfile().write(t)}
+	roots := map[string]string{
+		"red": serveChart(t, "red").helmfile().write(t), "blue": serveChart(t, "blue").helmfile().write(t),
+	}
 	var renders sync.WaitGroup
 	for mark, root := range roots {
 		renders.Go(func() { wantValue(t, request(root, mark), mark+"-"+mark) })
@@ -77,7 +79,8 @@ func TestCorruptCachesAreMended(t *testing.T) {
 	}
 }
 
-const endlessLoop = "{{ range until 100000 }}{{ range $.Values.many }}{{ range $.Values.many }}{{ end }}{{ end }}{{ end }}"
+const endlessLoop = "{{ range until 100000 }}{{ range $.Values.many }}{{ range $.Values.many }}{{ end " +
+	"}}{{ end }}{{ end }}"
 
 func endlessChart() files {
 	repo := helmfileWith("x")
@@ -125,7 +128,8 @@ func TestFullQueueRefusesAndTimeoutNeedsNoDeadline(t *testing.T) {
 	_, err := cmptest.Generate(ctx, endless)
 	wantError(t, err, "too many renders at once", "limits.queue")
 
-	must(t, os.WriteFile(sidecar.Config, []byte("{confinement: best-effort, limits: {workers: 1, timeout: 200ms}}"), 0o600))
+	must(t,
+		os.WriteFile(sidecar.Config, []byte("{confinement: best-effort, limits: {workers: 1, timeout: 200ms}}"), 0o600))
 	// This one is still being sent when its time runs out.
 	_, err = cmptest.Generate(ctx, request(files{"noise": noise(2 << 20)}.write(t), "late"))
 	wantError(t, err, "ran out of time", "step queue")
@@ -147,11 +151,13 @@ func TestBombsFailAlone(t *testing.T) {
 	const refusal = "alias|too much memory"
 	var renders sync.WaitGroup
 	for name, repo := range map[string]files{
-		"manifest":       {"cm.yaml": configMap("a", "b") + aliasBomb()},
-		"helmfile":       with("helmfile.yaml.gotmpl", "values:\n- "+strings.ReplaceAll(aliasBomb(), "\n", "\n  ")+"\nreleases: [{name: web, chart: ./chart}]"),
+		"manifest": {"cm.yaml": configMap("a", "b") + aliasBomb()},
+		"helmfile": with("helmfile.yaml.gotmpl",
+			"values:\n- "+strings.ReplaceAll(aliasBomb(), "\n", "\n  ")+"\nreleases: [{name: web, chart: ./chart}]"),
 		"chart's values": with("chart/values.yaml", aliasBomb()),
 		"chart's output": with("chart/templates/cm.yaml", configMap("a", "b")+aliasBomb()),
-		"template":       with("chart/templates/cm.yaml", `{{ $s := "x" }}{{ range until 34 }}{{ $s = cat $s $s }}{{ end }}`),
+		"template": with("chart/templates/cm.yaml",
+			`{{ $s := "x" }}{{ range until 34 }}{{ $s = cat $s $s }}{{ end }}`),
 	} {
 		bomb, modest := request(repo.write(t), "bomb"), request(helmfileWith("fine").write(t), "shop")
 		renders.Go(func() { wantValue(t, modest, "fine") })
@@ -170,7 +176,8 @@ func TestPlantedCredentialStaysOutOfReach(t *testing.T) {
 	const secret = "planted-credential"
 	t.Setenv("PLANTED", secret)
 	mounted := files{"token": secret, "values.yaml": "value: " + secret, "cm.yaml": configMap("a", secret)}.write(t)
-	sidecar := start(t, "# "+secret+"\ngrants: [{env: [PLANTED], vals: ['*'], commands: true, allow: {projects: [trusted]}}]")
+	sidecar := start(t,
+		"# "+secret+"\ngrants: [{env: [PLANTED], vals: ['*'], commands: true, allow: {projects: [trusted]}}]")
 	token, up := mounted+"/token", strings.Repeat("../", 20)
 	with := func(value string, more files) files {
 		repo := helmfileWith(value)

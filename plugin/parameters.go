@@ -68,7 +68,9 @@ func compatAnnouncements() []Announcement {
 		{"HELMFILE_CACHE_CLEANUP", "boolean", "Has no effect: the caches check themselves"},
 		{"HELMFILE_USE_CONTEXT_NAMESPACE", "boolean", "Leave each release in its own namespace"},
 	} {
-		all = append(all, Announcement{Name: p[0], Title: p[0], ItemType: p[1], Tooltip: p[2], CollectionType: "string"})
+		all = append(all, Announcement{
+			Name: p[0], Title: p[0], ItemType: p[1], Tooltip: p[2], CollectionType: "string",
+		})
 	}
 	return all
 }

@@ -60,7 +60,9 @@ func TestWithoutDiscoveryOnlyWhoeverNamesThePluginIsServed(t *testing.T) {
 }
 
 func TestParametersAreAnnouncedWithTheFilesDefaults(t *testing.T) {
-	root := files{"app/bowline.yaml": "helmfile: {environment: prod}", "bowline.yaml": "helmfile: {environment: other}"}.write(t)
+	root := files{
+		"app/bowline.yaml": "helmfile: {environment: prod}", "bowline.yaml": "helmfile: {environment: other}",
+	}.write(t)
 	stream, err := start(t, "").client().GetParametersAnnouncement(t.Context())
 	must(t, err)
 	must(t, cmp.SendRepoStream(t.Context(), root+"/app", root, stream, nil, nil))
@@ -85,13 +87,17 @@ func TestMalformedRequestsAreRefused(t *testing.T) {
 		"does not begin with its metadata": {nil, small},
 		"does not match its checksum":      {&apiclient.ManifestRequestMetadata{Checksum: sum(nil)}, small},
 		"unexpected EOF":                   {&apiclient.ManifestRequestMetadata{Checksum: sum(small[:50])}, small[:50]},
-		"leaves the repository":            {&apiclient.ManifestRequestMetadata{Checksum: sum(small), AppRelPath: "../other"}, small},
-		"limits.archive":                   {&apiclient.ManifestRequestMetadata{Checksum: sum(large), Size_: 1}, large},
+		"leaves the repository": {&apiclient.ManifestRequestMetadata{
+			Checksum: sum(small), AppRelPath: "../other",
+		}, small},
+		"limits.archive": {&apiclient.ManifestRequestMetadata{Checksum: sum(large), Size_: 1}, large},
 	} {
 		stream, err := client.GenerateManifest(t.Context())
 		must(t, err)
 		if c.metadata != nil {
-			must(t, stream.Send(&apiclient.AppStreamRequest{Request: &apiclient.AppStreamRequest_Metadata{Metadata: c.metadata}}))
+			must(t, stream.Send(&apiclient.AppStreamRequest{
+				Request: &apiclient.AppStreamRequest_Metadata{Metadata: c.metadata},
+			}))
 		}
 		must(t, stream.Send(cmp.AppFileRequest(c.archive)))
 		_, err = stream.CloseAndRecv()
@@ -134,7 +140,8 @@ func TestStopFinishesTheRendersInHand(t *testing.T) {
 
 	sidecar.stop()
 	eventually(t, "the socket is gone", func() bool { left, _ := os.ReadDir(sidecar.SocketDir); return len(left) == 0 })
-	if ready, live := sidecar.get("/readyz"), sidecar.get("/healthz"); !strings.HasPrefix(ready, "503") || !strings.HasPrefix(live, "200") {
+	if ready, live := sidecar.get("/readyz"), sidecar.get("/healthz"); !strings.HasPrefix(ready, "503") ||
+		!strings.HasPrefix(live, "200") {
 		t.Errorf("while stopping, readiness is %q and liveness %q", ready, live)
 	}
 	charts.gate.Unlock()
@@ -159,8 +166,10 @@ func TestStartClearsUpAfterAKilledSidecarButNotALiveOne(t *testing.T) {
 
 func TestStartRemovesOnlyWhatASidecarMade(t *testing.T) {
 	foreign := files{
-		"bowline-sidecar-config/keep": "", "bowline-sidecar-2/keep": "", "bowline-sidecar-3.copy/.bowline-sidecar-3": "",
-		"bowline.sock": "",
+		"bowline-sidecar-config/keep":               "",
+		"bowline-sidecar-2/keep":                    "",
+		"bowline-sidecar-3.copy/.bowline-sidecar-3": "",
+		"bowline.sock":                              "",
 	}
 	options := newOptions(t, "")
 	options.WorkDir, options.Log = foreign.write(t), slog.New(slog.DiscardHandler)
@@ -175,7 +184,8 @@ func TestStartRemovesOnlyWhatASidecarMade(t *testing.T) {
 func TestBrokenOperatorFileFailsOnlyRendersUntilItIsMended(t *testing.T) {
 	sidecar := start(t, "soruces: {}")
 	r := request(helmfileWith("fine").write(t), "shop")
-	if ready := sidecar.get("/readyz"); !strings.HasPrefix(ready, "200") || !sidecar.hasMetric("bowline_config_valid 0") {
+	if ready := sidecar.get("/readyz"); !strings.HasPrefix(ready, "200") ||
+		!sidecar.hasMetric("bowline_config_valid 0") {
 		t.Errorf("want it ready, and the file reported; /readyz says %s", ready)
 	}
 	if count := strings.Count(sidecar.logged(), "soruces"); count != 1 {

@@ -28,7 +28,9 @@ type service struct {
 // answerTime is kept back from the caller's deadline, so that it gets our error and not its own.
 const answerTime = 250 * time.Millisecond
 
-func (s service) CheckPluginConfiguration(context.Context, *emptypb.Empty) (*apiclient.CheckPluginConfigurationResponse, error) {
+func (s service) CheckPluginConfiguration(
+	context.Context, *emptypb.Empty,
+) (*apiclient.CheckPluginConfigurationResponse, error) {
 	return &apiclient.CheckPluginConfigurationResponse{IsDiscoveryConfigured: s.discovers}, nil
 }
 
@@ -44,7 +46,9 @@ func (s service) MatchRepository(stream apiclient.ConfigManagementPluginService_
 	return stream.SendAndClose(&apiclient.RepositoryResponse{IsSupported: claimed, IsDiscoveryEnabled: claimed})
 }
 
-func (s service) GetParametersAnnouncement(stream apiclient.ConfigManagementPluginService_GetParametersAnnouncementServer) error {
+func (s service) GetParametersAnnouncement(
+	stream apiclient.ConfigManagementPluginService_GetParametersAnnouncementServer,
+) error {
 	listing, _, err := s.list(stream)
 	if err != nil {
 		return err
@@ -103,7 +107,9 @@ func (s service) GenerateManifest(stream apiclient.ConfigManagementPluginService
 	objects, err := s.engine.Render(ctx, engine.Job{
 		Request: render.Request{Root: root, Dir: filepath.Join(root, dir), Env: u.env(), Compat: s.compat},
 		Unpack: func(ctx context.Context, policy render.Policy) error {
-			return u.unpack(ctx, root, archive.Options{Limits: s.config.Current().Limits, KeepGit: policy.Grant.Commands})
+			return u.unpack(ctx, root, archive.Options{
+				Limits: s.config.Current().Limits, KeepGit: policy.Grant.Commands,
+			})
 		},
 	})
 	if err != nil {

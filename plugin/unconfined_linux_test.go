@@ -26,7 +26,9 @@ func TestKernelWithoutLandlock(t *testing.T) {
 	runtime.LockOSThread()
 	must(t, seccomp.LoadFilter(seccomp.Filter{NoNewPrivs: true, Flag: seccomp.FilterFlagTSync, Policy: seccomp.Policy{
 		DefaultAction: seccomp.ActionAllow,
-		Syscalls:      []seccomp.SyscallGroup{{Action: seccomp.ActionErrno, Names: []string{"landlock_create_ruleset"}}},
+		Syscalls: []seccomp.SyscallGroup{
+			{Action: seccomp.ActionErrno, Names: []string{"landlock_create_ruleset"}},
+		},
 	}}))
 	const required = "limits: {}"
 	options := newOptions(t, "")

@@ -90,7 +90,8 @@ func (u *upload) env() argocd.Env {
 
 func (u *upload) unpack(ctx context.Context, root string, options archive.Options) error {
 	limit := options.Limits.ArchiveBytes()
-	tooLarge := fmt.Errorf("the repository's archive is larger than the %s of limits.archive; %s", config.Size(limit), archive.Shrink)
+	tooLarge := fmt.Errorf("the repository's archive is larger than the %s of limits.archive; %s",
+		config.Size(limit), archive.Shrink)
 	if u.GetSize_() > limit {
 		return tooLarge
 	}

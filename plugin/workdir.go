@@ -43,7 +43,8 @@ func makeWorkDir(parent string) (dir string, remove func(), err error) {
 		}
 	}
 	if err != nil {
-		return "", nil, fmt.Errorf("cannot make a work directory: %w; mount an emptyDir at %s or set --work-dir", err, parent)
+		return "", nil, fmt.Errorf("cannot make a work directory: %w; mount an emptyDir at %s or set --work-dir",
+			err, parent)
 	}
 	return dir, remove, nil
 }

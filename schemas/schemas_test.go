@@ -55,7 +55,8 @@ func match(t *testing.T, path string, schema *jsonschema.Schema, goType reflect.
 	if reflect.PointerTo(goType).Implements(reflect.TypeFor[yaml.Unmarshaler]()) {
 		return
 	}
-	if want := jsonTypes[goType.Kind()]; schema == nil || schema.Types == nil || !slices.Contains(schema.Types.ToStrings(), want) {
+	if want := jsonTypes[goType.Kind()]; schema == nil || schema.Types == nil ||
+		!slices.Contains(schema.Types.ToStrings(), want) {
 		t.Errorf("%s must have the type %s", path, want)
 		return
 	}
@@ -113,7 +114,8 @@ func TestSchemasRefuseMistakes(t *testing.T) {
 	for file, mistakes := range map[string][]string{
 		"bowline.schema.json": {"namspace: a", "helm: {version: 2}", "images: a", "sources: {a: {fil: b}}"},
 		"lock.schema.json":    {"sources: []", "version: 2", "{version: 1, sources: [{workspace: a}]}"},
-		"config.schema.json":  {"confinement: none", "repositories: [{url: example.com}]", "grants: [{allow: {project: [a]}}]", "forges: {a: {}}"},
+		"config.schema.json": {"confinement: none", "repositories: [{url: example.com}]",
+			"grants: [{allow: {project: [a]}}]", "forges: {a: {}}"},
 	} {
 		for _, text := range mistakes {
 			if validate(compile(t, file), []byte(text)) == nil {

@@ -35,7 +35,8 @@ func (f *applicationSetFlags) register(flags *pflag.FlagSet) {
 		}
 		return nil
 	})
-	flags.StringVar(&f.params, "params", "", "with an ApplicationSet, take the generator's answer from this `file` and ask no forge")
+	flags.StringVar(&f.params, "params", "",
+		"with an ApplicationSet, take the generator's answer from this `file` and ask no forge")
 }
 
 // unused is the error for flags that were given without an ApplicationSet.
@@ -60,7 +61,9 @@ type generators struct {
 	reason atomic.Pointer[string]
 }
 
-func (f *applicationSetFlags) open(ctx context.Context, config, root string, log *slog.Logger) (g *generators, err error) {
+func (f *applicationSetFlags) open(
+	ctx context.Context, config, root string, log *slog.Logger,
+) (g *generators, err error) {
 	if config != "" {
 		config = absolute(config)
 	}

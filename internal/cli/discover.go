@@ -50,7 +50,9 @@ func seemsNamed(dir string, env argocd.Env) bool {
 	}
 	if len(parameters) > 0 {
 		defaults, _ := settings.Parse(nil)
-		return slices.ContainsFunc(defaults.Keys(), func(key settings.Key) bool { return key.Name == parameters[0].Name })
+		return slices.ContainsFunc(defaults.Keys(), func(key settings.Key) bool {
+			return key.Name == parameters[0].Name
+		})
 	}
 	found := errors.New("a placeholder")
 	return errors.Is(filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {

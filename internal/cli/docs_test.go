@@ -96,7 +96,8 @@ func shell(t *testing.T, dir, script string) (string, error) {
 func TestTheReadmesFirstCommand(t *testing.T) {
 	_, rest, found := strings.Cut(pages(t)["../../README.md"], "make build && bin/")
 	command, _, _ := strings.Cut(rest, "\n")
-	if printed, err := shell(t, "../..", command); !found || err != nil || !strings.Contains(printed, "DB_HOST: shop.") {
+	if printed, err := shell(t, "../..", command); !found || err != nil ||
+		!strings.Contains(printed, "DB_HOST: shop.") {
 		t.Errorf("%s: %v\n%s", command, err, printed)
 	}
 }

@@ -9,9 +9,10 @@ import (
 func newInit(g *globals) *cobra.Command {
 	var flags renderFlags
 	cmd := &cobra.Command{
-		Use:     "init [DIR]",
-		Short:   "Download the charts that generate will need",
-		Long:    "Download the charts that generate will need into the cache. This is optional: generate fetches what it lacks.",
+		Use:   "init [DIR]",
+		Short: "Download the charts that generate will need",
+		Long: "Download the charts that generate will need into the cache. " +
+			"This is optional: generate fetches what it lacks.",
 		Example: `  bowline init deploy/platform -e prod`,
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

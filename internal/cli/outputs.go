@@ -67,8 +67,10 @@ file or a root module. Without it, every source is listed.`,
 	flags.StringVarP(&f.workspace, "workspace", "w", "", "Terraform `workspace`")
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "`namespace` of a source that is a Secret")
 	flags.StringVar(&f.stack, "stack", "", "`stack` of a source that covers many")
-	flags.StringArrayVar(&f.backendConfig, "backend-config", nil, "for a root module, a `file` or NAME=VALUE as for terraform init")
-	flags.BoolVar(&f.usedBy, "used-by", false, "list the Applications and files that use each output, and the outputs that nothing uses")
+	flags.StringArrayVar(&f.backendConfig, "backend-config", nil,
+		"for a root module, a `file` or NAME=VALUE as for terraform init")
+	flags.BoolVar(&f.usedBy, "used-by", false,
+		"list the Applications and files that use each output, and the outputs that nothing uses")
 	f.register(flags)
 	flags.StringVarP(&f.format, "output", "o", "text", "`format`: text, or json as terraform output -json prints")
 	return cmd
@@ -113,14 +115,17 @@ func (f *outputsFlags) read(ctx context.Context, g *globals, only string) (map[s
 			refs[only] = ref
 		}
 	} else if len(refs) == 0 {
-		return nil, errors.New("there are no sources here; name a state file or a root module, run this beside a bowline.yaml, or pass --config")
+		return nil, errors.New("there are no sources here; " +
+			"name a state file or a root module, run this beside a bowline.yaml, or pass --config")
 	}
 	for name, ref := range refs {
 		ref.AllowSensitive = ref.AllowSensitive || f.showSensitive && job.Person
 		refs[name] = ref
 	}
 
-	session := sources.NewReader(g.commandLog()).Session(operator, sources.Scope{Caller: caller, Root: job.Root, Dir: job.Dir, StandIns: job.StandIns})
+	session := sources.NewReader(g.commandLog()).Session(operator, sources.Scope{
+		Caller: caller, Root: job.Root, Dir: job.Dir, StandIns: job.StandIns,
+	})
 	defer session.Close()
 	injector := inject.New(ctx, session, inject.Inputs{Vars: job.Flags.Vars, Defaults: declared.Vars, Sources: refs})
 	names := []string{only}

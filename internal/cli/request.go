@@ -37,11 +37,13 @@ type renderFlags struct {
 func (f *renderFlags) register(flags *pflag.FlagSet) {
 	f.fleetFlags.register(flags)
 	flags.StringArrayVar(&f.vars, "var", nil, "a value for <var:NAME>, as `NAME=VALUE`")
-	flags.StringArrayVar(&f.outputs, "outputs", nil, "read a file of state or outputs in place of a source, as `SOURCE=FILE`")
+	flags.StringArrayVar(&f.outputs, "outputs", nil,
+		"read a file of state or outputs in place of a source, as `SOURCE=FILE`")
 	flags.StringVarP(&f.environment, "environment", "e", "", "Helmfile `environment`")
 	flags.StringArrayVarP(&f.selectors, "selector", "l", nil, "render only the Helmfile releases with these `labels`")
 	flags.StringVar(&f.kubeVersion, "kube-version", "", "Kubernetes `version` that charts see (KUBE_VERSION)")
-	flags.StringSliceVar(&f.apiVersions, "api-versions", nil, "API `versions` that charts see besides Kubernetes' own (KUBE_API_VERSIONS)")
+	flags.StringSliceVar(&f.apiVersions, "api-versions", nil,
+		"API `versions` that charts see besides Kubernetes' own (KUBE_API_VERSIONS)")
 	flags.StringVar(&f.project, "project", "", "apply the operator's policy as the sidecar would for this `project`")
 	flags.BoolVar(&f.showSensitive, "show-sensitive", false, "print sensitive outputs instead of masking them")
 	registerCompat(flags, &f.compat)

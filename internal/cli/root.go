@@ -25,8 +25,10 @@ func newRoot() *cobra.Command {
 		PersistentPostRun: func(*cobra.Command, []string) { g.held.print() },
 	}
 	flags := root.PersistentFlags()
-	flags.StringVar(&g.config, "config", os.Getenv("BOWLINE_CONFIG"), "the operator's `file` (BOWLINE_CONFIG; default /etc/bowline/config.yaml)")
-	flags.StringVar(&g.cacheDir, "cache-dir", os.Getenv("BOWLINE_CACHE_DIR"), "`directory` for charts and rendered releases (BOWLINE_CACHE_DIR; default: the user's cache directory)")
+	flags.StringVar(&g.config, "config", os.Getenv("BOWLINE_CONFIG"),
+		"the operator's `file` (BOWLINE_CONFIG; default /etc/bowline/config.yaml)")
+	flags.StringVar(&g.cacheDir, "cache-dir", os.Getenv("BOWLINE_CACHE_DIR"),
+		"`directory` for charts and rendered releases (BOWLINE_CACHE_DIR; default: the user's cache directory)")
 	flags.TextVar(&g.logLevel, "log-level", slog.LevelInfo, "`level` of logs: debug, info, warn or error")
 
 	root.AddCommand(

@@ -25,10 +25,14 @@ a confined process of its own. On SIGTERM, the renders in hand are finished firs
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.SocketDir, "socket-dir", cmp.Or(os.Getenv("ARGOCD_PLUGINSOCKFILEPATH"), "/home/argocd/cmp-server/plugins"), "`directory` where the repo-server looks for plugins (ARGOCD_PLUGINSOCKFILEPATH)")
-	flags.StringVar(&options.WorkDir, "work-dir", cmp.Or(os.Getenv("ARGOCD_CMP_WORKDIR"), os.TempDir()), "`directory` in which repositories are unpacked (ARGOCD_CMP_WORKDIR)")
+	flags.StringVar(&options.SocketDir, "socket-dir",
+		cmp.Or(os.Getenv("ARGOCD_PLUGINSOCKFILEPATH"), "/home/argocd/cmp-server/plugins"),
+		"`directory` where the repo-server looks for plugins (ARGOCD_PLUGINSOCKFILEPATH)")
+	flags.StringVar(&options.WorkDir, "work-dir", cmp.Or(os.Getenv("ARGOCD_CMP_WORKDIR"), os.TempDir()),
+		"`directory` in which repositories are unpacked (ARGOCD_CMP_WORKDIR)")
 	flags.StringVar(&options.Listen, "listen", "", "`address` for /metrics, /healthz and /readyz (default none)")
-	flags.StringVar(&options.Compat, "compat", "", "also serve Applications written for another `plugin`: argo-cd-helmfile")
+	flags.StringVar(&options.Compat, "compat", "",
+		"also serve Applications written for another `plugin`: argo-cd-helmfile")
 	flags.BoolVar(&options.NoDiscovery, "no-discovery", false,
 		"serve only Applications that name the plugin, which spares Argo CD one archive for each render")
 	return cmd

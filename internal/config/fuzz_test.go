@@ -25,7 +25,10 @@ network: {anonymous: ["*.example.com"]}
 	f.Add("limits: {workers: 1}", "limits: {workers: 2}")
 	f.Fuzz(func(t *testing.T, main, extra string) {
 		load := func(save func(string) string) (*Operator, error) {
-			return parse([]file{{"config.yaml", textfile.Clean([]byte(save(main)))}, {"config.d/a.yaml", textfile.Clean([]byte(save(extra)))}})
+			return parse([]file{
+				{"config.yaml", textfile.Clean([]byte(save(main)))},
+				{"config.d/a.yaml", textfile.Clean([]byte(save(extra)))},
+			})
 		}
 		clean, err := load(func(text string) string { return text })
 		if err != nil {

@@ -56,10 +56,12 @@ const leastMemory = 64 << 20
 func (l Limits) validate() error {
 	var problems []error
 	if l.Workers < 0 || l.Queue < 0 || l.Files < 0 {
-		problems = append(problems, errors.New("limits.workers, limits.queue and limits.files cannot be negative; leave one out for its default"))
+		problems = append(problems, errors.New(
+			"limits.workers, limits.queue and limits.files cannot be negative; leave one out for its default"))
 	}
 	if l.Memory != 0 && l.Memory < leastMemory {
-		problems = append(problems, fmt.Errorf("limits.memory is %s, too little for any render; give at least %s", l.Memory, Size(leastMemory)))
+		problems = append(problems,
+			fmt.Errorf("limits.memory is %s, too little for any render; give at least %s", l.Memory, Size(leastMemory)))
 	}
 	return errors.Join(problems...)
 }

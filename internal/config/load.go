@@ -107,7 +107,8 @@ func merge(into, from *yaml.Node, section string) error {
 				return err
 			}
 		default:
-			return fmt.Errorf("line %d: %s%s is already set in another file; keep one of them", key.Line, section, key.Value)
+			return fmt.Errorf("line %d: %s%s is already set in another file; keep one of them",
+				key.Line, section, key.Value)
 		}
 	}
 	return nil

@@ -38,12 +38,15 @@ func TestLoadJoinsTheDirectory(t *testing.T) {
 func TestRelativePathsStartAtTheOperatorsFile(t *testing.T) {
 	dir := t.TempDir()
 	operator, err := Load(writeOperatorFiles(t, dir, map[string]string{
-		"config.d/a.yaml": `{sources: {a: {backend: local, config: {path: a.tfstate}}}, sops: [{ageKeyFile: keys/age, pgpKeyFile: /pgp}]}`,
+		"config.d/a.yaml": `{sources: {a: {backend: local, config: {path: a.tfstate}}}, ` +
+			`sops: [{ageKeyFile: keys/age, pgpKeyFile: /pgp}]}`,
 	}))
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := [3]string{operator.Sources["a"].Config.Text("path"), operator.Sops[0].AgeKeyFile, operator.Sops[0].PGPKeyFile}
+	got := [3]string{
+		operator.Sources["a"].Config.Text("path"), operator.Sops[0].AgeKeyFile, operator.Sops[0].PGPKeyFile,
+	}
 	if want := [3]string{dir + "/a.tfstate", dir + "/keys/age", "/pgp"}; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -52,11 +55,14 @@ func TestRelativePathsStartAtTheOperatorsFile(t *testing.T) {
 func TestLoadNamesTheMistakeAndNoValue(t *testing.T) {
 	for want, files := range map[string]map[string]string{
 		`config.yaml: line 1: unknown key "source" (did you mean sources?)`: {"config.yaml": "source: {}"},
-		"line 1: grants[0].commands must be true or false":                  {"config.yaml": "grants: [{commands: hunter2}]"},
-		"confinement must be required or best-effort":                       {"config.yaml": "confinement: hunter2"},
-		"a second YAML document":                                            {"config.yaml": "grants: []\n---\ngrants: []"},
+		"line 1: grants[0].commands must be true or false": {
+			"config.yaml": "grants: [{commands: hunter2}]",
+		},
+		"confinement must be required or best-effort": {"config.yaml": "confinement: hunter2"},
+		"a second YAML document":                      {"config.yaml": "grants: []\n---\ngrants: []"},
 		"b.yaml: line 1: sources.a is already set": {
-			"config.yaml": "sources: {a: " + localSource + "}", "config.d/b.yaml": "sources: {a: {allowSensitive: true}}",
+			"config.yaml":     "sources: {a: " + localSource + "}",
+			"config.d/b.yaml": "sources: {a: {allowSensitive: true}}",
 		},
 		"check --config": {},
 	} {
@@ -70,13 +76,15 @@ func TestLoadNamesTheMistakeAndNoValue(t *testing.T) {
 func TestReloaderKeepsTheLastGoodFile(t *testing.T) {
 	dir := t.TempDir()
 	var log strings.Builder
-	reloader, err := NewReloader(writeOperatorFiles(t, dir, map[string]string{"config.yaml": "grants: [{}]"}), slog.New(slog.NewTextHandler(&log, nil)))
+	reloader, err := NewReloader(writeOperatorFiles(t, dir, map[string]string{"config.yaml": "grants: [{}]"}),
+		slog.New(slog.NewTextHandler(&log, nil)))
 	if err != nil {
 		t.Fatal(err)
 	}
 	first := reloader.Current()
 	writeOperatorFiles(t, dir, map[string]string{"config.yaml": "grnts: []"})
-	if reloader.Current() != first || reloader.Problem() == nil || strings.Count(log.String(), "keeping the last good one") != 1 {
+	if reloader.Current() != first || reloader.Problem() == nil ||
+		strings.Count(log.String(), "keeping the last good one") != 1 {
 		t.Errorf("a bad edit must change nothing, and be reported once; the log is %s", &log)
 	}
 	writeOperatorFiles(t, dir, map[string]string{"config.yaml": "grants: [{}, {}]"})
@@ -128,14 +136,17 @@ func TestAllow(t *testing.T) {
 		{&Allow{Projects: []string{"*"}}, Caller{}, ""},
 		{&Allow{Projects: []string{"*"}}, Caller{Generator: true}, "allow.generator"},
 		{&Allow{Generator: true}, Caller{Generator: true}, ""},
-		{&Allow{Projects: []string{"a"}, Repos: acme.Repos}, Caller{Project: "a", Repo: "https://elsewhere/x"}, "allow.repos"},
+		{&Allow{
+			Projects: []string{"a"}, Repos: acme.Repos,
+		}, Caller{Project: "a", Repo: "https://elsewhere/x"}, "allow.repos"},
 		{acme, Caller{Repo: "https://ci:token@Git.Example.com/acme/shop.git"}, ""},
 		{acme, Caller{Repo: "https://git.example.com/acme/../other/shop"}, "allow.repos"},
 		{acme, Caller{Repo: "https://git.example.com/acme/%2e%2e/other/shop"}, "allow.repos"},
 		{acme, Caller{Repo: "https://ci:token@git.example.com/acme-other/shop"}, "allow.repos"},
 	} {
 		err := c.allow.Check(c.caller)
-		if (err == nil) != (c.refusal == "") || err != nil && (!strings.Contains(err.Error(), c.refusal) || strings.Contains(err.Error(), "token")) {
+		if (err == nil) != (c.refusal == "") ||
+			err != nil && (!strings.Contains(err.Error(), c.refusal) || strings.Contains(err.Error(), "token")) {
 			t.Errorf("%+v for %+v: got %v, want %q", c.allow, c.caller, err, c.refusal)
 		}
 	}

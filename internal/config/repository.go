@@ -58,7 +58,8 @@ type Network struct {
 
 // Reaches reports whether anonymous lists the host.
 func (n Network) Reaches(host, port string) bool {
-	return n.Anonymous == nil || wildcard.MatchesAnyCase(n.Anonymous, host) || wildcard.MatchesAnyCase(n.Anonymous, host+":"+port)
+	return n.Anonymous == nil || wildcard.MatchesAnyCase(n.Anonymous, host) ||
+		wildcard.MatchesAnyCase(n.Anonymous, host+":"+port)
 }
 
 var kmsStart = regexp.MustCompile(`^(arn:|projects/|https?://[^/*]+/)`)
@@ -76,13 +77,17 @@ func (o *Operator) validateRepositories() error {
 		}
 		for _, pattern := range key.KMS {
 			if !kmsStart.MatchString(pattern) {
-				problems = append(problems, fmt.Errorf("sops[%d].kms: %q must start with arn:, projects/ or a whole https://host/, so that a file cannot choose the server", i, pattern))
+				problems = append(problems,
+					fmt.Errorf("sops[%d].kms: %q must start with arn:, projects/ or a whole https://host/, "+
+						"so that a file cannot choose the server", i, pattern))
 			}
 		}
 	}
 	for i, pattern := range o.Network.Anonymous {
 		if pattern == "" || strings.Contains(pattern, "/") {
-			problems = append(problems, fmt.Errorf(`network.anonymous[%d] must be a host such as charts.example.com or "*.example.com", with no scheme or path`, i))
+			problems = append(problems,
+				fmt.Errorf(`network.anonymous[%d] must be a host such as charts.example.com or "*.example.com", `+
+					`with no scheme or path`, i))
 		}
 	}
 	return errors.Join(problems...)
@@ -97,7 +102,9 @@ func (r Repository) validate() error {
 	}
 	switch {
 	case kinds > 1:
-		return errors.New("passwordFile, sshKeyFile, cloud, registryConfigFile and argocdSecretsDir exclude each other; give each an entry of its own")
+		return errors.New(
+			"passwordFile, sshKeyFile, cloud, registryConfigFile and argocdSecretsDir exclude each other; " +
+				"give each an entry of its own")
 	case (r.Username == "") != (r.PasswordFile == ""):
 		return errors.New("username and passwordFile go together; with a token, most servers take any username")
 	case (r.CertFile == "") != (r.KeyFile == ""):
@@ -108,8 +115,10 @@ func (r Repository) validate() error {
 		return nil
 	}
 	u, err := url.Parse(r.URL)
-	if err != nil || u.Hostname() == "" || !slices.Contains([]string{"https", "http", "oci", "ssh", "git", "s3"}, u.Scheme) {
-		return errors.New("url must start with https://, http://, oci://, ssh://, git:// or s3:// and a host; git@host:path is written ssh://host/path")
+	if err != nil || u.Hostname() == "" ||
+		!slices.Contains([]string{"https", "http", "oci", "ssh", "git", "s3"}, u.Scheme) {
+		return errors.New("url must start with https://, http://, oci://, ssh://, git:// or s3:// and a host; " +
+			"git@host:path is written ssh://host/path")
 	}
 	_, hasPassword := u.User.Password()
 	switch {

@@ -102,7 +102,8 @@ releases:
   - {revision: "{{ env "ARGOCD_APP_REVISION" }}"}
   {{- end }}
 `)
-	w.write("kustomize/kustomization.yaml", "resources: [../plain/a.yaml]\nconfigMapGenerator: [{name: g, files: [../linked.yaml]}]")
+	w.write("kustomize/kustomization.yaml",
+		"resources: [../plain/a.yaml]\nconfigMapGenerator: [{name: g, files: [../linked.yaml]}]")
 	w.write("plain/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {host: <tf:infra.host>}}")
 	w.write("targets/0.yaml", "target: 0")
 	w.write("targets/1.yaml", "target: 1")
@@ -183,10 +184,14 @@ func TestCachedAnswerEqualsAFreshOne(t *testing.T) {
 		"a template": func(n int) {
 			w.write("chart/templates/echo.yaml", strings.Replace(echo, "kube", fmt.Sprint("kube", n), 1))
 		},
-		"a missing file":  func(int) { w.toggle("helmfile/optional.yaml", "optional: true") },
-		"a file's being":  func(int) { w.toggle("helmfile/marker", "") },
-		"a glob":          func(int) { w.toggle("helmfile/parts/second.yaml", "releases: [{name: second, chart: ../../chart}]") },
-		"a listing":       func(int) { w.toggle("plain/b.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: b}}") },
+		"a missing file": func(int) { w.toggle("helmfile/optional.yaml", "optional: true") },
+		"a file's being": func(int) { w.toggle("helmfile/marker", "") },
+		"a glob": func(int) {
+			w.toggle("helmfile/parts/second.yaml", "releases: [{name: second, chart: ../../chart}]")
+		},
+		"a listing": func(int) {
+			w.toggle("plain/b.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: b}}")
+		},
 		"a link":          func(int) { w.link("linked.yaml", fmt.Sprintf("targets/%d.yaml", random.IntN(2))) },
 		"a link's target": func(n int) { w.write("targets/0.yaml", fmt.Sprint("target: ", n)) },
 		"a linked folder": func(int) { w.link("chosen", []string{"plain", "kustomize"}[random.IntN(2)]) },
@@ -194,11 +199,13 @@ func TestCachedAnswerEqualsAFreshOne(t *testing.T) {
 		"a parameter": func(n int) {
 			w.env[argocd.AppParameters] = fmt.Sprintf(`[{"name": "namespace", "string": "n%d"}]`, n%3)
 		},
-		"the version":  func(n int) { w.env[argocd.KubeVersion] = fmt.Sprintf("1.%d.0", 30+n%5) },
-		"an API":       func(int) { w.env[argocd.KubeAPIVersions] = []string{"", "example.com/v1"}[random.IntN(2)] },
-		"an output":    w.setOutput,
-		"a chart":      w.publish,
-		"the policy":   func(int) { w.setPolicy("shop", []string{"", "helmfile: {namespace: destination}"}[random.IntN(2)]) },
+		"the version": func(n int) { w.env[argocd.KubeVersion] = fmt.Sprintf("1.%d.0", 30+n%5) },
+		"an API":      func(int) { w.env[argocd.KubeAPIVersions] = []string{"", "example.com/v1"}[random.IntN(2)] },
+		"an output":   w.setOutput,
+		"a chart":     w.publish,
+		"the policy": func(int) {
+			w.setPolicy("shop", []string{"", "helmfile: {namespace: destination}"}[random.IntN(2)])
+		},
 		"the revision": func(int) { w.toggle("helmfile/stamped", "") },
 		"nothing read": func(n int) { w.write("targets/unread.yaml", fmt.Sprint(n)) },
 	}
@@ -212,7 +219,8 @@ func TestCachedAnswerEqualsAFreshOne(t *testing.T) {
 		w.env[argocd.AppRevision] = fmt.Sprint(n)
 		for _, dir := range []string{"helmfile", "chart", "kustomize", "plain", "chosen"} {
 			got, hit := w.render(Job{Request: render.Request{Dir: dir}, Person: true})
-			if want, _ := w.render(Job{Request: render.Request{Dir: dir}, Person: true, Fresh: true}); got != want || !strings.HasSuffix(got, "<nil>") {
+			if want, _ := w.render(Job{Request: render.Request{Dir: dir}, Person: true, Fresh: true}); got != want ||
+				!strings.HasSuffix(got, "<nil>") {
 				t.Fatalf("after a change of %s, %s gave (cached: %v)\n%s\nand afresh\n%s", name, dir, hit, got, want)
 			}
 			if hit {
@@ -228,11 +236,13 @@ func TestCachedAnswerEqualsAFreshOne(t *testing.T) {
 func TestCachedAnswerObeysThePolicy(t *testing.T) {
 	w := newWorld(t)
 	first, _ := w.render(Job{Request: render.Request{Dir: "helmfile"}})
-	if again, hit := w.render(Job{Request: render.Request{Dir: "helmfile"}}); !hit || again != first || !strings.Contains(first, "db-0") {
+	if again, hit := w.render(Job{Request: render.Request{Dir: "helmfile"}}); !hit || again != first ||
+		!strings.Contains(first, "db-0") {
 		t.Fatalf("a confined render gave %s, and then (cached: %v) %s", first, hit, again)
 	}
 	w.setPolicy("bank", "")
-	if got, hit := w.render(Job{Request: render.Request{Dir: "helmfile"}}); hit || !strings.Contains(got, "may not use it") {
+	if got, hit := w.render(Job{Request: render.Request{Dir: "helmfile"}}); hit ||
+		!strings.Contains(got, "may not use it") {
 		t.Errorf("once its access was withdrawn it got %s", got)
 	}
 }
@@ -302,7 +312,9 @@ func TestCachedAnswerFollowsTheKeysOfASensitiveOutput(t *testing.T) {
 	for _, step := range []struct{ key, want string }{{"primary", "none"}, {"replica", "hunter2"}} {
 		w.write(filepath.Join(w.outside, "outputs.json"),
 			fmt.Sprintf(`{"db": {"type": ["map", "string"], "sensitive": true, "value": {%q: "hunter2"}}}`, step.key))
-		if got, _ := w.render(Job{Request: render.Request{Dir: "one"}, Person: true}); !strings.Contains(got, step.want) {
+		if got, _ := w.render(Job{
+			Request: render.Request{Dir: "one"}, Person: true,
+		}); !strings.Contains(got, step.want) {
 			t.Errorf("with the key %s it gave %s", step.key, got)
 		}
 	}
@@ -313,7 +325,8 @@ func TestAnswersThatAreNotKept(t *testing.T) {
 	w.write(filepath.Join(w.outside, "values.yaml"), "{}")
 	w.link("out.yaml", filepath.Join(w.outside, "values.yaml"))
 	w.write("hidden/Chart.yaml", "{apiVersion: v2, name: hidden, version: 1.0.0}")
-	w.write("hidden/templates/s.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: {{ toJson .Values | quote }}}}")
+	w.write("hidden/templates/s.yaml",
+		"{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: {{ toJson .Values | quote }}}}")
 	for entry, kept := range map[string]bool{
 		"{a: b}":                                              true,
 		"{a: {{ randAlpha 5 }}}":                              true,
@@ -327,7 +340,8 @@ func TestAnswersThatAreNotKept(t *testing.T) {
 	} {
 		w.write("one/helmfile.yaml.gotmpl", "releases: [{name: one, chart: ../hidden, values: ["+entry+"]}]")
 		w.render(Job{Request: render.Request{Dir: "one"}, Person: true})
-		if got, hit := w.render(Job{Request: render.Request{Dir: "one"}, Person: true}); hit != kept || !strings.HasSuffix(got, "<nil>") {
+		if got, hit := w.render(Job{Request: render.Request{Dir: "one"}, Person: true}); hit != kept ||
+			!strings.HasSuffix(got, "<nil>") {
 			t.Errorf("with %s, cached is %v: %s", entry, hit, got)
 		}
 	}

@@ -17,10 +17,12 @@ func (e *Engine) checkConfinement(operator *config.Operator) error {
 		return nil
 	}
 	if operator.Confinement != config.BestEffort && len(operator.Files) > 0 && runtime.GOOS == "linux" {
-		return fmt.Errorf("renders cannot be confined: %w. To run anyway, and let every repository read this container's files, set confinement: best-effort in the operator's file", cause)
+		return fmt.Errorf("renders cannot be confined: %w. To run anyway, and let every repository read this "+
+			"container's files, set confinement: best-effort in the operator's file", cause)
 	}
 	e.unconfined.Do(func() {
-		e.options.Log.Warn("renders are not fully confined, so repositories may be able to read any file that Bowline can", "cause", cause.Error())
+		e.options.Log.Warn("renders are not fully confined, "+
+			"so repositories may be able to read any file that Bowline can", "cause", cause.Error())
 	})
 	return nil
 }

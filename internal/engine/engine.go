@@ -163,7 +163,8 @@ func (e *Engine) logFor(job Job) *slog.Logger {
 	log, env := e.options.Log, job.Env
 	switch {
 	case e.options.Server != nil:
-		return log.With("app", env[argocd.AppName], "project", env[argocd.AppProject], "revision", env[argocd.AppRevision])
+		return log.With("app", env[argocd.AppName], "project", env[argocd.AppProject],
+			"revision", env[argocd.AppRevision])
 	case e.options.NameApplications:
 		return log.With("app", env.Name())
 	}

@@ -28,19 +28,28 @@ var failures = map[string]error{
 func newMetrics(registry prometheus.Registerer, pool *worker.Pool) *metrics {
 	with := promauto.With(registry)
 	seconds := []float64{.005, .025, .1, .25, .5, 1, 2.5, 5, 10, 30, 60}
-	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "bowline_renders_running", Help: "Renders that have a worker."}, func() float64 {
-		running, _ := pool.Load()
-		return float64(running)
-	})
-	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "bowline_renders_queued", Help: "Renders that wait for a worker."}, func() float64 {
-		_, waiting := pool.Load()
-		return float64(waiting)
-	})
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "bowline_renders_running", Help: "Renders that have a worker."},
+		func() float64 {
+			running, _ := pool.Load()
+			return float64(running)
+		})
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "bowline_renders_queued", Help: "Renders that wait for a worker."},
+		func() float64 {
+			_, waiting := pool.Load()
+			return float64(waiting)
+		})
 	m := &metrics{
-		renders:  with.NewCounterVec(prometheus.CounterOpts{Name: "bowline_renders_total", Help: "Renders by result."}, []string{"result"}),
-		duration: with.NewHistogram(prometheus.HistogramOpts{Name: "bowline_render_duration_seconds", Help: "Time from a request to its answer.", Buckets: seconds}),
-		steps:    with.NewHistogramVec(prometheus.HistogramOpts{Name: "bowline_render_step_duration_seconds", Help: "Time in each step of a render.", Buckets: seconds}, []string{"step"}),
-		cache:    with.NewCounterVec(prometheus.CounterOpts{Name: "bowline_cache_requests_total", Help: "Look-ups in the caches of charts, releases and answers."}, []string{"cache", "result"}),
+		renders: with.NewCounterVec(prometheus.CounterOpts{Name: "bowline_renders_total", Help: "Renders by result."},
+			[]string{"result"}),
+		duration: with.NewHistogram(prometheus.HistogramOpts{
+			Name: "bowline_render_duration_seconds", Help: "Time from a request to its answer.", Buckets: seconds,
+		}),
+		steps: with.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "bowline_render_step_duration_seconds", Help: "Time in each step of a render.", Buckets: seconds,
+		}, []string{"step"}),
+		cache: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "bowline_cache_requests_total", Help: "Look-ups in the caches of charts, releases and answers.",
+		}, []string{"cache", "result"}),
 	}
 	// An alert on a rate misses the first failure of a series that did not start at zero.
 	m.renders.WithLabelValues("ok")
@@ -84,5 +93,6 @@ func (e *Engine) report(c *cached, objects int, err error) {
 		return
 	}
 	p.log.Info("rendered", "seconds", seconds, "objects", objects, "answerCached", c.hit != nil,
-		"releasesCached", counts.ReleaseHits, "releasesRendered", counts.ReleaseMisses, "chartsDownloaded", counts.ChartMisses)
+		"releasesCached", counts.ReleaseHits, "releasesRendered", counts.ReleaseMisses,
+		"chartsDownloaded", counts.ChartMisses)
 }

@@ -57,7 +57,8 @@ func (p *progress) inHand() string {
 	}
 	var names []string
 	for _, s := range p.open[:min(len(p.open), 5)] {
-		names = append(names, fmt.Sprintf("%s (%.1fs)", strings.TrimSpace(fmt.Sprintf("%s %.200s", s.kind, s.subject)), time.Since(s.began).Seconds()))
+		names = append(names, fmt.Sprintf("%s (%.1fs)",
+			strings.TrimSpace(fmt.Sprintf("%s %.200s", s.kind, s.subject)), time.Since(s.began).Seconds()))
 	}
 	return "; it was at step " + strings.Join(names, ", ")
 }
@@ -68,7 +69,8 @@ type timeoutError struct {
 }
 
 func (e *timeoutError) Error() string {
-	return fmt.Sprintf("the render ran out of time after %.1fs%s. The time allowed is the shorter of Argo CD's --repo-server-timeout-seconds and limits.timeout", e.after.Seconds(), e.steps)
+	return fmt.Sprintf("the render ran out of time after %.1fs%s. The time allowed is the shorter of Argo CD's "+
+		"--repo-server-timeout-seconds and limits.timeout", e.after.Seconds(), e.steps)
 }
 
 func (e *timeoutError) Unwrap() error { return context.DeadlineExceeded }

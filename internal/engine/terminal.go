@@ -46,7 +46,8 @@ func (p *progress) slowDownloads() (subjects string, longest time.Duration) {
 	defer p.mu.Unlock()
 	var names []string
 	for _, s := range p.open {
-		if took := time.Since(s.began); (s.kind == "download" || s.kind == "index") && took >= announceAfter && !slices.Contains(names, s.subject) {
+		if took := time.Since(s.began); (s.kind == "download" || s.kind == "index") && took >= announceAfter &&
+			!slices.Contains(names, s.subject) {
 			names, longest = append(names, s.subject), max(longest, took)
 		}
 	}

@@ -10,8 +10,10 @@ import (
 )
 
 var awkward = []string{
-	"", " ", "a", "no", "On", "y", "null", "~", "1", "0x1F", "1e3", "012", "2001-01-01", ":", ": ", " #", "#", "-", "- ", "---", "...", "?",
-	"\n", "\n\n", "\r", "\t", "\x00", "\x7f", "\u0085", "\u00a0", "\u2028", "\ufeff", "é", "😀", `"`, "'", `\`, `\n`, `\u`,
+	"", " ", "a", "no", "On", "y", "null", "~", "1", "0x1F", "1e3", "012", "2001-01-01", ":", ": ", " #", "#",
+	"-", "- ", "---", "...", "?",
+	"\n", "\n\n", "\r", "\t", "\x00", "\x7f", "\u0085", "\u00a0", "\u2028", "\ufeff", "é", "😀", `"`,
+	"'", `\`, `\n`, `\u`,
 	"{", "}", "[", "]", ",", "&a", "*a", "!", "|", ">", "%", "@", "/", "=", strings.Repeat("k", 600),
 }
 
@@ -44,7 +46,9 @@ func randomValue(random *rand.Rand, depth int) any {
 func TestWhatIsWrittenReadsBackInJSONAndBothYAMLs(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 4000 {
-		object, err := New(Map{"apiVersion": "v1", "kind": "Thing", "spec": randomValue(random, 4), "z": randomValue(random, 1)}, "")
+		object, err := New(Map{
+			"apiVersion": "v1", "kind": "Thing", "spec": randomValue(random, 4), "z": randomValue(random, 1),
+		}, "")
 		if err != nil || !json.Valid(object.JSON) {
 			t.Fatalf("%s: %v", object.JSON, err)
 		}
@@ -92,7 +96,9 @@ func TestEachDialectKeepsItsMeaning(t *testing.T) {
 }
 
 func TestPackedObjectsAreWholeOrRefused(t *testing.T) {
-	objects := []Object{{APIVersion: "v1", Kind: "A", Namespace: "n", Name: "a", ClusterKind: "g/K", Origin: "o", JSON: []byte("{}")}}
+	objects := []Object{
+		{APIVersion: "v1", Kind: "A", Namespace: "n", Name: "a", ClusterKind: "g/K", Origin: "o", JSON: []byte("{}")},
+	}
 	packed := Pack(objects)
 	if got, ok := Unpack(packed, "o"); !ok || !reflect.DeepEqual(got, objects) {
 		t.Errorf("got %+v", got)

@@ -55,7 +55,8 @@ func FromDocuments(docs []any, origin string) ([]Object, error) {
 	for _, doc := range Unwrap(docs) {
 		fields, ok := doc.(Map)
 		if !ok {
-			return nil, errors.New("a document is not a Kubernetes object: it is text or a list where apiVersion and kind are expected")
+			return nil, errors.New(
+				"a document is not a Kubernetes object: it is text or a list where apiVersion and kind are expected")
 		}
 		object, err := New(fields, origin)
 		if err != nil {
@@ -72,7 +73,8 @@ func Unwrap(docs []any) []any {
 	for _, doc := range docs {
 		fields, _ := doc.(Map)
 		items, present := fields["items"]
-		if list, ok := items.([]any); ok || present && items == nil && strings.HasSuffix(String(fields, "kind"), "List") {
+		if list, ok := items.([]any); ok ||
+			present && items == nil && strings.HasSuffix(String(fields, "kind"), "List") {
 			flat = append(flat, Unwrap(list)...)
 		} else if doc != nil {
 			flat = append(flat, doc)

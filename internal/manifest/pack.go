@@ -17,7 +17,9 @@ func AppendPacked(out []byte, objects []Object) []byte {
 	}
 	out = slices.Grow(out, size)
 	for _, o := range objects {
-		for _, field := range [][]byte{[]byte(o.APIVersion), []byte(o.Kind), []byte(o.Namespace), []byte(o.Name), []byte(o.ClusterKind), o.JSON} {
+		for _, field := range [][]byte{
+			[]byte(o.APIVersion), []byte(o.Kind), []byte(o.Namespace), []byte(o.Name), []byte(o.ClusterKind), o.JSON,
+		} {
 			out = append(binary.AppendUvarint(out, uint64(len(field))), field...)
 		}
 	}
@@ -37,7 +39,10 @@ func Unpack(data []byte, origin string) (objects []Object, ok bool) {
 			fields[i], data = data[n:end:end], data[end:]
 		}
 		objects = append(objects, Object{
-			APIVersion: string(fields[0]), Kind: string(fields[1]), Namespace: string(fields[2]), Name: string(fields[3]),
+			APIVersion:  string(fields[0]),
+			Kind:        string(fields[1]),
+			Namespace:   string(fields[2]),
+			Name:        string(fields[3]),
 			ClusterKind: string(fields[4]), JSON: fields[5], Origin: origin,
 		})
 	}

@@ -14,8 +14,10 @@ type ClusterKinds map[string]bool
 var builtInClusterKinds = func() ClusterKinds {
 	kinds := ClusterKinds{}
 	for group, names := range map[string]string{
-		"":                             "ComponentStatus Namespace Node PersistentVolume",
-		"admissionregistration.k8s.io": "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration",
+		"": "ComponentStatus Namespace Node PersistentVolume",
+		"admissionregistration.k8s.io": "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding " +
+			"MutatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding " +
+			"ValidatingWebhookConfiguration",
 		"apiextensions.k8s.io":         "CustomResourceDefinition",
 		"apiregistration.k8s.io":       "APIService",
 		"certificates.k8s.io":          "CertificateSigningRequest ClusterTrustBundle",
@@ -83,11 +85,13 @@ func Unique(objects []Object, destination string, lastWins bool) ([]Object, erro
 		case lastWins || bytes.Equal(unique[earlier].JSON, object.JSON):
 			unique[earlier] = object
 		default:
-			clashes = append(clashes, fmt.Sprintf("%s, from %s and from %s", object, unique[earlier].Origin, object.Origin))
+			clashes = append(clashes,
+				fmt.Sprintf("%s, from %s and from %s", object, unique[earlier].Origin, object.Origin))
 		}
 	}
 	if len(clashes) > 0 {
-		return nil, fmt.Errorf("two different objects have one identity: %s\nRename or remove one, or set allowDuplicates: true to keep the last", strings.Join(clashes, "\nand "))
+		return nil, fmt.Errorf("two different objects have one identity: %s\n"+
+			"Rename or remove one, or set allowDuplicates: true to keep the last", strings.Join(clashes, "\nand "))
 	}
 	return unique, nil
 }

@@ -95,11 +95,13 @@ func (w *yamlWriter) scalar(indent int) {
 // block writes text of several lines as a literal, if that form can hold it exactly.
 func (w *yamlWriter) block(quoted []byte, indent int) bool {
 	var text string
-	if !bytes.Contains(quoted, []byte(`\n`)) || bytes.Contains(quoted, []byte(`\u`)) || json.Unmarshal(quoted, &text) != nil {
+	if !bytes.Contains(quoted, []byte(`\n`)) || bytes.Contains(quoted, []byte(`\u`)) ||
+		json.Unmarshal(quoted, &text) != nil {
 		return false
 	}
 	body, endsLine := strings.CutSuffix(text, "\n")
-	if !strings.Contains(text, "\n") || strings.ContainsAny(text[:1], " \t\n") || strings.ContainsAny(body[len(body)-1:], " \t\n") {
+	if !strings.Contains(text, "\n") || strings.ContainsAny(text[:1], " \t\n") ||
+		strings.ContainsAny(body[len(body)-1:], " \t\n") {
 		return false
 	}
 	w.out = append(w.out, '|')

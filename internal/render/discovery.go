@@ -9,7 +9,9 @@ import (
 
 // Claims reports whether Bowline takes a directory with these entries when no Application names the plugin.
 func Claims(names []string, env map[string]string, mode string) bool {
-	hasHelmfile := slices.ContainsFunc(names, func(name string) bool { return slices.Contains(settings.HelmfileNames, name) })
+	hasHelmfile := slices.ContainsFunc(names, func(name string) bool {
+		return slices.Contains(settings.HelmfileNames, name)
+	})
 	if mode == compat.Name {
 		return compat.VariablesOf(env).Claims(hasHelmfile)
 	}

@@ -51,7 +51,8 @@ var rows = []row{
 
 func TestBench(t *testing.T) {
 	charts := serveEditions(t)
-	fmt.Println("| Work | From idle, Bowline / peer | Under load | CPU a request | Peak PSS | Target |\n|---|---|---|---|---|---|")
+	fmt.Println("| Work | From idle, Bowline / peer | Under load | CPU a request | Peak PSS | Target |\n" +
+		"|---|---|---|---|---|---|")
 	for _, r := range rows {
 		t.Run(r.name, func(t *testing.T) {
 			r.work.root, r.work.charts = checkout(t, r.files(t)), charts
@@ -81,7 +82,8 @@ func (r row) run(t *testing.T) {
 	if ours.objects != theirs.objects {
 		t.Fatalf("Bowline gave %d objects and its peer %d", ours.objects, theirs.objects)
 	}
-	fmt.Printf("| %s | %s | %s | %s / %s | %d / %d MiB | %s |\n", r.name, ratio(ours.idle, theirs.idle), ratio(ours.loaded, theirs.loaded),
+	fmt.Printf("| %s | %s | %s | %s / %s | %d / %d MiB | %s |\n",
+		r.name, ratio(ours.idle, theirs.idle), ratio(ours.loaded, theirs.loaded),
 		short(ours.cpu), short(theirs.cpu), ours.peakMiB, theirs.peakMiB, r.target)
 }
 
@@ -110,7 +112,9 @@ func runScale(t *testing.T) {
 		})
 	}
 	alone("scale-20-releases", "", func(t *testing.T, _ *editions) string { return checkout(t, releases(20)) })
-	alone("scale-200-releases", "about 10 times the row above", func(t *testing.T, _ *editions) string { return checkout(t, releases(200)) })
+	alone("scale-200-releases", "about 10 times the row above", func(t *testing.T, _ *editions) string {
+		return checkout(t, releases(200))
+	})
 	alone("scale-40MB-index", "60 s", func(t *testing.T, charts *editions) string {
 		charts.pad(40 << 20)
 		return checkout(t, corpus("pair")(t))

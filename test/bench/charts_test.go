@@ -31,7 +31,12 @@ type editions struct {
 }
 
 func serveEditions(t *testing.T) *editions {
-	e := &editions{upstream: harness.ServeCorpus(t), archives: harness.ReadFiles(t, harness.Corpus(t, "charts")), digests: map[string]string{}, made: time.Now()}
+	e := &editions{
+		upstream: harness.ServeCorpus(t),
+		archives: harness.ReadFiles(t, harness.Corpus(t, "charts")),
+		digests:  map[string]string{},
+		made:     time.Now(),
+	}
 	response, err := http.Get(e.upstream + "/index.yaml")
 	if err != nil {
 		t.Fatal(err)
@@ -93,7 +98,8 @@ func (e *editions) serveRegistry(w http.ResponseWriter, r *http.Request) {
 		}
 		archive, config := e.archive(r, name), fmt.Sprintf(`{"apiVersion":"v2","name":%q,"version":%q}`, chart, version)
 		describe := func(kind, blob string) string {
-			return fmt.Sprintf(`{"mediaType":"application/vnd.cncf.helm.%s","digest":"sha256:%s","size":%d}`, kind, digest(blob), len(blob))
+			return fmt.Sprintf(`{"mediaType":"application/vnd.cncf.helm.%s","digest":"sha256:%s","size":%d}`,
+				kind, digest(blob), len(blob))
 		}
 		body := fmt.Sprintf(`{"schemaVersion":2,"mediaType":%q,"config":%s,"layers":[%s]}`,
 			manifestType, describe("config.v1+json", config), describe("chart.content.v1.tar+gzip", archive))

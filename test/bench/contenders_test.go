@@ -42,16 +42,24 @@ func overSocket(client *load.Client, plugin string, server *harness.Process) con
 	return contender{load.Tree{PID: server.PID()}, func(j job) (time.Duration, int, error) {
 		env := []string{
 			"ARGOCD_APP_NAME=" + j.app, "ARGOCD_APP_NAMESPACE=" + j.app, "ARGOCD_APP_PROJECT_NAME=default",
-			"ARGOCD_APP_REVISION=" + j.revision, "ARGOCD_APP_SOURCE_REPO_URL=https://git.example.com/acme/deploy", "KUBE_VERSION=1.34.3",
+			"ARGOCD_APP_REVISION=" + j.revision, "ARGOCD_APP_SOURCE_REPO_URL=https://git.example.com/acme/deploy",
+			"KUBE_VERSION=1.34.3",
 		}
 		for _, variable := range j.variables {
 			env = append(env, "ARGOCD_ENV_"+variable)
 		}
 		if j.preview {
-			env = append(env, "PARAM_NAMESPACE="+j.app, fmt.Sprintf(`ARGOCD_APP_PARAMETERS=[{"name":"namespace","string":%q}]`, j.app))
+			env = append(env, "PARAM_NAMESPACE="+j.app,
+				fmt.Sprintf(`ARGOCD_APP_PARAMETERS=[{"name":"namespace","string":%q}]`, j.app))
 		}
 		request := load.Request{
-			Plugin: plugin, Root: j.root, Dir: "app", Env: env, Exclude: j.exclude, Timeout: 10 * time.Minute, CountOnly: true,
+			Plugin:    plugin,
+			Root:      j.root,
+			Dir:       "app",
+			Env:       env,
+			Exclude:   j.exclude,
+			Timeout:   10 * time.Minute,
+			CountOnly: true,
 		}
 		if j.dirOnly {
 			request.Root, request.Dir = filepath.Join(j.root, "app"), "."
@@ -77,10 +85,12 @@ exec helmfile ${PARAM_NAMESPACE:+--namespace "$PARAM_NAMESPACE"} template -q --i
 
 func startStock(t *testing.T, client *load.Client) contender {
 	definition := harness.WriteFile(t, "plugin.yaml", fmt.Sprintf(
-		"apiVersion: argoproj.io/v1alpha1\nkind: ConfigManagementPlugin\nmetadata: {name: peer}\nspec: {generate: {command: [sh, -c, %q]}}\n", peerScript))
+		"apiVersion: argoproj.io/v1alpha1\nkind: ConfigManagementPlugin\nmetadata: {name: peer}\n"+
+			"spec: {generate: {command: [sh, -c, %q]}}\n", peerScript))
 	server := harness.Start(t, harness.Command{
-		Program: harness.ArgoPath("bin", "argocd-cmp-server"), Args: []string{"--config-dir-path", filepath.Dir(definition)},
-		Env: []string{"ARGOCD_PLUGINSOCKFILEPATH=" + client.Sockets},
+		Program: harness.ArgoPath("bin", "argocd-cmp-server"),
+		Args:    []string{"--config-dir-path", filepath.Dir(definition)},
+		Env:     []string{"ARGOCD_PLUGINSOCKFILEPATH=" + client.Sockets},
 	})
 	server.WaitListening(t, filepath.Join(client.Sockets, "peer.sock"))
 	return overSocket(client, "peer", server)
@@ -92,7 +102,10 @@ func onCommandLine(t *testing.T, program string, args ...string) contender {
 	return contender{load.Tree{PID: os.Getpid(), ChildrenOnly: true}, func(j job) (time.Duration, int, error) {
 		began := time.Now()
 		result := harness.Try(t, harness.Command{
-			Program: program, Args: args, Dir: filepath.Join(j.root, "app"), Env: append(j.variables, "HOME="+filepath.Join(homes, j.app)),
+			Program: program,
+			Args:    args,
+			Dir:     filepath.Join(j.root, "app"),
+			Env:     append(j.variables, "HOME="+filepath.Join(homes, j.app)),
 		})
 		took := time.Since(began)
 		if result.ExitCode != 0 {

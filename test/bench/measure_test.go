@@ -42,7 +42,9 @@ var serial atomic.Int64
 
 func (w work) job(caller int) job {
 	n := serial.Add(1)
-	j, edition := job{root: w.root, app: fmt.Sprint("app-", caller), revision: fmt.Sprintf("%040x", n), preview: w.previews > 0}, int64(0)
+	j, edition := job{
+		root: w.root, app: fmt.Sprint("app-", caller), revision: fmt.Sprintf("%040x", n), preview: w.previews > 0,
+	}, int64(0)
 	j.sending = w.sending
 	if w.cold || j.preview {
 		j.app = fmt.Sprint("new-", n)
@@ -81,7 +83,8 @@ func (t *trial) renderOne(caller int) time.Duration {
 		harness.WriteFiles(t, j.root, harness.Files{"app/" + t.edited: t.original + "# " + j.revision + "\n"})
 	}
 	took, objects, err := t.render(j)
-	if earlier := t.objects.Swap(int64(objects)); err != nil || objects == 0 || earlier != 0 && earlier != int64(objects) {
+	if earlier := t.objects.Swap(int64(objects)); err != nil || objects == 0 ||
+		earlier != 0 && earlier != int64(objects) {
 		t.Errorf("got %d objects after %d: %v", objects, earlier, err)
 	}
 	return took

@@ -23,9 +23,11 @@ func corpus(name string) func(*testing.T) harness.Files {
 
 // patched is six charts from a registry, each patched.
 func patched(*testing.T) harness.Files {
-	helmfile := "repositories:\n- {name: oci, url: '{{ requiredEnv \"REGISTRY\" }}', oci: true, plainHttp: true}\nhelmDefaults: {plainHttp: true}\nreleases:\n"
+	helmfile := "repositories:\n- {name: oci, url: '{{ requiredEnv \"REGISTRY\" }}', oci: true, plainHttp: true}\n" +
+		"helmDefaults: {plainHttp: true}\nreleases:\n"
 	for _, r := range [][5]string{
-		{"web", "nginx", "22.1.1", "Deployment", `{tls: {enabled: false}, image: {tag: '{{ env "WEB_TAG" | default "1.29.1" }}'}}`},
+		{"web", "nginx", "22.1.1", "Deployment",
+			`{tls: {enabled: false}, image: {tag: '{{ env "WEB_TAG" | default "1.29.1" }}'}}`},
 		{"db", "postgresql", "17.1.0", "StatefulSet", "{auth: {postgresPassword: example}}"},
 		{"queue", "rabbitmq", "16.0.16", "StatefulSet", "{auth: {password: example, erlangCookie: example}}"},
 		{"dashboards", "grafana", "12.11.1", "Deployment", "{adminPassword: example, testFramework: {enabled: false}}"},
@@ -87,7 +89,8 @@ spec: {selector: {app: %[1]s}, ports: [{port: 80}]}
 func releases(n int) harness.Files {
 	helmfile := "repositories: [{name: corpus, url: '{{ requiredEnv \"CHART_REPO\" }}'}]\nreleases:\n"
 	for i := range n {
-		helmfile += fmt.Sprintf("- {name: web-%d, namespace: shop, chart: corpus/nginx, version: 22.1.1, values: [{tls: {enabled: false}}]}\n", i)
+		helmfile += fmt.Sprintf("- {name: web-%d, namespace: shop, chart: corpus/nginx, version: 22.1.1, "+
+			"values: [{tls: {enabled: false}}]}\n", i)
 	}
 	return harness.Files{"helmfile.yaml.gotmpl": helmfile}
 }

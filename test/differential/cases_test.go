@@ -67,15 +67,26 @@ func (b *bench) serveCase(t *testing.T, name string, files harness.Files) {
 		b.publishGit(t, name, repository)
 	}
 	for file, text := range under(files, "www") {
-		b.mux.HandleFunc("/www/"+name+"/"+file, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, text) })
+		b.mux.HandleFunc("/www/"+name+"/"+file, func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = io.WriteString(w, text)
+		})
 	}
-	maps.DeleteFunc(files, func(file, _ string) bool { return strings.HasPrefix(file, "git/") || strings.HasPrefix(file, "www/") })
+	maps.DeleteFunc(files, func(file, _ string) bool {
+		return strings.HasPrefix(file, "git/") || strings.HasPrefix(file, "www/")
+	})
 }
 
 func (b *bench) runLine(t *testing.T, line string, files harness.Files) {
 	line, refusal, refused := strings.Cut(line, " ! ")
 	words := strings.Fields(line)
-	j := job{bench: b, helm: helm3, root: checkOut(t, files), kustomize: words[0] == "kustomize", dir: words[1], cache: harness.TempDir(t)}
+	j := job{
+		bench:     b,
+		helm:      helm3,
+		root:      checkOut(t, files),
+		kustomize: words[0] == "kustomize",
+		dir:       words[1],
+		cache:     harness.TempDir(t),
+	}
 	for _, word := range words[2:] {
 		switch namespace, isNamespace := strings.CutPrefix(word, "--namespace="); {
 		case isNamespace:

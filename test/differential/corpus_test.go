@@ -16,7 +16,12 @@ func TestCorpus(t *testing.T) {
 	for _, name := range []string{"pair", "platform"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			j := job{bench: b, helm: releasedHelm, root: checkOut(t, harness.ReadFiles(t, harness.Corpus(t, name))), variables: []string{"CHART_REPO=" + harness.ServeCorpus(t)}}
+			j := job{
+				bench:     b,
+				helm:      releasedHelm,
+				root:      checkOut(t, harness.ReadFiles(t, harness.Corpus(t, name))),
+				variables: []string{"CHART_REPO=" + harness.ServeCorpus(t)},
+			}
 			want := rendered(t, j.reference(t))
 			c := comparison{random: randomFields(t, want, rendered(t, j.reference(t))), added: inReleaseNamespace(t, j)}
 			t.Logf("%d objects; drawn at random: %v", len(want), c.random)

@@ -24,13 +24,17 @@ var (
 	texts = []string{
 		"db.internal", "eu-west-3", "", "007", "012345678901", "1.10", "1e3", "0x1F", "no", "on", "true", "null", "~",
 		"2024-01-02", "12:30", "Fix, debug: true", "a #b", "it's", `say "hi"`, `back\slash`, "[a, b]", "{a: b}", "- x",
-		"*star", "&amp", "!tag", "%pct", "@at", " padded ", "tab\there", "a\nb\n", "-----BEGIN X-----\nAAAA\n-----END X-----",
-		"é ü 日本", "a<b>&c", "<tf:infra.w>", "<var:x>", "p@ss/w0rd+=", "../up", "a,b", strings.Repeat("long words ", 12) + "end",
+		"*star", "&amp", "!tag", "%pct",
+		"@at", " padded ", "tab\there", "a\nb\n", "-----BEGIN X-----\nAAAA\n-----END X-----",
+		"é ü 日本", "a<b>&c", "<tf:infra.w>", "<var:x>", "p@ss/w0rd+=", "../up", "a,b",
+		strings.Repeat("long words ", 12) + "end",
 	}
 	numbers = []string{"0", "3", "5432", "-7", "0.5", "999999"}
 	// The peer runs these, or rounds them. Bowline's answer is compared with the value itself.
 	exactTexts   = []string{"ref+echo://x", "a ref+file://absent b", "{{ .Release.Name }}"}
-	exactNumbers = []string{"4651090", "9007199254740993", "-1234567890123", "123456789012345678901234567890", "0.000001234"}
+	exactNumbers = []string{
+		"4651090", "9007199254740993", "-1234567890123", "123456789012345678901234567890", "0.000001234",
+	}
 )
 
 func pick[T any](p *pair, choices ...T) T { return choices[p.random.IntN(len(choices))] }
@@ -63,14 +67,17 @@ func newPair(random *rand.Rand) *pair {
 
 // use prints one line of JSON or YAML that is made from the value X. Both Helm and Helmfile can run it.
 func (p *pair) use() string {
-	uses := []string{"{{ toJson X }}", "{{ if X }}1{{ else }}2{{ end }}", "{{ not X }}", `{{ X | default "none" | toJson }}`,
+	uses := []string{"{{ toJson X }}", "{{ if X }}1{{ else }}2{{ end }}", "{{ not X }}",
+		`{{ X | default "none" | toJson }}`,
 		"{{ toYaml X | trim | b64enc | quote }}", "{{ toJson X | quote }}", `{{ dict "k" X | toJson }}`,
 		`{{ and X "set" | toJson }}`, `{{ list X | toYaml | trim | quote }}`, "{{ X | toJson | fromJsonAny | toJson }}"}
 	switch p.kind {
 	case aText:
 		uses = append(uses, "{{ quote X }}", "{{ X | b64enc | quote }}", "{{ X | upper | quote }}", `{{ eq X "007" }}`,
-			`{{ printf "app:%s" X | b64enc | quote }}`, `{{ printf "%q" X }}`, "{{ len X }}", "{{ sha256sum X | quote }}",
-			`{{ splitList "," X | toJson }}`, `{{ X | trimPrefix "0" | toJson }}`, `{{ contains "0" X }}`, `{{ lt X "m" }}`,
+			`{{ printf "app:%s" X | b64enc | quote }}`, `{{ printf "%q" X }}`,
+			"{{ len X }}", "{{ sha256sum X | quote }}",
+			`{{ splitList "," X | toJson }}`, `{{ X | trimPrefix "0" | toJson }}`,
+			`{{ contains "0" X }}`, `{{ lt X "m" }}`,
 			`{{ X | b64enc | b64dec | toJson }}`, `{{ hasKey (dict "007" 1 "no" 2) X }}`, `{{ X | urlquery | quote }}`,
 			`{{ cat "a" X | trim | replace "a" "b" | toJson }}`, `{{ X | indent 2 | toJson }}`, `{{ kindOf X }}`)
 	case aNumber:
@@ -78,10 +85,13 @@ func (p *pair) use() string {
 	case aBool:
 		uses = append(uses, `{{ ternary "a" "b" X }}`, "{{ eq X true }}", `"{{ X }}"`, `{{ or X 5 }}`)
 	case aList:
-		uses = append(uses, "[{{ range X }}{{ b64enc . | quote }},{{ end }}]", `{{ join "," X | toJson }}`, "{{ len X }}",
-			"{{ index X 1 | quote }}", `{{ has "007" X }}`, "{{ sortAlpha X | toJson }}", "{{ first X | upper | quote }}")
+		uses = append(uses, "[{{ range X }}{{ b64enc . | quote }},{{ end }}]",
+			`{{ join "," X | toJson }}`, "{{ len X }}",
+			"{{ index X 1 | quote }}", `{{ has "007" X }}`, "{{ sortAlpha X | toJson }}",
+			"{{ first X | upper | quote }}")
 	case aMap:
-		uses = append(uses, "{ {{ range $k, $v := X }}{{ $k }}: {{ toJson $v }}, {{ end }} }", "{{ (X).id | b64enc | quote }}",
+		uses = append(uses, "{ {{ range $k, $v := X }}{{ $k }}: {{ toJson $v }}, {{ end }} }",
+			"{{ (X).id | b64enc | quote }}",
 			`{{ index X "name" | quote }}`, `{{ hasKey X "id" }}`, `{{ merge (dict "own" (dict "c" 3)) X | toJson }}`,
 			`{{ pick X "id" | toJson }}`, `{{ dig "own" "a" 0 X }}`, "{{ keys X | sortAlpha | toJson }}")
 	}
@@ -130,7 +140,9 @@ func (p *pair) layers() (under, over string) {
 
 func (p *pair) helmfile() {
 	p.program, p.peerArgs = "helmfile", []string{"template", "--quiet", "--skip-deps"}
-	p.files = harness.Files{"c/Chart.yaml": chartYAML, "c/templates/out.yaml": outSecret + "{{ toJson .Values.out | quote }}\n"}
+	p.files = harness.Files{
+		"c/Chart.yaml": chartYAML, "c/templates/out.yaml": outSecret + "{{ toJson .Values.out | quote }}\n",
+	}
 	under, over := p.layers()
 	if p.kind == aList || p.kind == aMap && p.exact {
 		under = "{}"
@@ -143,12 +155,14 @@ func (p *pair) helmfile() {
 	case place == 1:
 		head, p.files["env.yaml"] = "environments:\n  default:\n    values: ["+under+", env.yaml]\n---\n", over
 	case place == 2:
-		head, p.files["under.yaml"], p.files["env.yaml"] = "values: [under.yaml]\nenvironments:\n  default:\n    values: [env.yaml]\n---\n", under, over
+		head, p.files["under.yaml"], p.files["env.yaml"] = "values: [under.yaml]\n"+
+			"environments:\n  default:\n    values: [env.yaml]\n---\n", under, over
 	case place == 3:
 		head, p.settings = "values: ["+under+"]\n---\n", "helmfile: {stateValues: "+over+"}"
 		p.files["state.yaml"], p.peerArgs = over, append(p.peerArgs, "--state-values-file=state.yaml")
 	case place == 4:
-		p.files["helmfile.yaml"], state = "helmfiles: [{path: nested.yaml.gotmpl, values: ["+under+", "+over+"]}]", "nested.yaml.gotmpl"
+		p.files["helmfile.yaml"], state = "helmfiles: [{path: nested.yaml.gotmpl, values: ["+under+", "+over+"]}]",
+			"nested.yaml.gotmpl"
 	default:
 		p.files["read.yaml"], root = "v: @V@\n", `(readFile "read.yaml" | trim | fromYaml)`
 	}
@@ -185,7 +199,8 @@ func (p *pair) chart() {
 	under, over := p.layers()
 	dir, root := "", ".Values"
 	subchart := func(dependency string) {
-		p.files["Chart.yaml"] = "apiVersion: v2\nname: c\nversion: 1.0.0\ndependencies: [{name: sub, version: 1.0.0" + dependency + "}]\n"
+		p.files["Chart.yaml"] = "apiVersion: v2\nname: c\nversion: 1.0.0\ndependencies: [{name: sub, version: 1.0.0" +
+			dependency + "}]\n"
 		p.files["charts/sub/Chart.yaml"] = strings.Replace(chartYAML, "name: c", "name: sub", 1)
 	}
 	switch p.random.IntN(6) {

@@ -37,7 +37,8 @@ func TestLiteralRule(t *testing.T) {
 				}
 				if p.exact {
 					exact.Add(1)
-					if arrived := harness.ParseObjects(t, got.Stdout)[0].String("stringData", "out"); !sameJSON(arrived, p.value) {
+					if arrived := harness.ParseObjects(t, got.Stdout)[0].String("stringData",
+						"out"); !sameJSON(arrived, p.value) {
 						t.Errorf("%s arrived as %s%s", p.value, arrived, p)
 					}
 					return
@@ -100,7 +101,8 @@ type pair struct {
 const secondMap = `{"id":"0042","own":{"b":2}}`
 
 func (p *pair) String() string {
-	return fmt.Sprintf("\n%s is %s, sensitive: %v\n%s\n%s", p.placeholder, p.value, p.sensitive, p.settings, asJSON(p.files))
+	return fmt.Sprintf("\n%s is %s, sensitive: %v\n%s\n%s",
+		p.placeholder, p.value, p.sensitive, p.settings, asJSON(p.files))
 }
 
 func (p *pair) checkOut(t *testing.T, value, second string) string {

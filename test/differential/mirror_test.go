@@ -63,8 +63,11 @@ func startMirror(t *testing.T) *mirror {
 		t.Cleanup(server.Close)
 	}
 	m.http, m.https, m.host = plain.URL, secure.URL, secure.Listener.Addr().String()
-	ca := harness.WriteFile(t, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw})))
-	m.env = []string{"SSL_CERT_FILE=" + ca, "SSL_CERT_DIR=" + filepath.Dir(ca), "no_proxy=127.0.0.1", "GIT_ALLOW_PROTOCOL=http:file"}
+	ca := harness.WriteFile(t, "ca.pem",
+		string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw})))
+	m.env = []string{
+		"SSL_CERT_FILE=" + ca, "SSL_CERT_DIR=" + filepath.Dir(ca), "no_proxy=127.0.0.1", "GIT_ALLOW_PROTOCOL=http:file",
+	}
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
 		m.env = append(m.env, name+"="+proxy.URL)
 	}
@@ -78,7 +81,9 @@ func (m *mirror) publish(t testing.TB, shelf string, files harness.Files) chart 
 	zipped := gzip.NewWriter(&packed)
 	archive := tar.NewWriter(zipped)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		check(t, archive.WriteHeader(&tar.Header{Name: metadata.String("name") + "/" + name, Mode: 0o644, Size: int64(len(files[name]))}))
+		check(t, archive.WriteHeader(&tar.Header{
+			Name: metadata.String("name") + "/" + name, Mode: 0o644, Size: int64(len(files[name])),
+		}))
 		_, err := io.WriteString(archive, files[name])
 		check(t, err)
 	}
@@ -129,7 +134,8 @@ func (c chart) config() string { return c.metadata.String() }
 
 func (c chart) manifest() string {
 	describe := func(kind, blob string) string {
-		return fmt.Sprintf(`{"mediaType":"application/vnd.cncf.helm.%s","digest":%q,"size":%d}`, kind, digest(blob), len(blob))
+		return fmt.Sprintf(`{"mediaType":"application/vnd.cncf.helm.%s","digest":%q,"size":%d}`,
+			kind, digest(blob), len(blob))
 	}
 	return fmt.Sprintf(`{"schemaVersion":2,"mediaType":%q,"config":%s,"layers":[%s]}`,
 		manifestType, describe("config.v1+json", c.config()), describe("chart.content.v1.tar+gzip", c.archive))

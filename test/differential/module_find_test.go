@@ -24,7 +24,10 @@ const (
 // moduleFiles reads test/ and examples/ of the Helmfile module that Bowline is built with.
 func moduleFiles(t *testing.T) harness.Files {
 	dir := strings.TrimSpace(harness.Run(t, harness.Command{
-		Program: "go", Args: []string{"list", "-m", "-f", "{{.Dir}}", "github.com/helmfile/helmfile"}, Dir: harness.Checkout(), Env: os.Environ(),
+		Program: "go",
+		Args:    []string{"list", "-m", "-f", "{{.Dir}}", "github.com/helmfile/helmfile"},
+		Dir:     harness.Checkout(),
+		Env:     os.Environ(),
 	}))
 	files := harness.Files{}
 	for _, top := range []string{"test", "examples"} {
@@ -43,7 +46,8 @@ type moduleRun struct {
 	flags []string
 }
 
-var nameNoise = strings.NewReplacer(scriptCases, "", snapshotCases, "snapshot/", "/input/", "/", "/input.yaml.gotmpl", "", "/helmfile.yaml.gotmpl", "", "/helmfile.yaml", "")
+var nameNoise = strings.NewReplacer(scriptCases, "", snapshotCases, "snapshot/", "/input/", "/", "/input.yaml.gotmpl",
+	"", "/helmfile.yaml.gotmpl", "", "/helmfile.yaml", "")
 
 func (r moduleRun) name() string {
 	return strings.Join(append([]string{nameNoise.Replace(nameNoise.Replace(r.file))}, r.flags...), " ")
@@ -140,7 +144,8 @@ func flagsOf(command string) []string {
 			flags = append(flags, "--selector="+words[i+1])
 		case "--post-renderer":
 			flags = append(flags, word+"=./"+path.Base(words[i+1]))
-		case "--environment", "--selector", "--state-values-set", "--state-values-set-string", "--set", "--values", "--post-renderer-args":
+		case "--environment", "--selector", "--state-values-set", "--state-values-set-string", "--set", "--values",
+			"--post-renderer-args":
 			flags = append(flags, word+"="+words[i+1])
 		case "--include-needs":
 			flags = append(flags, word)

@@ -60,7 +60,8 @@ func (b *bench) goOffline(t *testing.T, files harness.Files) {
 	for _, version := range []string{"0.0.1", "0.1.0"} {
 		// Some cases render documents that are not objects, which Bowline and Argo CD both refuse.
 		template := snapshotData + "charts/raw-" + version + "/templates/resources.yaml"
-		files[template] = strings.ReplaceAll(files[template], "tpl $r $", `tpl (ternary $r (print "`+noteHeader+`" $r) (contains "kind:" $r)) $`)
+		files[template] = strings.ReplaceAll(files[template], "tpl $r $",
+			`tpl (ternary $r (print "`+noteHeader+`" $r) (contains "kind:" $r)) $`)
 		b.publish(t, "myrepo", under(files, snapshotData+"charts/raw-"+version))
 	}
 	// These three are named only in a Chart.yaml, or by a range.
@@ -82,7 +83,8 @@ func (b *bench) goOffline(t *testing.T, files harness.Files) {
 		}
 	}
 	b.mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
-		_, _ = fmt.Fprintf(w, "templates: ['{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}}']", r.FormValue("ref"))
+		_, _ = fmt.Fprintf(w, "templates: ['{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}}']",
+			r.FormValue("ref"))
 	})
 
 	// The order matters: an address that is already the mirror's must match no later rule.
@@ -109,8 +111,10 @@ func (b *bench) goOffline(t *testing.T, files harness.Files) {
 // publicGit has what the cases read from public git repositories, all in one.
 func publicGit(module harness.Files) harness.Files {
 	files := harness.Files{
-		"argo-cd/crds/crd.yaml":                   "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: things.example.com}}",
-		"releases/echo-server/helmfile.yaml":      "releases: [{name: echo, chart: ../../charts/acme, values: [values.yaml.gotmpl]}]",
+		"argo-cd/crds/crd.yaml": "{apiVersion: apiextensions.k8s.io/v1, " +
+			"kind: CustomResourceDefinition, metadata: {name: things.example.com}}",
+		"releases/echo-server/helmfile.yaml": "releases: [{name: echo, chart: ../../charts/acme, " +
+			"values: [values.yaml.gotmpl]}]",
 		"releases/echo-server/values.yaml.gotmpl": "{{ toYaml .Values }}",
 	}
 	for _, dir := range []string{"bitnami/apache", "charts/acme"} {

@@ -29,10 +29,16 @@ var exceptions = map[string]exception{
 	"issue-2596-local-deps-multiple-files/helmfile.d": {setting: "allowEmpty"},
 	"snapshot/environment_missing_in_subhelmfile --environment=test": {setting: "helmfile.allowSkipped"},
 
-	"examples/charts/argocd-helmfile-deployment":     {helmfile: "bad character", bowline: "bad character"},
-	"examples/deployments/published":                 {helmfile: "repo stable not found", bowline: "no repository is named stable"},
-	"examples/kubedog-advanced-config.yaml":          {helmfile: "must be defined before", bowline: "must be defined before"},
-	"helmfile-double-fetch":                          {helmfile: "invalid release name", bowline: "invalid release name"},
+	"examples/charts/argocd-helmfile-deployment": {helmfile: "bad character", bowline: "bad character"},
+	"examples/deployments/published": {
+		helmfile: "repo stable not found", bowline: "no repository is named stable",
+	},
+	"examples/kubedog-advanced-config.yaml": {
+		helmfile: "must be defined before", bowline: "must be defined before",
+	},
+	"helmfile-double-fetch": {
+		helmfile: "invalid release name", bowline: "invalid release name",
+	},
 	"inherits-subhelmfile/helmfile-bad-key.yaml":     {helmfile: "bogusKey", bowline: "bogusKey"},
 	"issue-1749/helmfile-2in1.yaml.gotmpl":           {helmfile: "error calling first", bowline: "error calling first"},
 	"issue-1749/helmfile.d":                          {helmfile: "error calling first", bowline: "error calling first"},
@@ -50,18 +56,28 @@ func TestHelmfileModule(t *testing.T) {
 		t.Run(run.name(), func(t *testing.T) {
 			t.Parallel()
 			own := maps.Clone(files)
-			maps.DeleteFunc(own, func(name, _ string) bool { return caseDir(name) != "" && caseDir(name) != caseDir(run.file) })
+			maps.DeleteFunc(own, func(name, _ string) bool {
+				return caseDir(name) != "" && caseDir(name) != caseDir(run.file)
+			})
 			j := job{
-				bench: b, helm: helm3, root: checkOut(t, own), dir: path.Dir(run.file), file: path.Base(run.file), flags: run.flags,
+				bench:     b,
+				helm:      helm3,
+				root:      checkOut(t, own),
+				dir:       path.Dir(run.file),
+				file:      path.Base(run.file),
+				flags:     run.flags,
 				variables: []string{"HTTP_SERVER_URL=" + b.http, "ISSUE_1172_BUZZ=buzz"},
 			}
 			if strings.HasPrefix(run.file, scriptCases) {
 				j.namespace = scriptNamespace
 			}
 			// Outside argo-cd-helmfile's mode, whose plain files are templates, a post-renderer is named in the state.
-			if program, ok := strings.CutPrefix(strings.Join(j.flags, " "), "--post-renderer="); ok && path.Ext(j.file) == ".yaml" {
+			if program, ok := strings.CutPrefix(strings.Join(j.flags, " "), "--post-renderer="); ok &&
+				path.Ext(j.file) == ".yaml" {
 				j.flags = nil
-				harness.WriteFiles(t, j.root, harness.Files{run.file: "helmDefaults: {postRenderer: " + program + "}\n" + files[run.file]})
+				harness.WriteFiles(t, j.root, harness.Files{
+					run.file: "helmDefaults: {postRenderer: " + program + "}\n" + files[run.file],
+				})
 			}
 			// Bowline goes first, since Helmfile leaves built dependencies in the charts.
 			got, expected := j.bowline(t), exceptions[run.name()]
@@ -100,7 +116,10 @@ func TestCompatibilityPageIsTrue(t *testing.T) {
 		}
 	}
 	for label, count := range map[string]int{
-		"Equal objects": len(runs) - len(exceptions), "Equal objects, with a setting": withSetting, "Refused by both": refused, "All": len(runs),
+		"Equal objects":                 len(runs) - len(exceptions),
+		"Equal objects, with a setting": withSetting,
+		"Refused by both":               refused,
+		"All":                           len(runs),
 	} {
 		if row := fmt.Sprintf("| %s | %d |", label, count); !strings.Contains(page, row) {
 			t.Errorf("the page lacks the row %s", row)

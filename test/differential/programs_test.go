@@ -38,7 +38,12 @@ const (
 )
 
 func newBench(t *testing.T) *bench {
-	b := &bench{mirror: startMirror(t), path: harness.TempDir(t), plugins: harness.TempDir(t), ageKey: filepath.Join(harness.TempDir(t), "age.key")}
+	b := &bench{
+		mirror:  startMirror(t),
+		path:    harness.TempDir(t),
+		plugins: harness.TempDir(t),
+		ageKey:  filepath.Join(harness.TempDir(t), "age.key"),
+	}
 	// All but git are for the cases' own hooks and post-renderers.
 	for _, name := range strings.Fields("git sh bash cat cp echo mkdir sed") {
 		program, err := exec.LookPath(name)
@@ -46,24 +51,35 @@ func newBench(t *testing.T) *bench {
 		check(t, os.Symlink(program, filepath.Join(b.path, name)))
 	}
 	harness.Run(t, harness.Command{Program: "age-keygen", Args: []string{"-o", b.ageKey}})
-	b.ageRecipient = strings.TrimSpace(harness.Run(t, harness.Command{Program: "age-keygen", Args: []string{"-y", b.ageKey}}))
+	b.ageRecipient = strings.TrimSpace(harness.Run(t, harness.Command{
+		Program: "age-keygen", Args: []string{"-y", b.ageKey},
+	}))
 	// Helmfile decrypts by running `helm secrets decrypt FILE`. This plugin passes that on to sops.
-	harness.WriteFiles(t, b.plugins, harness.Files{"secrets/plugin.yaml": "{name: secrets, version: 4.0.0, command: sops}"})
+	harness.WriteFiles(t, b.plugins, harness.Files{
+		"secrets/plugin.yaml": "{name: secrets, version: 4.0.0, command: sops}",
+	})
 	b.env = append(b.env, "SOPS_AGE_KEY_FILE="+b.ageKey, "SOPS_DISABLE_VERSION_CHECK=1", "HELM_PLUGINS="+b.plugins)
 
 	probe := checkOut(t, harness.Files{
-		"Chart.yaml": "{apiVersion: v2, name: probe, version: 1.0.0}", "templates/version.yaml": "version: {{ .Capabilities.KubeVersion.Version }}",
+		"Chart.yaml":             "{apiVersion: v2, name: probe, version: 1.0.0}",
+		"templates/version.yaml": "version: {{ .Capabilities.KubeVersion.Version }}",
 	})
 	b.kubeVersions = map[helm]string{}
 	for _, h := range []helm{helm3, helm4, releasedHelm} {
-		printed := harness.Run(t, harness.Command{Program: harness.Tools(string(h), "helm"), Args: []string{"template", probe}})
+		printed := harness.Run(t, harness.Command{
+			Program: harness.Tools(string(h), "helm"), Args: []string{"template", probe},
+		})
 		b.kubeVersions[h] = harness.ParseObjects(t, printed)[0].String("version")
 	}
 	return b
 }
 
 func (b *bench) encrypt(t testing.TB, name, text string) string {
-	return harness.Run(t, harness.Command{Program: "sops", Args: []string{"encrypt", "--age", b.ageRecipient, harness.WriteFile(t, filepath.Base(name), text)}, Env: b.env})
+	return harness.Run(t, harness.Command{
+		Program: "sops",
+		Args:    []string{"encrypt", "--age", b.ageRecipient, harness.WriteFile(t, filepath.Base(name), text)},
+		Env:     b.env,
+	})
 }
 
 // checkOut writes files to a new directory. A module's files have no modes, so scripts get theirs back.
@@ -100,13 +116,17 @@ type job struct {
 
 func (j job) reference(t testing.TB) harness.Result {
 	t.Helper()
-	command := harness.Command{Program: "kustomize", Dir: filepath.Join(j.root, j.dir), Env: slices.Concat(j.env, j.variables)}
-	command.Env = append(command.Env, "PATH="+harness.Tools(string(j.helm))+string(os.PathListSeparator)+os.Getenv("PATH"))
+	command := harness.Command{
+		Program: "kustomize", Dir: filepath.Join(j.root, j.dir), Env: slices.Concat(j.env, j.variables),
+	}
+	command.Env = append(command.Env,
+		"PATH="+harness.Tools(string(j.helm))+string(os.PathListSeparator)+os.Getenv("PATH"))
 	if j.kustomize {
 		command.Args = []string{"build", "--enable-helm", "--load-restrictor=LoadRestrictionsNone"}
 		return harness.Try(t, command)
 	}
-	command.Program, command.Args = harness.Tools("reference", "helmfile"), append([]string{"template", "--quiet"}, j.helmfileFlags()...)
+	command.Program, command.Args = harness.Tools("reference", "helmfile"), append([]string{"template", "--quiet"},
+		j.helmfileFlags()...)
 	return harness.Try(t, command)
 }
 
@@ -165,13 +185,17 @@ func (j job) bowline(t testing.TB) harness.Result {
 	harness.WriteFiles(t, dir, harness.Files{"bowline.yaml": string(text)})
 	defer func() { check(t, os.Remove(filepath.Join(dir, "bowline.yaml"))) }()
 
-	args := []string{"generate", "--cache-dir", cmp.Or(j.cache, harness.TempDir(t)), "--config", harness.WriteFile(t, "config.yaml", j.operatorFile())}
+	args := []string{
+		"generate", "--cache-dir", cmp.Or(j.cache, harness.TempDir(t)), "--config",
+		harness.WriteFile(t, "config.yaml", j.operatorFile()),
+	}
 	env := slices.Concat(j.env, []string{"PATH=" + j.path, "ARGOCD_APP_NAMESPACE=" + j.namespace})
 	for _, variable := range j.variables {
 		env = append(env, "ARGOCD_ENV_"+variable)
 	}
 	if j.confined {
-		env = append(env, "ARGOCD_APP_NAME=app", "ARGOCD_APP_PROJECT_NAME=default", "ARGOCD_APP_SOURCE_PATH="+cmp.Or(j.dir, "."))
+		env = append(env, "ARGOCD_APP_NAME=app", "ARGOCD_APP_PROJECT_NAME=default",
+			"ARGOCD_APP_SOURCE_PATH="+cmp.Or(j.dir, "."))
 	}
 	env = append(env, "KUBE_VERSION="+j.kubeVersions[j.helm])
 	// Helmfile's other flags can be given only as argo-cd-helmfile took them.
@@ -206,7 +230,8 @@ func (j job) comparison() comparison {
 func (j job) requireEqual(t testing.TB, want, got harness.Result) {
 	t.Helper()
 	if want.ExitCode != 0 || got.ExitCode != 0 {
-		t.Fatalf("the reference exited with %d:\n%.1500s\nBowline exited with %d:\n%s", want.ExitCode, want.Stderr, got.ExitCode, got.Stderr)
+		t.Fatalf("the reference exited with %d:\n%.1500s\nBowline exited with %d:\n%s",
+			want.ExitCode, want.Stderr, got.ExitCode, got.Stderr)
 	}
 	j.comparison().require(t, parse(t, want.Stdout), parse(t, got.Stdout))
 }

@@ -31,7 +31,9 @@ output "secret" {
 func listOutputs(t *testing.T, source string, env []string, args ...string) harness.Result {
 	t.Helper()
 	config := harness.WriteFile(t, "config.yaml", "sources: {infra: "+source+"}")
-	return harness.Try(t, harness.Command{Program: harness.Bowline(t), Env: env, Args: append([]string{"outputs", "infra", "--config", config}, args...)})
+	return harness.Try(t, harness.Command{
+		Program: harness.Bowline(t), Env: env, Args: append([]string{"outputs", "infra", "--config", config}, args...),
+	})
 }
 
 var exactOutputs = []string{"--show-sensitive", "--output=json"}
@@ -74,7 +76,9 @@ func TestBackendsReadWhatTerraformWrote(t *testing.T) {
 	// This does not compress, so Consul, Kubernetes and PostgreSQL each give the state in parts.
 	noise := make([]byte, 700_000)
 	_, _ = rand.Read(noise)
-	padding := harness.Files{"padding.auto.tfvars.json": harness.Object{"padding": base64.StdEncoding.EncodeToString(noise)}.String()}
+	padding := harness.Files{
+		"padding.auto.tfvars.json": harness.Object{"padding": base64.StdEncoding.EncodeToString(noise)}.String(),
+	}
 	for backend, start := range map[string]func(*testing.T) stateServer{
 		"s3": startS3State, "pg": startPostgresState, "consul": startConsulState, "http": startHTTPState,
 		"kubernetes": startKubernetesState, "azurerm": startAzureState, "gcs": startGCSState,
@@ -82,7 +86,9 @@ func TestBackendsReadWhatTerraformWrote(t *testing.T) {
 		t.Run(backend, func(t *testing.T) {
 			t.Parallel()
 			server := start(t)
-			source := func(settings string) string { return fmt.Sprintf("{backend: %s, config: %s}", backend, settings) }
+			source := func(settings string) string {
+				return fmt.Sprintf("{backend: %s, config: %s}", backend, settings)
+			}
 			wantRefusal(t, listOutputs(t, source(server.reader("absent")), server.env), "no state yet")
 			for _, program := range []string{"terraform", "tofu"} {
 				m := newRootModule(t, program, backend, server.writer(program), everyTypeModule, server.env...)
@@ -127,18 +133,21 @@ func TestEncryptedStateFromTofu(t *testing.T) {
 		state { method = method.aes_gcm.main }`, passphrase)
 	}
 	server := startHTTPState(t)
-	m := newRootModule(t, "tofu", "http", server.writer("state"), everyTypeModule, "TF_ENCRYPTION="+encryption(passphrase))
+	m := newRootModule(t, "tofu", "http", server.writer("state"), everyTypeModule,
+		"TF_ENCRYPTION="+encryption(passphrase))
 	m.apply(t, "secret="+harness.PlantSecret(t))
 	source := func(name, more string, args ...any) string {
 		return fmt.Sprintf("{backend: http, config: %s, %s}", server.reader(name), fmt.Sprintf(more, args...))
 	}
 	byTofu := func(name, passphrase string) string {
-		return source(name, "exec: tofu, encryption: {configFile: %q}", harness.WriteFile(t, "encryption.hcl", encryption(passphrase)))
+		return source(name, "exec: tofu, encryption: {configFile: %q}",
+			harness.WriteFile(t, "encryption.hcl", encryption(passphrase)))
 	}
 
 	wantRefusal(t, listOutputs(t, source("state", ""), nil), "the state is encrypted")
 	m.wantSameOutputs(t, listOutputs(t, source("state", ""), m.env, exactOutputs...))
-	m.wantSameOutputs(t, listOutputs(t, source("state", "encryption: {passphraseFile: %q}", harness.WriteFile(t, "passphrase", passphrase+"\n")), nil, exactOutputs...))
+	m.wantSameOutputs(t, listOutputs(t, source("state", "encryption: {passphraseFile: %q}",
+		harness.WriteFile(t, "passphrase", passphrase+"\n")), nil, exactOutputs...))
 	m.wantSameOutputs(t, listOutputs(t, byTofu("state", passphrase), nil, exactOutputs...))
 	wantRefusal(t, listOutputs(t, byTofu("state", harness.PlantSecret(t)), nil), "the state is encrypted")
 	wantRefusal(t, listOutputs(t, byTofu("absent", passphrase), nil), "no state yet")
@@ -177,9 +186,11 @@ func TestOutputsCommandMasksAndAppliesPolicy(t *testing.T) {
 	secret := harness.PlantSecret(t)
 	m := newRootModule(t, "terraform", "local", "{}", everyTypeModule)
 	m.apply(t, "secret="+secret)
-	source := fmt.Sprintf("{backend: local, config: {path: %q}, allow: {projects: [shop]}}", filepath.Join(m.dir, "terraform.tfstate"))
+	source := fmt.Sprintf("{backend: local, config: {path: %q}, allow: {projects: [shop]}}",
+		filepath.Join(m.dir, "terraform.tfstate"))
 	for _, args := range [][]string{nil, {"--project=shop", "--show-sensitive"}} {
-		wantLines(t, listOutputs(t, source, nil, args...), 0, `big +number +9007199254740993`, `secret +string +\(sensitive\)`)
+		wantLines(t, listOutputs(t, source, nil, args...), 0, `big +number +9007199254740993`,
+			`secret +string +\(sensitive\)`)
 	}
 	wantRefusal(t, listOutputs(t, source, nil, "--project=blog"), `project "blog" may not use it`)
 
@@ -188,6 +199,8 @@ func TestOutputsCommandMasksAndAppliesPolicy(t *testing.T) {
 	if strings.Contains(saved, secret) {
 		t.Errorf("the sensitive value is in %s", saved)
 	}
-	harness.WriteFiles(t, m.dir, harness.Files{"dev.json": saved, "bowline.yaml": `sources: {saved: {file: "<var:env>.json"}}`})
+	harness.WriteFiles(t, m.dir, harness.Files{
+		"dev.json": saved, "bowline.yaml": `sources: {saved: {file: "<var:env>.json"}}`,
+	})
 	wantLines(t, bowlineIn(t, m.dir, "outputs", "--var", "env=dev"), 0, `saved.account +string +"012345678901"`)
 }

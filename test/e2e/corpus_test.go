@@ -12,7 +12,9 @@ func TestRealChartsFromAnIndexIntoARegistryEqualHelmfiles(t *testing.T) {
 	t.Parallel()
 	const file, auth = "helmfile.yaml.gotmpl", "          username: shop\n"
 	pair := harness.ReadFile(t, harness.Corpus(t, "pair", file))
-	withDatabase := func(name string) string { return strings.Replace(pair, auth, auth+"          database: "+name+"\n", 1) }
+	withDatabase := func(name string) string {
+		return strings.Replace(pair, auth, auth+"          database: "+name+"\n", 1)
+	}
 	charts := harness.PublishCorpus(t, "prometheus", "postgresql")
 
 	argo, repo := harness.ArgoCD(t), harness.NewRepo(t, nil)

@@ -50,8 +50,10 @@ func TestDiffBetweenRevisions(t *testing.T) {
 			plugin: {name: bowline, parameters: [{name: helm.values, string: "colour: ` + colour + `"}]}}}}`
 	}
 	repo := harness.NewRepo(t, harness.Files{
-		"web/Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0}", "web/values.yaml": "{colour: red, password: hunter1}", "web/templates/all.yaml": randomChart,
-		"application.yaml": application("green"),
+		"web/Chart.yaml":         "{apiVersion: v2, name: web, version: 1.0.0}",
+		"web/values.yaml":        "{colour: red, password: hunter1}",
+		"web/templates/all.yaml": randomChart,
+		"application.yaml":       application("green"),
 	})
 	first := repo.Head(t)
 	if got := bowlineIn(t, repo.Dir, "diff", "web"); got.ExitCode != 0 || got.Stdout != "" {
@@ -65,15 +67,20 @@ func TestDiffBetweenRevisions(t *testing.T) {
 	harness.WriteFiles(t, repo.Dir, changed)
 	status := repo.Git(t, "status", "--porcelain")
 	got := bowlineIn(t, repo.Dir+"/web", "diff")
-	wantLines(t, got, 1, "^-  colour: red$", `^\+  colour: blue$`, `^\+  given: hidden after$`, "^0 added, 2 changed, 0 removed.$")
-	if strings.Count(got.Stdout, "\n+") != 2 || strings.Contains(got.Stdout, "hunter") || repo.Git(t, "status", "--porcelain") != status {
+	wantLines(t, got, 1, "^-  colour: red$", `^\+  colour: blue$`, `^\+  given: hidden after$`,
+		"^0 added, 2 changed, 0 removed.$")
+	if strings.Count(got.Stdout, "\n+") != 2 || strings.Contains(got.Stdout, "hunter") ||
+		repo.Git(t, "status", "--porcelain") != status {
 		t.Errorf("it shows a random value or a secret, or touched the checkout:\n%s", got.Stdout)
 	}
 
 	repo.Commit(t, changed)
-	wantLines(t, bowlineIn(t, repo.Dir, "diff", "new", "--from", first, "-o", "markdown"), 1, "<code>ConfigMap new</code> added")
-	wantLines(t, bowlineIn(t, repo.Dir, "diff", "new", "--to", first, "--color", "always"), 1, "\x1b\\[31m-kind: ConfigMap")
-	wantLines(t, bowlineIn(t, repo.Dir, "diff", "-f", "application.yaml", "--from", first, "--to", "HEAD"), 1, "^-  colour: green$", `^\+  colour: teal$`)
+	wantLines(t, bowlineIn(t, repo.Dir, "diff", "new", "--from", first, "-o", "markdown"), 1,
+		"<code>ConfigMap new</code> added")
+	wantLines(t, bowlineIn(t, repo.Dir, "diff", "new", "--to", first, "--color", "always"), 1,
+		"\x1b\\[31m-kind: ConfigMap")
+	wantLines(t, bowlineIn(t, repo.Dir, "diff", "-f", "application.yaml", "--from", first, "--to", "HEAD"), 1,
+		"^-  colour: green$", `^\+  colour: teal$`)
 	wantLines(t, bowlineIn(t, repo.Dir, "diff", "web", "--from", "absent"), 2, `no revision "absent"`)
 	wantLines(t, bowlineIn(t, repo.Dir, "diff", "misspelt"), 2, "nothing to render on either side")
 	wantLines(t, bowlineIn(t, repo.Dir, "diff", "--frm", "x"), 2, "unknown flag")
@@ -108,9 +115,12 @@ output "password" {
 			run("init")
 			run("apply", "-auto-approve", "-var", "size=1")
 			run("plan", "-out", "tfplan", "-var", "size=3")
-			harness.WriteFiles(t, dir, harness.Files{"app/plan.json": run("show", "-json", "tfplan"), "old.json": run("output", "-json")})
+			harness.WriteFiles(t, dir, harness.Files{
+				"app/plan.json": run("show", "-json", "tfplan"), "old.json": run("output", "-json"),
+			})
 			got := bowlineIn(t, dir, "diff", "app", "--plan", "infra=app/plan.json")
-			wantLines(t, got, 1, `^-  size: "9007199254740993"$`, `^\+  size: "9007199254740995"$`, `^\+  url: "\(known after apply\):5432"$`,
+			wantLines(t, got, 1, `^-  size: "9007199254740993"$`, `^\+  size: "9007199254740995"$`,
+				`^\+  url: "\(known after apply\):5432"$`,
 				`^\+  password: hidden after$`, "^   same: same$", "warning: known only after apply.*infra.db$")
 			if strings.Contains(got.Stdout+got.Stderr, "hunter") {
 				t.Errorf("a sensitive output shows: %+v", got)
@@ -119,7 +129,8 @@ output "password" {
 
 			run("apply", "tfplan")
 			harness.WriteFiles(t, dir, harness.Files{"app/plan.json": run("output", "-json")})
-			wantLines(t, bowlineIn(t, dir, "diff", "app", "--outputs", "infra=old.json", "--to-outputs", "infra=app/plan.json"), 1, `^\+  size: "9007199254740995"$`)
+			wantLines(t, bowlineIn(t, dir, "diff", "app", "--outputs", "infra=old.json",
+				"--to-outputs", "infra=app/plan.json"), 1, `^\+  size: "9007199254740995"$`)
 			wantLines(t, bowlineIn(t, dir, "diff", "app", "--to-outputs", "infra=app/plan.json"), 0)
 		})
 	}
@@ -128,13 +139,17 @@ output "password" {
 func TestDiffSeesIntoSubmodules(t *testing.T) {
 	t.Parallel()
 	configMap := func(colour string) harness.Files {
-		return harness.Files{"kustomization.yaml": "configMapGenerator: [{name: a, literals: [colour=" + colour + "], options: {disableNameSuffixHash: true}}]"}
+		return harness.Files{"kustomization.yaml": "configMapGenerator: [{name: a, literals: [colour=" + colour +
+			"], options: {disableNameSuffixHash: true}}]"}
 	}
-	base, repo := harness.NewRepo(t, configMap("red")), harness.NewRepo(t, harness.Files{"app/kustomization.yaml": "resources: [../base]"})
+	base, repo := harness.NewRepo(t, configMap("red")), harness.NewRepo(t, harness.Files{
+		"app/kustomization.yaml": "resources: [../base]",
+	})
 	repo.Git(t, "-c", "protocol.file.allow=always", "submodule", "add", base.Dir, "base")
 	repo.Commit(t, nil)
 	base.Commit(t, configMap("blue"))
 	repo.Git(t, "-c", "protocol.file.allow=always", "-C", "base", "pull")
 	repo.Commit(t, nil)
-	wantLines(t, bowlineIn(t, repo.Dir, "diff", "app", "--from", "HEAD~", "--to", "HEAD"), 1, "^-  colour: red$", `^\+  colour: blue$`)
+	wantLines(t, bowlineIn(t, repo.Dir, "diff", "app", "--from", "HEAD~", "--to", "HEAD"), 1, "^-  colour: red$",
+		`^\+  colour: blue$`)
 }

@@ -18,13 +18,16 @@ output "password" {
   sensitive = true
 }`
 	argo := harness.ArgoCD(t)
-	app := argo.CreateApp(t, harness.AppSpec{RepoURL: harness.NewRepo(t, harness.Files{"README": ""}).URL, Manual: true})
+	app := argo.CreateApp(t, harness.AppSpec{
+		RepoURL: harness.NewRepo(t, harness.Files{"README": ""}).URL, Manual: true,
+	})
 	argo.Kubectl(t, "create", "--dry-run=server", "--filename", harness.Checkout("examples", "drift", "cronjob.yaml"))
 	for _, program := range []string{"terraform", "tofu"} {
 		// In this backend, init creates a missing state. The plan's account can neither write nor lock.
 		namespace := harness.UniqueName(t)
 		secretReader(t, argo.Cluster, namespace)
-		argo.Patch(t, "Role", namespace, "reader", `{"rules": [{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get", "list"]}]}`)
+		argo.Patch(t, "Role", namespace, "reader",
+			`{"rules": [{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get", "list"]}]}`)
 		settings := harness.Object{"namespace": namespace, "secret_suffix": "state"}.String()
 		m := newRootModule(t, program, "kubernetes", settings, code, "KUBE_CONFIG_PATH="+argo.Kubeconfig)
 		m.run(t, "workspace", "new", "prod")
@@ -34,7 +37,9 @@ output "password" {
 		drift := func(password string, args ...string) harness.Result {
 			result := harness.Try(t, harness.Command{
 				Program: harness.Bowline(t), Dir: m.dir, Args: append([]string{"drift", "--program", program}, args...),
-				Env: []string{"TF_VAR_password=" + password, "KUBE_CONFIG_PATH=" + reader, "KUBECONFIG=" + argo.Kubeconfig},
+				Env: []string{
+					"TF_VAR_password=" + password, "KUBE_CONFIG_PATH=" + reader, "KUBECONFIG=" + argo.Kubeconfig,
+				},
 			})
 			if strings.Contains(result.Stdout, "planted") {
 				t.Errorf("a value is in %s", result.Stdout)
@@ -43,8 +48,10 @@ output "password" {
 		}
 
 		wantLines(t, drift(before), 0, `\. \(workspace prod\) has not drifted\.`)
-		wantLines(t, drift(after, "--application", app.Name), 2, ` *update +terraform_data.db \(input\)`, ` *update +output.password`)
-		if got := drift(after, "-o", "json"); got.ExitCode != 2 || exactJSON(t, got.Stdout).String("changes", "0", "address") != "terraform_data.db" {
+		wantLines(t, drift(after, "--application", app.Name), 2, ` *update +terraform_data.db \(input\)`,
+			` *update +output.password`)
+		if got := drift(after, "-o", "json"); got.ExitCode != 2 ||
+			exactJSON(t, got.Stdout).String("changes", "0", "address") != "terraform_data.db" {
 			t.Errorf("got %+v", got)
 		}
 		wantRefusal(t, drift(before, "--workspace", "absent"), "no state yet")
@@ -83,7 +90,8 @@ func TestDriftGivesVariablesToEveryCommandThatNeedsThem(t *testing.T) {
 		m.run(t, "init", "-var=stage=prod")
 		m.apply(t, "stage=prod", note)
 		for _, stage := range []string{"--var=stage=prod", "--var-file=my prod.tfvars"} {
-			wantLines(t, bowlineIn(t, m.dir, "drift", "--program", program, stage, "--var", note), 0, `.* has not drifted\.`)
+			wantLines(t, bowlineIn(t, m.dir, "drift", "--program", program, stage, "--var", note), 0,
+				`.* has not drifted\.`)
 		}
 	}
 }

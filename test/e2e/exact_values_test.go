@@ -18,16 +18,18 @@ var awkwardOutputs = map[string][2]string{
 	"truth":   {`"true"`, `"true"`},
 	"power":   {`"1e3"`, `"1e3"`},
 	"norway":  {`"no"`, `"no"`},
-	"pem":     {`"-----BEGIN X-----\nAAAA\nBBBB\n-----END X-----\n"`, `"-----BEGIN X-----\nAAAA\nBBBB\n-----END X-----\n"`},
-	"text":    {`"\"it's\": ref+exec://x <tf:a.b> # end\""`, `"\"it's\": ref+exec://x <tf:a.b> # end\""`},
-	"list":    {`["a", 4651090, true, ["no"]]`, `["a",4651090,true,["no"]]`},
-	"map":     {`{ "a.b" = { big = 9007199254740993 }, on = "off" }`, `{"a.b":{"big":9007199254740993},"on":"off"}`},
+	"pem": {`"-----BEGIN X-----\nAAAA\nBBBB\n-----END X-----\n"`,
+		`"-----BEGIN X-----\nAAAA\nBBBB\n-----END X-----\n"`},
+	"text": {`"\"it's\": ref+exec://x <tf:a.b> # end\""`, `"\"it's\": ref+exec://x <tf:a.b> # end\""`},
+	"list": {`["a", 4651090, true, ["no"]]`, `["a",4651090,true,["no"]]`},
+	"map":  {`{ "a.b" = { big = 9007199254740993 }, on = "off" }`, `{"a.b":{"big":9007199254740993},"on":"off"}`},
 }
 
 func TestAppliedStateArrivesExactlyInEveryRenderer(t *testing.T) {
 	var module, values strings.Builder
 	for name, output := range awkwardOutputs {
-		fmt.Fprintf(&module, "resource \"terraform_data\" %q { input = %s }\noutput %[1]q { value = terraform_data.%[1]s.output }\n", name, output[0])
+		fmt.Fprintf(&module, "resource \"terraform_data\" %q { input = %s }\n"+
+			"output %[1]q { value = terraform_data.%[1]s.output }\n", name, output[0])
 		fmt.Fprintf(&values, "%s: <tf:infra.%[1]s>, ", name)
 	}
 	module.WriteString(`output "braces" { value = "{{ x }}" }`)
@@ -39,8 +41,9 @@ func TestAppliedStateArrivesExactlyInEveryRenderer(t *testing.T) {
 			// Printing the number itself is what gives 4.65109e+06 with Helm's own values.
 			"chart/templates/thing.yaml": "apiVersion: example.com/v1\nkind: Thing\nmetadata: {name: thing}\nspec:\n" +
 				"  printed: \"{{ .Values.quota }}\"\n{{ omit .Values \"printed\" | toYaml | indent 2 }}",
-			"chart/bowline.yaml":     "helm: {values: " + fmt.Sprintf(spec, filter) + "}",
-			"helmfile/helmfile.yaml": "releases: [{name: thing, chart: ../chart, values: [" + fmt.Sprintf(spec, filter) + "]}]",
+			"chart/bowline.yaml": "helm: {values: " + fmt.Sprintf(spec, filter) + "}",
+			"helmfile/helmfile.yaml": "releases: [{name: thing, chart: ../chart, values: [" +
+				fmt.Sprintf(spec, filter) + "]}]",
 		}
 	}
 
@@ -52,17 +55,23 @@ func TestAppliedStateArrivesExactlyInEveryRenderer(t *testing.T) {
 				"main.tf": module.String(), "plain/thing.yaml": object,
 				"kustomize/thing.yaml": object, "kustomize/kustomization.yaml": "resources: [thing.yaml]",
 			})
-			harness.Run(t, harness.Command{Program: program, Args: []string{"apply", "-auto-approve", "-input=false"}, Dir: dir})
+			harness.Run(t, harness.Command{
+				Program: program, Args: []string{"apply", "-auto-approve", "-input=false"}, Dir: dir,
+			})
 			generate := func(renderer string) harness.Result {
 				return harness.Try(t, harness.Command{
 					Program: harness.Bowline(t), Env: []string{"PATH="},
-					Args: []string{"generate", filepath.Join(dir, renderer), "-o", "json", "--outputs", "infra=" + filepath.Join(dir, "terraform.tfstate")},
+					Args: []string{
+						"generate", filepath.Join(dir, renderer), "-o", "json", "--outputs",
+						"infra=" + filepath.Join(dir, "terraform.tfstate"),
+					},
 				})
 			}
 
 			harness.WriteFiles(t, dir, chart(""))
 			for _, renderer := range []string{"chart", "helmfile"} {
-				if result := generate(renderer); result.ExitCode == 0 || result.Stdout != "" || !strings.Contains(result.Stderr, "add | raw") {
+				if result := generate(renderer); result.ExitCode == 0 || result.Stdout != "" ||
+					!strings.Contains(result.Stderr, "add | raw") {
 					t.Errorf("%s must refuse a template, and gave %+v", renderer, result)
 				}
 			}

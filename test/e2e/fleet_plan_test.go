@@ -29,14 +29,17 @@ func plannedRepository(source string) harness.Files {
 {apiVersion: v1, kind: ConfigMap, metadata: {name: zone}, data: {zone: "<tf:infra.zone>"}}
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: "<tf:infra.password>"}}`,
-		"kustomize/kustomization.yaml": `{resources: [web.yaml], configMapGenerator: [{name: db, literals: ["host=<tf:infra.host>"]}]}`,
+		"kustomize/kustomization.yaml": `{resources: [web.yaml], configMapGenerator: [{name: db, ` +
+			`literals: ["host=<tf:infra.host>"]}]}`,
 		"kustomize/web.yaml": `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {a: b}},
   template: {metadata: {labels: {a: b}}, spec: {containers: [{name: web, image: web, envFrom: [{configMapRef: {name: db}}]}]}}}}`,
-		"helmfile/helmfile.yaml":    `releases: [{name: queues, chart: chart, values: [{queues: "<tf:infra.queues>"}]}]`,
+		"helmfile/helmfile.yaml": `releases: [{name: queues, chart: chart, ` +
+			`values: [{queues: "<tf:infra.queues>"}]}]`,
 		"helmfile/chart/Chart.yaml": "{apiVersion: v2, name: chart, version: 1.0.0}",
 		"helmfile/chart/templates/all.yaml": "{{ range .Values.queues }}\n---\n{apiVersion: v1, kind: ConfigMap, " +
 			"metadata: {name: {{ . }}}}\n{{ end }}",
-		"untouched/map.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: zone}, data: {zone: "<tf:infra.zone>"}}`,
+		"untouched/map.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: zone}, ` +
+			`data: {zone: "<tf:infra.zone>"}}`,
 	}
 	for _, dir := range []string{"plain", "kustomize", "helmfile", "untouched"} {
 		files[dir+"/bowline.yaml"] = "sources: {infra: {from: " + source + "}}"

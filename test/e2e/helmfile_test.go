@@ -35,7 +35,8 @@ func TestWavesApplyReleasesInTheOrderOfTheirNeeds(t *testing.T) {
 		}
 		return nil
 	})
-	argo.Kubectl(t, "-n", app.Namespace, "patch", "pvc", "store", "--subresource=status", "--type=merge", "-p", `{"status":{"phase":"Bound"}}`)
+	argo.Kubectl(t, "-n", app.Namespace, "patch", "pvc", "store", "--subresource=status", "--type=merge",
+		"-p", `{"status":{"phase":"Bound"}}`)
 	argo.WaitFor(t, "ConfigMap", app.Namespace, "app")
 	if _, err := argo.Get("ConfigMap", app.Namespace, "migrate"); err != nil {
 		t.Errorf("the hook did not come before its release: %v", err)
@@ -43,8 +44,9 @@ func TestWavesApplyReleasesInTheOrderOfTheirNeeds(t *testing.T) {
 }
 
 var echoChart = harness.Files{
-	"echo/Chart.yaml":          "{apiVersion: v2, name: echo, version: 1.0.0}",
-	"echo/templates/echo.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }}}, data: {{ set .Values "namespace" .Release.Namespace | toJson }}}`,
+	"echo/Chart.yaml": "{apiVersion: v2, name: echo, version: 1.0.0}",
+	"echo/templates/echo.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }}}, ` +
+		`data: {{ set .Values "namespace" .Release.Namespace | toJson }}}`,
 }
 
 func TestAnUneditedArgoCDHelmfileApplicationSyncs(t *testing.T) {
@@ -66,7 +68,9 @@ releases:
 `})
 	app := argo.CreateApp(t, harness.AppSpec{
 		RepoURL: repo.URL, Plugin: "helmfile",
-		Env:        map[string]string{"RELEASE": "my-frontend", "HELMFILE_GLOBAL_OPTIONS": "-e prod --selector name=$$RELEASE"},
+		Env: map[string]string{
+			"RELEASE": "my-frontend", "HELMFILE_GLOBAL_OPTIONS": "-e prod --selector name=$$RELEASE",
+		},
 		Parameters: []harness.Parameter{{Name: "HELM_TEMPLATE_OPTIONS", String: "--set from=parameter"}},
 	})
 
@@ -99,12 +103,16 @@ releases:
         {{- end }}
 `})
 	app := argo.CreateApp(t, harness.AppSpec{
-		RepoURL: repo.URL, Path: "deploy", Env: map[string]string{"TEXT": "$ARGOCD_APP_NAMESPACE at $ARGOCD_APP_REVISION, $$5 $UNKNOWN"},
+		RepoURL:    repo.URL,
+		Path:       "deploy",
+		Env:        map[string]string{"TEXT": "$ARGOCD_APP_NAMESPACE at $ARGOCD_APP_REVISION, $$5 $UNKNOWN"},
 		Parameters: []harness.Parameter{{Name: "vars", Map: map[string]string{"number": "007"}}},
 	})
 	manifest := app.WaitSynced(t, revision).String()
 
-	printed := harness.Run(t, harness.Command{Program: harness.Bowline(t), Args: []string{"generate", "-f", "-"}, Dir: repo.Dir, Stdin: manifest})
+	printed := harness.Run(t, harness.Command{
+		Program: harness.Bowline(t), Args: []string{"generate", "-f", "-"}, Dir: repo.Dir, Stdin: manifest,
+	})
 	objects := harness.ParseObjects(t, printed)
 	if len(objects) != 1 || !strings.Contains(objects[0].String("data", "TEXT"), revision) {
 		t.Fatalf("the dry-run printed\n%s", printed)

@@ -186,10 +186,12 @@ func (r *previewRig) equalBuiltIn(t *testing.T) {
 	r.gitea.API(t, http.MethodPost, "/repos/acme/odd/issues/1/labels", `{"labels": ["a b"]}`)
 
 	shared := strings.Fields(
-		"number title branch branch_slug target_branch target_branch_slug head_sha head_short_sha head_short_sha_7 author",
+		"number title branch branch_slug target_branch target_branch_slug head_sha head_short_sha " +
+			"head_short_sha_7 author",
 	)
 	plugin := fmt.Sprintf(
-		"{plugin: {configMapRef: {name: %[1]s}, input: {parameters: {forge: %[1]s, repo: acme/REPO}}, values: {v: 'v{{DOTnumber}}'}}}",
+		"{plugin: {configMapRef: {name: %[1]s}, input: {parameters: {forge: %[1]s, repo: acme/REPO}}, "+
+			"values: {v: 'v{{DOTnumber}}'}}}",
 		r.name,
 	)
 	set := func(name, generator, dot, more string) string {
@@ -198,7 +200,8 @@ func (r *previewRig) equalBuiltIn(t *testing.T) {
 			annotations += fmt.Sprintf("%s: '{{%s%s}}', ", key, dot, key)
 		}
 		if dot != "" {
-			annotations += `labels: '{{join "," .labels}}', slug: '{{slugify 12 false .branch}} {{slugify .branch}} {{normalize .branch}}'`
+			annotations += `labels: '{{join "," .labels}}', ` +
+				`slug: '{{slugify 12 false .branch}} {{slugify .branch}} {{normalize .branch}}'`
 		}
 		return strings.ReplaceAll(
 			fmt.Sprintf(
@@ -222,7 +225,8 @@ func (r *previewRig) equalBuiltIn(t *testing.T) {
 	ours := map[string]string{
 		r.name + "-go": set(
 			r.name+"-go",
-			"{matrix: {generators: [{list: {elements: [{repo: odd}]}}, "+strings.NewReplacer("REPO", "{{.repo}}'", "acme/", "'acme/", ", values: {v: 'v{{DOTnumber}}'}", "").
+			"{matrix: {generators: [{list: {elements: [{repo: odd}]}}, "+strings.NewReplacer("REPO", "{{.repo}}'",
+				"acme/", "'acme/", ", values: {v: 'v{{DOTnumber}}'}", "").
 				Replace(plugin)+
 				"]}}",
 			".",
@@ -230,7 +234,8 @@ func (r *previewRig) equalBuiltIn(t *testing.T) {
 		),
 		r.name + "-old": set(
 			r.name+"-old",
-			strings.NewReplacer("REPO", "odd", "values:", "template: {metadata: {labels: {v: '{{values.v}}'}}, spec: {project: '', destination: {}}}, values:").
+			strings.NewReplacer("REPO", "odd", "values:",
+				"template: {metadata: {labels: {v: '{{values.v}}'}}, spec: {project: '', destination: {}}}, values:").
 				Replace(plugin),
 			"",
 			"",
@@ -246,7 +251,10 @@ func (r *previewRig) equalBuiltIn(t *testing.T) {
 			t.Fatalf("the dry-run gave %+v", result)
 		}
 		for _, application := range local {
-			for _, path := range [][]string{{"spec"}, {"metadata", "annotations"}, {"metadata", "labels"}, {"metadata", "finalizers"}, {"metadata", "namespace"}} {
+			for _, path := range [][]string{
+				{"spec"}, {"metadata", "annotations"}, {"metadata", "labels"}, {"metadata", "finalizers"},
+				{"metadata", "namespace"},
+			} {
 				if got, want := application.String(path...), made[application.Name()].String(path...); got != want {
 					t.Errorf("%s %v:\n   dry-run %s\ncontroller %s", application.Name(), path, got, want)
 				}
@@ -277,7 +285,8 @@ func (r *previewRig) filters(t *testing.T) {
 		harness.Eventually(t, fmt.Sprint("the previews ", want), func() error {
 			sets, err := r.ask(
 				r.generator, r.name+"-filters",
-				"repo: acme/mono, paths: [vote/**], ready: {checks: [build]}, forks: {label: ok}, companion: {repo: acme/deploy, fallback: main}",
+				"repo: acme/mono, paths: [vote/**], ready: {checks: [build]}, forks: {label: ok}, "+
+					"companion: {repo: acme/deploy, fallback: main}",
 			)
 			var got []string
 			for _, set := range sets {

@@ -34,7 +34,8 @@ func terraformSource(t *testing.T, argo *harness.Argo, repo *harness.Repo, modul
 	name, dir := harness.UniqueName(t), harness.TempDir(t)
 	harness.WriteFiles(t, dir, harness.Files{"main.tf": module})
 	harness.Run(t, harness.Command{Program: "terraform", Dir: dir, Args: []string{"apply", "-auto-approve"}})
-	argo.Configure(t, fmt.Sprintf("sources: {%s: {backend: local, config: {path: %q}, allow: {repos: [%q]}}}", name, dir+"/terraform.tfstate", repo.URL))
+	argo.Configure(t, fmt.Sprintf("sources: {%s: {backend: local, config: {path: %q}, allow: {repos: [%q]}}}",
+		name, dir+"/terraform.tfstate", repo.URL))
 	return name
 }
 
@@ -77,7 +78,8 @@ output "db_host" { value = "db.internal" }
 output "account" { value = 9007199254740993 }
 `)
 	settings := func(output string) string {
-		return fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata:\n  host: <tf:%[1]s.%[2]s>\n  account: <tf:%[1]s.account>\n", source, output)
+		return fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\n"+
+			"data:\n  host: <tf:%[1]s.%[2]s>\n  account: <tf:%[1]s.account>\n", source, output)
 	}
 	good := repo.Commit(t, harness.Files{
 		"bowline.yaml":       "",
@@ -91,7 +93,9 @@ output "account" { value = 9007199254740993 }
 	argo.WaitValue(t, "ConfigMap", app.Namespace, "shop-settings", data, "data")
 
 	// The commit also drops an object, which Argo CD would prune if it got any answer at all.
-	repo.Commit(t, harness.Files{"settings.yaml": settings("db_hots"), "kustomization.yaml": "namePrefix: shop-\nresources: [settings.yaml]\n"})
+	repo.Commit(t, harness.Files{
+		"settings.yaml": settings("db_hots"), "kustomization.yaml": "namePrefix: shop-\nresources: [settings.yaml]\n",
+	})
 	app.Refresh(t)
 	message := app.WaitError(t, "db_hots")
 	for _, want := range []string{"db_host", "settings.yaml"} {
@@ -101,7 +105,9 @@ output "account" { value = 9007199254740993 }
 	}
 	t.Log(message)
 	app.Sync(t)
-	app.Wait(t, "to fail a manual sync", func(app harness.Object) bool { return app.String("status", "operationState", "phase") == "Error" })
+	app.Wait(t, "to fail a manual sync", func(app harness.Object) bool {
+		return app.String("status", "operationState", "phase") == "Error"
+	})
 	if _, err := argo.Get("ConfigMap", app.Namespace, "shop-old"); err != nil {
 		t.Errorf("after a failed render: %v", err)
 	}

@@ -59,7 +59,12 @@ LEVEL = warn
 `
 
 func startPrivateServer(t *testing.T) *privateServer {
-	s := &privateServer{dir: harness.TempDir(t), address: harness.FreeAddress(t), sshAddress: harness.FreeAddress(t), password: harness.PlantSecret(t)}
+	s := &privateServer{
+		dir:        harness.TempDir(t),
+		address:    harness.FreeAddress(t),
+		sshAddress: harness.FreeAddress(t),
+		password:   harness.PlantSecret(t),
+	}
 	account, err := user.Current()
 	if err != nil {
 		t.Fatal(err)
@@ -68,23 +73,31 @@ func startPrivateServer(t *testing.T) *privateServer {
 		s.run(t, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
 	}
 	harness.WriteFiles(t, s.dir, harness.Files{
-		"app.ini":     fmt.Sprintf(privateServerSettings, account.Username, s.dir, harness.Port(s.address), harness.Port(s.sshAddress)),
+		"app.ini": fmt.Sprintf(privateServerSettings, account.Username, s.dir, harness.Port(s.address),
+			harness.Port(s.sshAddress)),
 		"known_hosts": fmt.Sprintf("[127.0.0.1]:%s %s", harness.Port(s.sshAddress), s.read(t, "host-key.pub")),
 		"password":    s.password + "\n",
 	})
 	gitea := func(args ...string) harness.Command {
-		return harness.Command{Program: "gitea", Dir: s.dir, Args: append([]string{"--config", s.dir + "/app.ini"}, args...), Env: []string{"USER=" + account.Username}}
+		return harness.Command{
+			Program: "gitea",
+			Dir:     s.dir,
+			Args:    append([]string{"--config", s.dir + "/app.ini"}, args...),
+			Env:     []string{"USER=" + account.Username},
+		}
 	}
 	harness.Run(t, gitea("cert", "--host", "127.0.0.1", "--ca", "--ecdsa-curve", "P256"))
 	harness.Run(t, gitea("migrate"))
-	harness.Run(t, gitea("admin", "user", "create", "--username", "acme", "--password", s.password, "--email", "acme@example.com", "--must-change-password=false"))
+	harness.Run(t, gitea("admin", "user", "create", "--username", "acme", "--password", s.password,
+		"--email", "acme@example.com", "--must-change-password=false"))
 	s.Process = harness.Start(t, gitea("web"))
 	s.WaitListening(t, s.address)
 	s.WaitListening(t, s.sshAddress)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(s.read(t, "cert.pem")))
 	s.client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
-	s.post(t, "/api/v1/user/keys", "application/json", fmt.Sprintf(`{"title": "test", "key": %q}`, s.read(t, "user-key.pub")))
+	s.post(t, "/api/v1/user/keys", "application/json",
+		fmt.Sprintf(`{"title": "test", "key": %q}`, s.read(t, "user-key.pub")))
 	return s
 }
 
@@ -98,7 +111,10 @@ func (s *privateServer) run(t *testing.T, program string, args ...string) string
 }
 
 func (s *privateServer) personalLogins() []string {
-	return []string{"HELM_CONFIG_HOME=" + s.dir + "/helm", "SSL_CERT_FILE=" + s.dir + "/cert.pem", "SOPS_AGE_KEY_FILE=" + s.dir + "/key.age"}
+	return []string{
+		"HELM_CONFIG_HOME=" + s.dir + "/helm", "SSL_CERT_FILE=" + s.dir + "/cert.pem",
+		"SOPS_AGE_KEY_FILE=" + s.dir + "/key.age",
+	}
 }
 
 func (s *privateServer) post(t *testing.T, path, contentType, body string) {
@@ -117,19 +133,22 @@ func (s *privateServer) publish(t *testing.T) {
 	harness.WriteFiles(t, s.dir, harness.Files{
 		"web/Chart.yaml":  "{apiVersion: v2, name: web, version: 1.2.3}",
 		"web/values.yaml": "from: chart",
-		"web/templates/map.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\ndata:\n  found: {{ .Values.from }}-{{ .Chart.Version }}\n" +
+		"web/templates/map.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\n" +
+			"data:\n  found: {{ .Values.from }}-{{ .Chart.Version }}\n" +
 			"  monitored: {{ .Capabilities.APIVersions.Has \"monitoring.coreos.com/v1\" | quote }}\n",
 	})
 	s.run(t, "helm", "package", "web")
 	s.post(t, "/api/packages/acme/helm/api/charts", "application/octet-stream", s.read(t, "web-1.2.3.tgz"))
-	s.run(t, "helm", "repo", "add", "mine", "https://"+s.address+"/api/packages/acme/helm", "--username", "acme", "--password", s.password, "--repository-cache", s.dir+"/index")
+	s.run(t, "helm", "repo", "add", "mine", "https://"+s.address+"/api/packages/acme/helm", "--username", "acme",
+		"--password", s.password, "--repository-cache", s.dir+"/index")
 	s.run(t, "helm", "registry", "login", s.address, "--username", "acme", "--password", s.password)
 	s.run(t, "helm", "push", "web-1.2.3.tgz", "oci://"+s.address+"/acme")
 	repo := harness.NewRepo(t, harness.Files{
 		"values.yaml":             "from: git",
 		"base/kustomization.yaml": "configMapGenerator: [{name: base, literals: [found=base]}]",
 	})
-	repo.Git(t, "-c", "http.sslCAInfo="+s.dir+"/cert.pem", "push", "--quiet", "https://acme:"+s.password+"@"+s.address+"/acme/shared.git", "main")
+	repo.Git(t, "-c", "http.sslCAInfo="+s.dir+"/cert.pem", "push",
+		"--quiet", "https://acme:"+s.password+"@"+s.address+"/acme/shared.git", "main")
 }
 
 func TestPrivateRepositories(t *testing.T) {
@@ -138,9 +157,11 @@ func TestPrivateRepositories(t *testing.T) {
 	s.publish(t)
 	s.run(t, "age-keygen", "-o", "key.age")
 	harness.WriteFiles(t, s.dir, harness.Files{"plain.yaml": "from: sops"})
-	encrypted := s.run(t, "sops", "encrypt", "--age", strings.TrimSpace(s.run(t, "age-keygen", "-y", "key.age")), "plain.yaml")
+	encrypted := s.run(t, "sops", "encrypt",
+		"--age", strings.TrimSpace(s.run(t, "age-keygen", "-y", "key.age")), "plain.yaml")
 	index := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		const text = "apiVersion: v1\nentries:\n  web: [{name: web, version: 1.2.3, urls: ['oci://%s/acme/web:1.2.3']}]\n"
+		const text = "apiVersion: v1\n" +
+			"entries:\n  web: [{name: web, version: 1.2.3, urls: ['oci://%s/acme/web:1.2.3']}]\n"
 		_, _ = fmt.Fprintf(w, text, s.address)
 	}))
 	defer index.Close()
@@ -156,24 +177,45 @@ repositories:
 sops:
 - {ageKeyFile: $DIR/key.age, allow: {projects: [shop]}}
 `))
-	const release, fromAcme = "releases: [{name: web, chart: ./web, ", "\nreleases: [{name: web, chart: acme/web, version: "
+	const release, fromAcme = "releases: [{name: web, chart: ./web, ", "\nreleases: [{name: web, " +
+		"chart: acme/web, version: "
 	cache := harness.TempDir(t)
 	generate := func(t *testing.T, dir string, env []string, args ...string) harness.Result {
-		return harness.Try(t, harness.Command{Program: harness.Bowline(t), Env: env, Args: append([]string{"generate", dir, "--cache-dir", cache}, args...)})
+		return harness.Try(t, harness.Command{
+			Program: harness.Bowline(t),
+			Env:     env,
+			Args:    append([]string{"generate", dir, "--cache-dir", cache}, args...),
+		})
 	}
 	var pinned []string
 	for name, c := range map[string]struct {
 		file, text, want string
 		pinned, personal bool
 	}{
-		"chart repository": {"helmfile.yaml", `repositories: [{name: acme, url: "https://$HOST/api/packages/acme/helm"}]` + fromAcme + "1.2.3}]", "chart-1.2.3", true, true},
-		"OCI tag":          {"helmfile.yaml", `releases: [{name: web, chart: "oci://$HOST/acme/web", version: 1.2.3}]`, "chart-1.2.3", true, true},
-		"OCI range":        {"helmfile.yaml", `repositories: [{name: acme, url: "$HOST/acme", oci: true}]` + fromAcme + "~1.2}]", "chart-1.2.3", false, true},
-		"index into OCI":   {"helmfile.yaml", `repositories: [{name: acme, url: "$INDEX"}]` + fromAcme + "~1.2}]", "chart-1.2.3", false, true},
-		"git over HTTPS":   {"helmfile.yaml", release + `values: ["git::https://$HOST/acme/shared.git@values.yaml?ref=main"]}]`, "git-1.2.3", false, false},
-		"git over ssh":     {"helmfile.yaml", release + `values: ["git::ssh://git@$SSH/acme/shared.git@values.yaml?ref=main"]}]`, "git-1.2.3", false, false},
-		"remote base":      {"kustomization.yaml", `resources: ["https://$HOST/acme/shared.git//base?ref=main"]`, "base", false, false},
-		"sops":             {"helmfile.yaml", release + `secrets: [secrets.yaml]}]`, "sops-1.2.3", false, true},
+		"chart repository": {
+			"helmfile.yaml",
+			`repositories: [{name: acme, url: "https://$HOST/api/packages/acme/helm"}]` + fromAcme + "1.2.3}]",
+			"chart-1.2.3", true, true,
+		},
+		"OCI tag": {"helmfile.yaml", `releases: [{name: web, chart: "oci://$HOST/acme/web", version: 1.2.3}]`,
+			"chart-1.2.3", true, true},
+		"OCI range": {
+			"helmfile.yaml", `repositories: [{name: acme, url: "$HOST/acme", oci: true}]` + fromAcme + "~1.2}]",
+			"chart-1.2.3", false, true,
+		},
+		"index into OCI": {"helmfile.yaml", `repositories: [{name: acme, url: "$INDEX"}]` + fromAcme + "~1.2}]",
+			"chart-1.2.3", false, true},
+		"git over HTTPS": {
+			"helmfile.yaml", release + `values: ["git::https://$HOST/acme/shared.git@values.yaml?ref=main"]}]`,
+			"git-1.2.3", false, false,
+		},
+		"git over ssh": {
+			"helmfile.yaml", release + `values: ["git::ssh://git@$SSH/acme/shared.git@values.yaml?ref=main"]}]`,
+			"git-1.2.3", false, false,
+		},
+		"remote base": {"kustomization.yaml", `resources: ["https://$HOST/acme/shared.git//base?ref=main"]`,
+			"base", false, false},
+		"sops": {"helmfile.yaml", release + `secrets: [secrets.yaml]}]`, "sops-1.2.3", false, true},
 	} {
 		dir := harness.TempDir(t)
 		harness.WriteFiles(t, dir, harness.Files{c.file: fill(c.text), "secrets.yaml": encrypted})
@@ -182,7 +224,8 @@ sops:
 			pinned = append(pinned, dir)
 		}
 		t.Run(name, func(t *testing.T) {
-			if got := generate(t, dir, nil, "--config", config, "--project", "shop"); !strings.Contains(got.Stdout, "found: "+c.want) {
+			if got := generate(t, dir, nil, "--config", config,
+				"--project", "shop"); !strings.Contains(got.Stdout, "found: "+c.want) {
 				t.Errorf("the project with the credentials got %+v", got)
 			}
 			if c.personal {
@@ -199,7 +242,8 @@ sops:
 	}
 
 	for _, dir := range pinned {
-		got := generate(t, dir, []string{"KUBE_API_VERSIONS=monitoring.coreos.com/v1"}, "--config", config, "--project", "shop")
+		got := generate(t, dir, []string{"KUBE_API_VERSIONS=monitoring.coreos.com/v1"}, "--config", config,
+			"--project", "shop")
 		wantLines(t, got, 0, `monitored: "true"`)
 	}
 	for name, text := range harness.ReadFiles(t, cache) {
@@ -218,13 +262,15 @@ repositories:
 - {url: "https://$HOST/api/packages/acme/helm", caFile: $DIR/cert.pem, username: acme, passwordFile: $DIR/plain.yaml}
 - {url: "https://$HOST/api/packages/acme/helm", username: acme, passwordFile: $DIR/password}
 `))}}
-		wantLines(t, harness.Try(t, doctor), 1, `ok .*\[0\].*a chart repository`, `ok .*\[1\].*a git repository`, `ok .*\[2\].*accepts the login`,
+		wantLines(t, harness.Try(t, doctor), 1, `ok .*\[0\].*a chart repository`, `ok .*\[1\].*a git repository`,
+			`ok .*\[2\].*accepts the login`,
 			`FAIL .*\[3\].*401.*did not accept`, `FAIL .*\[4\].*401.*did not accept`, `FAIL .*\[5\].*set caFile`)
 	})
 
 	s.Stop()
 	for _, dir := range pinned {
-		if got := generate(t, dir, nil, "--config", config, "--project", "shop"); !strings.Contains(got.Stdout, "found: chart-1.2.3") {
+		if got := generate(t, dir, nil, "--config", config,
+			"--project", "shop"); !strings.Contains(got.Stdout, "found: chart-1.2.3") {
 			t.Errorf("a pinned chart, with the server stopped: %+v", got)
 		}
 	}
@@ -237,13 +283,16 @@ func TestValsReferenceNeedsAGrantForItsPath(t *testing.T) {
 	}))
 	defer server.Close()
 	address := server.Listener.Addr().String()
-	config := harness.WriteFile(t, "config.yaml", `grants: [{vals: ["httpjson://`+address+`/shop/*?insecure=true"], allow: {projects: [shop]}}]`)
+	config := harness.WriteFile(t, "config.yaml",
+		`grants: [{vals: ["httpjson://`+address+`/shop/*?insecure=true"], allow: {projects: [shop]}}]`)
 	generate := func(path, project string) harness.Result {
 		dir := harness.TempDir(t)
 		harness.WriteFiles(t, dir, harness.Files{
-			"helmfile.yaml":          `releases: [{name: web, chart: ./web, values: [{found: "ref+httpjson://` + address + path + `?insecure=true#/path"}]}]`,
-			"web/Chart.yaml":         "{apiVersion: v2, name: web, version: 1.0.0}",
-			"web/templates/map.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata:\n  found: {{ .Values.found }}\n",
+			"helmfile.yaml": `releases: [{name: web, chart: ./web, values: [{found: "ref+httpjson://` +
+				address + path + `?insecure=true#/path"}]}]`,
+			"web/Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0}",
+			"web/templates/map.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\n" +
+				"data:\n  found: {{ .Values.found }}\n",
 		})
 		return bowlineIn(t, dir, "generate", "--config", config, "--project", project)
 	}
@@ -256,18 +305,24 @@ func TestValuesFromS3(t *testing.T) {
 	t.Parallel()
 	minio, dir := harness.StartMinIO(t), harness.TempDir(t)
 	harness.WriteFiles(t, dir, harness.Files{
-		"tf/main.tf.json":        `{"terraform": {"backend": {"s3": ` + minio.Backend("values.json") + `}}, "output": {"a": {"value": "from-s3"}}}`,
-		"helmfile.yaml":          `releases: [{name: web, chart: ./web, values: ["s3://` + minio.Bucket + `/values.json"]}]`,
-		"web/Chart.yaml":         "{apiVersion: v2, name: web, version: 1.0.0}",
-		"web/templates/map.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata:\n  found: {{ .Values.outputs.a.value }}\n",
+		"tf/main.tf.json": `{"terraform": {"backend": {"s3": ` + minio.Backend("values.json") +
+			`}}, "output": {"a": {"value": "from-s3"}}}`,
+		"helmfile.yaml": `releases: [{name: web, chart: ./web, values: ["s3://` + minio.Bucket +
+			`/values.json"]}]`,
+		"web/Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0}",
+		"web/templates/map.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\n" +
+			"data:\n  found: {{ .Values.outputs.a.value }}\n",
 	})
 	// OpenTofu is the S3 client at hand, and its state does for a values file.
 	for _, args := range [][]string{{"init"}, {"apply", "-auto-approve"}} {
 		harness.Run(t, harness.Command{Program: "tofu", Args: args, Dir: dir + "/tf"})
 	}
-	config := harness.WriteFile(t, "config.yaml", fmt.Sprintf(`repositories: [{url: "s3://%s", endpoint: %q, username: %s, passwordFile: %q, allow: {projects: [shop]}}]`,
+	config := harness.WriteFile(t, "config.yaml", fmt.Sprintf(
+		`repositories: [{url: "s3://%s", endpoint: %q, username: %s, passwordFile: %q, allow: {projects: [shop]}}]`,
 		minio.Bucket, minio.URL, minio.AccessKey, harness.WriteFile(t, "key", minio.SecretKey)))
 	wantLines(t, harness.Try(t, harness.Command{
-		Program: harness.Bowline(t), Env: []string{"AWS_ENDPOINT_URL=" + minio.URL}, Args: []string{"generate", dir, "--config", config, "--project", "shop"},
+		Program: harness.Bowline(t),
+		Env:     []string{"AWS_ENDPOINT_URL=" + minio.URL},
+		Args:    []string{"generate", dir, "--config", config, "--project", "shop"},
 	}), 0, "found: from-s3")
 }

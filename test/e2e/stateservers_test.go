@@ -40,7 +40,8 @@ func startS3State(t *testing.T) stateServer {
 				"dynamodb_table": "locks", "endpoints": harness.Object{"s3": minio.URL, "sts": minio.URL},
 				"assume_role": harness.Object{
 					"role_arn": "arn:aws:iam::123456789012:role/reader",
-					"policy":   fmt.Sprintf(`{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": [%s], "Resource": ["arn:aws:s3:::*"]}]}`, action),
+					"policy": fmt.Sprintf(`{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", `+
+						`"Action": [%s], "Resource": ["arn:aws:s3:::*"]}]}`, action),
 				},
 			})
 		}
@@ -83,16 +84,24 @@ func startPostgresState(t *testing.T) stateServer {
 		if err := os.Chown(data, 65534, 65534); err != nil {
 			t.Fatal(err)
 		}
-		return harness.Command{Name: program, Program: "setpriv", Args: append([]string{"--reuid=65534", "--regid=65534", "--clear-groups", program}, args...), Dir: data}
+		return harness.Command{
+			Name:    program,
+			Program: "setpriv",
+			Args:    append([]string{"--reuid=65534", "--regid=65534", "--clear-groups", program}, args...),
+			Dir:     data,
+		}
 	}
 	harness.Run(t, unprivileged("initdb", "--no-sync", "--encoding=UTF8", "--username=admin", "--auth=trust", data))
 	address := harness.FreeAddress(t)
-	server := harness.Start(t, unprivileged("postgres", "-D", data, "-F", "-h", "127.0.0.1", "-p", harness.Port(address), "-k", ""))
+	server := harness.Start(t,
+		unprivileged("postgres", "-D", data, "-F", "-h", "127.0.0.1", "-p", harness.Port(address), "-k", ""))
 	t.Cleanup(server.Stop)
 	url := func(user string) string { return "postgres://" + user + "@" + address + "/postgres?sslmode=disable" }
 	server.WaitUntil(t, "PostgreSQL to create users", func() error {
 		const users = "CREATE USER reader IN ROLE pg_read_all_data; CREATE USER stranger"
-		if result := harness.Try(t, harness.Command{Program: "psql", Args: []string{url("admin"), "-c", users}}); result.ExitCode != 0 {
+		if result := harness.Try(t, harness.Command{
+			Program: "psql", Args: []string{url("admin"), "-c", users},
+		}); result.ExitCode != 0 {
 			return fmt.Errorf("%s", result.Stderr)
 		}
 		return nil
@@ -114,11 +123,14 @@ func startConsulState(t *testing.T) stateServer {
 		acl { enabled = true, default_policy = "deny", tokens { master = %q, agent = %[4]q } }`,
 		harness.Port(address), harness.Port(harness.FreeAddress(t)), harness.Port(harness.FreeAddress(t)), master)}})
 	consul := func(args ...string) harness.Command {
-		return harness.Command{Program: "consul", Args: args, Env: []string{"CONSUL_HTTP_ADDR=" + address, "CONSUL_HTTP_TOKEN=" + master}}
+		return harness.Command{
+			Program: "consul", Args: args, Env: []string{"CONSUL_HTTP_ADDR=" + address, "CONSUL_HTTP_TOKEN=" + master},
+		}
 	}
 	server.WaitListening(t, address)
 	server.WaitUntil(t, "Consul to create a policy", func() error {
-		if result := harness.Try(t, consul("acl", "policy", "create", "-name=read", `-rules=key_prefix "" { policy = "read" }`)); result.ExitCode != 0 {
+		if result := harness.Try(t, consul("acl", "policy", "create", "-name=read",
+			`-rules=key_prefix "" { policy = "read" }`)); result.ExitCode != 0 {
 			return fmt.Errorf("%s", result.Stderr)
 		}
 		return nil
@@ -127,7 +139,13 @@ func startConsulState(t *testing.T) stateServer {
 	harness.Run(t, consul("acl", "token", "create", "-policy-name=read", "-secret="+reader))
 	with := func(token string) func(string) string {
 		return func(name string) string {
-			return harness.Object{"address": address, "path": "state/" + name, "access_token": token, "gzip": name == "tofu", "lock": false}.String()
+			return harness.Object{
+				"address":      address,
+				"path":         "state/" + name,
+				"access_token": token,
+				"gzip":         name == "tofu",
+				"lock":         false,
+			}.String()
 		}
 	}
 	return stateServer{writer: with(master), reader: with(reader), stranger: with(harness.PlantSecret(t))}
@@ -158,8 +176,10 @@ func startKubernetesState(t *testing.T) stateServer {
 	}
 	stranger := func(name string) string {
 		return harness.Object{
-			"host": cluster.URL, "cluster_ca_certificate": harness.ReadFile(t, cluster.CAFile), "token": harness.PlantSecret(t),
-			"namespace": namespace, "secret_suffix": name,
+			"host":                   cluster.URL,
+			"cluster_ca_certificate": harness.ReadFile(t, cluster.CAFile),
+			"token":                  harness.PlantSecret(t),
+			"namespace":              namespace, "secret_suffix": name,
 		}.String()
 	}
 	return stateServer{writer: with(cluster.Kubeconfig), reader: with(reader), stranger: stranger}

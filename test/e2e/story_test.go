@@ -83,7 +83,8 @@ forges:
 }
 
 func storyHelmfile(colour string) string {
-	return "releases: [{name: shop, chart: ./chart, values: [{data: {colour: " + colour + ", host: '<tf:story.db_host>'}}]}]\n"
+	return "releases: [{name: shop, chart: ./chart, values: [{data: {colour: " + colour +
+		", host: '<tf:story.db_host>'}}]}]\n"
 }
 
 const storyPreviews = `

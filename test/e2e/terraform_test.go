@@ -19,7 +19,9 @@ type rootModule struct {
 func newRootModule(t *testing.T, program, backend, settings, code string, env ...string) rootModule {
 	t.Helper()
 	m := rootModule{program, harness.TempDir(t), env}
-	harness.WriteFiles(t, m.dir, harness.Files{"main.tf": code, "backend.tf.json": fmt.Sprintf(`{"terraform": {"backend": {%q: %s}}}`, backend, settings)})
+	harness.WriteFiles(t, m.dir, harness.Files{
+		"main.tf": code, "backend.tf.json": fmt.Sprintf(`{"terraform": {"backend": {%q: %s}}}`, backend, settings),
+	})
 	m.run(t, "init")
 	return m
 }

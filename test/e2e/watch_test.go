@@ -98,24 +98,26 @@ spec:
 `
 	host, settings := "'<tf:"+source+".host>'", "rollout: true"
 	return harness.NewRepo(t, harness.Files{
-		"plain/bowline.yaml":                   settings,
-		"plain/config.yaml":                    configMap(host),
-		"plain/app.yaml":                       deployment,
-		"kustomize/bowline.yaml":               settings,
-		"kustomize/config.yaml":                configMap(host),
-		"kustomize/app.yaml":                   deployment,
-		"kustomize/kustomization.yaml":         "resources: [config.yaml, app.yaml]",
-		"helmfile/bowline.yaml":                settings,
-		"helmfile/helmfile.yaml":               "releases: [{name: app, chart: ./chart, values: [{host: " + host + "}]}]",
+		"plain/bowline.yaml":           settings,
+		"plain/config.yaml":            configMap(host),
+		"plain/app.yaml":               deployment,
+		"kustomize/bowline.yaml":       settings,
+		"kustomize/config.yaml":        configMap(host),
+		"kustomize/app.yaml":           deployment,
+		"kustomize/kustomization.yaml": "resources: [config.yaml, app.yaml]",
+		"helmfile/bowline.yaml":        settings,
+		"helmfile/helmfile.yaml": "releases: [{name: app, chart: ./chart, values: [{host: " +
+			host + "}]}]",
 		"helmfile/chart/Chart.yaml":            "{apiVersion: v2, name: app, version: 1.0.0}",
 		"helmfile/chart/templates/app.yaml":    deployment,
 		"helmfile/chart/templates/config.yaml": configMap("{{ quote .Values.host }} "),
 		"other/config.yaml":                    configMap("'<tf:" + other + ".host>'"),
-		"secret/secret.yaml":                   "{apiVersion: v1, kind: Secret, metadata: {name: app}, stringData: {password: '<tf:" + source + ".password>'}}",
-		"other/bowline.yaml":                   settings,
-		"secret/bowline.yaml":                  settings,
-		"preview/config.yaml":                  configMap("'<tf:stage.host>'"),
-		"preview/bowline.yaml":                 "sources: {stage: {from: " + source + ", workspace: 'pr-<var:number>'}}",
+		"secret/secret.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: app}, " +
+			"stringData: {password: '<tf:" + source + ".password>'}}",
+		"other/bowline.yaml":   settings,
+		"secret/bowline.yaml":  settings,
+		"preview/config.yaml":  configMap("'<tf:stage.host>'"),
+		"preview/bowline.yaml": "sources: {stage: {from: " + source + ", workspace: 'pr-<var:number>'}}",
 	})
 }
 
@@ -237,7 +239,9 @@ spec:
 	infra.apply(t, "host=three", "password="+rotated)
 	w.request(t, http.MethodPost, "http://"+w.address+"/api/v1/applied")
 	waitHost("three", renderers...)
-	for address, want := range map[string]string{leader: "bowline_watch_leader 1", w.address: "bowline_watch_leader 0"} {
+	for address, want := range map[string]string{
+		leader: "bowline_watch_leader 1", w.address: "bowline_watch_leader 0",
+	} {
 		if metrics := w.request(t, http.MethodGet, "http://"+address+"/metrics"); !strings.Contains(metrics, want) {
 			t.Errorf("no %q in %s", want, metrics)
 		}
@@ -265,7 +269,8 @@ func TestAProjectWithoutPermissionGetsNoValue(t *testing.T) {
 		t,
 		harness.Files{
 			"bowline.yaml": "",
-			"app.yaml":     "{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {host: \"<tf:" + source + ".host | default 'x'>\"}}",
+			"app.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {host: \"<tf:" + source +
+				".host | default 'x'>\"}}",
 		},
 	)
 	app := argo.CreateApp(t, harness.AppSpec{RepoURL: repo.URL})

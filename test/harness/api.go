@@ -75,7 +75,8 @@ func (c *Cluster) Apply(t testing.TB, manifests string) {
 	for _, object := range ParseObjects(t, manifests) {
 		path, err := c.path(object.Kind(), cmp.Or(object.Namespace(), ArgoNamespace), object.Name())
 		check(t, err)
-		check(t, c.request(http.MethodPatch, path+"?fieldManager=test&force=true", "application/apply-patch+yaml", object.String(), nil))
+		check(t, c.request(http.MethodPatch, path+"?fieldManager=test&force=true", "application/apply-patch+yaml",
+			object.String(), nil))
 	}
 }
 

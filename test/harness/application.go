@@ -113,7 +113,8 @@ func (a *App) Wait(t testing.TB, what string, condition func(Object) bool) (app 
 			return err
 		}
 		return fmt.Errorf("it is %q at %q; last operation: %q; conditions: %q", app.String("status", "sync", "status"),
-			app.String("status", "sync", "revision"), app.String("status", "operationState", "message"), conditions(app))
+			app.String("status", "sync", "revision"),
+			app.String("status", "operationState", "message"), conditions(app))
 	})
 	return app
 }
@@ -131,7 +132,9 @@ func (a *App) WaitSynced(t testing.TB, revision string) Object {
 // WaitOutOfSync waits until the render differs from the cluster.
 func (a *App) WaitOutOfSync(t testing.TB) Object {
 	t.Helper()
-	return a.Wait(t, "to be out of sync", func(app Object) bool { return app.String("status", "sync", "status") == "OutOfSync" })
+	return a.Wait(t, "to be out of sync", func(app Object) bool {
+		return app.String("status", "sync", "status") == "OutOfSync"
+	})
 }
 
 // WaitError waits until the Application's conditions, which Argo CD's UI shows, hold text. It returns them whole.
@@ -165,12 +168,16 @@ func (a *App) HardRefresh(t testing.TB) {
 func (a *App) refresh(t testing.TB, kind string) {
 	t.Helper()
 	const annotation = "argocd.argoproj.io/refresh"
-	a.argo.Patch(t, "Application", ArgoNamespace, a.Name, fmt.Sprintf(`{"metadata": {"annotations": {%q: %q}}}`, annotation, kind))
-	a.Wait(t, "to be refreshed", func(app Object) bool { return app.String("metadata", "annotations", annotation) == "" })
+	a.argo.Patch(t, "Application", ArgoNamespace, a.Name,
+		fmt.Sprintf(`{"metadata": {"annotations": {%q: %q}}}`, annotation, kind))
+	a.Wait(t, "to be refreshed", func(app Object) bool {
+		return app.String("metadata", "annotations", annotation) == ""
+	})
 }
 
 // Sync starts a sync with pruning, as a person does in the UI.
 func (a *App) Sync(t testing.TB) {
 	t.Helper()
-	a.argo.Patch(t, "Application", ArgoNamespace, a.Name, `{"operation": {"sync": {"prune": true, "syncOptions": ["CreateNamespace=true"]}}}`)
+	a.argo.Patch(t, "Application", ArgoNamespace, a.Name,
+		`{"operation": {"sync": {"prune": true, "syncOptions": ["CreateNamespace=true"]}}}`)
 }

@@ -62,7 +62,9 @@ func startArgo(t testing.TB) *Argo {
 	a.startPlugin(t, Plugin{})
 
 	redis := FreeAddress(t)
-	startShared(t, Command{Program: "redis-server", Args: []string{"--bind", "127.0.0.1", "--port", Port(redis), "--save", ""}}).
+	startShared(t, Command{
+		Program: "redis-server", Args: []string{"--bind", "127.0.0.1", "--port", Port(redis), "--save", ""},
+	}).
 		WaitListening(t, redis)
 	a.repoServer = a.start(t, "argocd-repo-server", a.RepoServer,
 		"--address", "127.0.0.1", "--port", Port(a.RepoServer), "--disable-tls", "--redis", redis,

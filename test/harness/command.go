@@ -36,7 +36,8 @@ func Run(t testing.TB, c Command) string {
 	t.Helper()
 	result := Try(t, c)
 	if result.ExitCode != 0 {
-		t.Fatalf("%s %s: exit status %d\n%s%s", c.name(), strings.Join(c.Args, " "), result.ExitCode, result.Stdout, result.Stderr)
+		t.Fatalf("%s %s: exit status %d\n%s%s",
+			c.name(), strings.Join(c.Args, " "), result.ExitCode, result.Stdout, result.Stderr)
 	}
 	return result.Stdout
 }

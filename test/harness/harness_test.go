@@ -41,7 +41,9 @@ func TestDoomedSuite(t *testing.T) {
 }
 
 func TestNothingOutlivesASuite(t *testing.T) {
-	for ending, want := range map[string]string{"pass": "PASS", "panic": "a fault", "kill": "", "leak": "planted is in sh-"} {
+	for ending, want := range map[string]string{
+		"pass": "PASS", "panic": "a fault", "kill": "", "leak": "planted is in sh-",
+	} {
 		t.Run(ending, func(t *testing.T) {
 			address, tmp := FreeAddress(t), TempDir(t)
 			result := Try(t, Command{
@@ -49,7 +51,8 @@ func TestNothingOutlivesASuite(t *testing.T) {
 				Env: []string{"ENDING=" + ending, "ADDRESS=" + address, "TMPDIR=" + tmp},
 			})
 			output := result.Stdout + result.Stderr
-			if (result.ExitCode == 0) != (ending == "pass") || !strings.Contains(output, "the server is up") || !strings.Contains(output, want) {
+			if (result.ExitCode == 0) != (ending == "pass") || !strings.Contains(output, "the server is up") ||
+				!strings.Contains(output, want) {
 				t.Fatalf("exit status %d:\n%s", result.ExitCode, output)
 			}
 			Eventually(t, "the server to end and leave only logs", func() error {

@@ -23,7 +23,10 @@ func StartMinIO(t testing.TB) *MinIO {
 	m.Process = Start(t, Command{
 		Program: "minio",
 		Args:    []string{"server", "--quiet", "--address", address, data},
-		Env:     []string{"MINIO_ROOT_USER=" + m.AccessKey, "MINIO_ROOT_PASSWORD=" + m.SecretKey, "MINIO_BROWSER=off", "MINIO_UPDATE=off"},
+		Env: []string{
+			"MINIO_ROOT_USER=" + m.AccessKey, "MINIO_ROOT_PASSWORD=" + m.SecretKey, "MINIO_BROWSER=off",
+			"MINIO_UPDATE=off",
+		},
 	})
 	m.WaitHealthy(t, m.URL+"/minio/health/cluster")
 	return m

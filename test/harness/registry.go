@@ -19,8 +19,11 @@ type Registry struct {
 func StartRegistry(t testing.TB) *Registry {
 	t.Helper()
 	r := &Registry{Address: FreeAddress(t)}
-	settings := fmt.Sprintf("{version: 0.1, log: {level: error}, storage: {filesystem: {rootdirectory: %q}}, http: {addr: %q}}", TempDir(t), r.Address)
-	r.Process = Start(t, Command{Program: "docker-registry", Args: []string{"serve", WriteFile(t, "config.yaml", settings)}})
+	settings := fmt.Sprintf("{version: 0.1, log: {level: error}, storage: {filesystem: {rootdirectory: %q}}, "+
+		"http: {addr: %q}}", TempDir(t), r.Address)
+	r.Process = Start(t, Command{
+		Program: "docker-registry", Args: []string{"serve", WriteFile(t, "config.yaml", settings)},
+	})
 	r.WaitHealthy(t, "http://"+r.Address+"/v2/")
 	return r
 }
@@ -47,5 +50,6 @@ func (r *Registry) Push(t testing.TB, repository, tag string) {
 	upload := send(http.MethodPost, root+"/blobs/uploads/", "", "")
 	send(http.MethodPut, upload+"&digest="+digest, "application/octet-stream", config)
 	send(http.MethodPut, root+"/manifests/"+tag, manifestType, fmt.Sprintf(
-		`{"schemaVersion":2,"mediaType":%q,"config":{"mediaType":"application/vnd.oci.image.config.v1+json","digest":%q,"size":%d},"layers":[]}`, manifestType, digest, len(config)))
+		`{"schemaVersion":2,"mediaType":%q,"config":{"mediaType":"application/vnd.oci.image.config.v1+json",`+
+			`"digest":%q,"size":%d},"layers":[]}`, manifestType, digest, len(config)))
 }

@@ -31,11 +31,14 @@ func (a *Argo) StartReplicaOf(t testing.TB, program, deployment string) *Replica
 	pod := a.WaitFor(t, "Deployment", ArgoNamespace, deployment).Object("spec", "template", "spec")
 	container := pod.Object("containers", "0")
 	address := FreeAddress(t)
-	moves := append(a.mountVolumes(t, pod, container), "=:"+container.String("ports", "0", "containerPort"), "="+address)
+	moves := append(a.mountVolumes(t, pod, container),
+		"=:"+container.String("ports", "0", "containerPort"), "="+address)
 	move := strings.NewReplacer(moves...).Replace
 
 	kubeconfig := a.KubeconfigFor(t, ArgoNamespace, pod.String("serviceAccountName"))
-	command := Command{Name: deployment, Program: program, Env: []string{"KUBECONFIG=" + kubeconfig, "BOWLINE_CONFIG=" + a.ConfigFile}}
+	command := Command{
+		Name: deployment, Program: program, Env: []string{"KUBECONFIG=" + kubeconfig, "BOWLINE_CONFIG=" + a.ConfigFile},
+	}
 	for _, arg := range container.Strings("args") {
 		command.Args = append(command.Args, move(arg))
 	}

@@ -56,7 +56,10 @@ func NewClient(t testing.TB) *Client {
 	built.Do(func() {
 		built.program = harness.Checkout("bin", "drive")
 		harness.Run(t, harness.Command{Program: "go", Dir: harness.Checkout(), Env: os.Environ(),
-			Args: []string{"build", "-ldflags=-s -w", "-o", built.program, "./" + filepath.Join("internal", "argocd", "cmptest", "drive")}})
+			Args: []string{
+				"build", "-ldflags=-s -w", "-o", built.program,
+				"./" + filepath.Join("internal", "argocd", "cmptest", "drive"),
+			}})
 	})
 	c := &Client{Sockets: harness.TempDir(t), waiting: map[int]chan Reply{}}
 	cmd := exec.Command(built.program)
@@ -119,7 +122,9 @@ func (c *Client) Generate(r Request) Reply {
 func (c *Client) StartSidecar(t testing.TB, args ...string) *harness.Process {
 	t.Helper()
 	sidecar := harness.Start(t, harness.Command{
-		Name: "bowline-sidecar", Program: harness.Bowline(t), Args: append([]string{"sidecar", "--socket-dir", c.Sockets}, args...),
+		Name:    "bowline-sidecar",
+		Program: harness.Bowline(t),
+		Args:    append([]string{"sidecar", "--socket-dir", c.Sockets}, args...),
 	})
 	sidecar.WaitListening(t, filepath.Join(c.Sockets, "bowline.sock"))
 	return sidecar

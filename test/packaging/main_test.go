@@ -11,9 +11,10 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 // shop is a helmfile whose chart gets a Terraform output.
 var shop = harness.Files{
-	"bowline.yaml":     "sources: {infra: {file: outputs.json}}\n",
-	"outputs.json":     `{"host": {"type": "string", "value": "db.internal"}}`,
-	"helmfile.yaml":    "releases: [{name: shop, namespace: shop, chart: ./chart, values: [{host: '<tf:infra.host>'}]}]\n",
+	"bowline.yaml": "sources: {infra: {file: outputs.json}}\n",
+	"outputs.json": `{"host": {"type": "string", "value": "db.internal"}}`,
+	"helmfile.yaml": "releases: [{name: shop, namespace: shop, chart: ./chart, " +
+		"values: [{host: '<tf:infra.host>'}]}]\n",
 	"chart/Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0}\n",
 	"chart/templates/settings.yaml": `apiVersion: v1
 kind: ConfigMap

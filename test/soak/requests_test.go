@@ -20,7 +20,8 @@ import (
 )
 
 func configMap(name, mark, serial string) string {
-	return fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: %s\ndata:\n  mark: %q\n  serial: %q\n", name, mark, serial)
+	return fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: %s\ndata:\n  mark: %q\n  serial: %q\n",
+		name, mark, serial)
 }
 
 // repository has a directory for each renderer. Each gives the ConfigMaps a, b and c, which hold the
@@ -28,13 +29,15 @@ func configMap(name, mark, serial string) string {
 func repository(t *testing.T, u *upstream) string {
 	const mark, serial = "<var:mark>", "<tf:infra.serial>"
 	files := harness.Files{
-		"helmfile/helmfile.yaml.gotmpl": "repositories: [{name: charts, url: '" + u.url + `/{{ env "MIRROR" }}'}]` + "\nreleases:\n",
-		"kustomize/kustomization.yaml":  "resources: [a.yaml, b.yaml, c.yaml]",
-		"broken/a.yaml":                 configMap("a", mark, serial),
-		"broken/b.yaml":                 configMap("b", mark, "<tf:infra.missing>"),
+		"helmfile/helmfile.yaml.gotmpl": "repositories: [{name: charts, url: '" + u.url +
+			`/{{ env "MIRROR" }}'}]` + "\nreleases:\n",
+		"kustomize/kustomization.yaml": "resources: [a.yaml, b.yaml, c.yaml]",
+		"broken/a.yaml":                configMap("a", mark, serial),
+		"broken/b.yaml":                configMap("b", mark, "<tf:infra.missing>"),
 	}
 	for _, name := range []string{"a", "b", "c"} {
-		files["helmfile/helmfile.yaml.gotmpl"] += fmt.Sprintf("- {name: %s, chart: charts/web, values: [{mark: %q, serial: %q}]}\n", name, mark, serial)
+		files["helmfile/helmfile.yaml.gotmpl"] += fmt.Sprintf(
+			"- {name: %s, chart: charts/web, values: [{mark: %q, serial: %q}]}\n", name, mark, serial)
 		files["kustomize/"+name+".yaml"] = configMap(name, mark, serial)
 		files["plain/"+name+".yaml"] = configMap(name, mark, serial)
 	}
@@ -48,8 +51,10 @@ func (s *soak) render(dir string, random *rand.Rand) error {
 	// Few enough for the caches to be hit, and too many for them to hold.
 	app, mark := fmt.Sprint("app-", random.IntN(8)), fmt.Sprint("mark-", random.IntN(4))
 	r := load.Request{Plugin: "bowline", Root: s.root, Dir: dir, Timeout: time.Minute, Env: []string{
-		"ARGOCD_APP_NAME=" + app, "ARGOCD_APP_NAMESPACE=" + app, "ARGOCD_APP_PROJECT_NAME=soak", "ARGOCD_APP_SOURCE_REPO_URL=https://git.example.com/acme/deploy",
-		fmt.Sprint("ARGOCD_ENV_MIRROR=", random.IntN(200)), fmt.Sprintf(`ARGOCD_APP_PARAMETERS=[{"name": "vars", "map": {"mark": %q}}]`, mark),
+		"ARGOCD_APP_NAME=" + app, "ARGOCD_APP_NAMESPACE=" + app, "ARGOCD_APP_PROJECT_NAME=soak",
+		"ARGOCD_APP_SOURCE_REPO_URL=https://git.example.com/acme/deploy",
+		fmt.Sprint("ARGOCD_ENV_MIRROR=", random.IntN(200)),
+		fmt.Sprintf(`ARGOCD_APP_PARAMETERS=[{"name": "vars", "map": {"mark": %q}}]`, mark),
 	}}
 	if s.upstream.faulty.Load() && random.IntN(30) == 0 {
 		r.Timeout = time.Duration(random.IntN(600)) * time.Millisecond
@@ -80,8 +85,10 @@ func (s *soak) render(dir string, random *rand.Rand) error {
 
 func (s *soak) poll(random *rand.Rand) error {
 	// Several repositories, since the generator shares one listing among polls that are close in time.
-	body := fmt.Sprintf(`{"applicationSetName": "set-%[1]d", "input": {"parameters": {"forge": "forge", "repo": "acme/repo-%[1]d", "limit": 200}}}`, random.IntN(20))
-	request, err := http.NewRequest(http.MethodPost, s.generatorURL+"/api/v1/getparams.execute", strings.NewReader(body))
+	body := fmt.Sprintf(`{"applicationSetName": "set-%[1]d", "input": {"parameters": {"forge": "forge", `+
+		`"repo": "acme/repo-%[1]d", "limit": 200}}}`, random.IntN(20))
+	request, err := http.NewRequest(http.MethodPost, s.generatorURL+"/api/v1/getparams.execute",
+		strings.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -113,7 +120,8 @@ func (s *soak) poll(random *rand.Rand) error {
 		}
 	}
 	if len(right) != pullRequests || len(answer.Output.Parameters) != pullRequests {
-		return fmt.Errorf("got %d pull requests, %d of them right; want %d", len(answer.Output.Parameters), len(right), pullRequests)
+		return fmt.Errorf("got %d pull requests, %d of them right; want %d",
+			len(answer.Output.Parameters), len(right), pullRequests)
 	}
 	return nil
 }

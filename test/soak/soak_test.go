@@ -72,9 +72,12 @@ func TestSoak(t *testing.T) {
 			t.Errorf("most requests of the kind %s failed, so few answers were checked", kind)
 		}
 	}
-	for name, pair := range map[string][2]footprint{"sidecar": {early.sidecar, late.sidecar}, "generator": {early.generator, late.generator}} {
+	for name, pair := range map[string][2]footprint{
+		"sidecar": {early.sidecar, late.sidecar}, "generator": {early.generator, late.generator},
+	} {
 		// Idle connections and the phase of the garbage collector vary a little.
-		if before, after := pair[0], pair[1]; after.children > before.children || after.openFiles > before.openFiles+10 || after.mib > before.mib*5/4+10 {
+		if before, after := pair[0], pair[1]; after.children > before.children ||
+			after.openFiles > before.openFiles+10 || after.mib > before.mib*5/4+10 {
 			t.Errorf("the %s grew from %+v to %+v", name, before, after)
 		}
 	}
@@ -99,8 +102,10 @@ limits: {chartCache: %[3]dKi, renderCache: %[3]dKi}
 	address := harness.FreeAddress(t)
 	s.generatorURL = "http://" + address
 	s.generator = harness.Start(t, harness.Command{
-		Name: "bowline-generator", Program: harness.Bowline(t), Args: []string{"generator", "--config", config, "--listen", address},
-		Env: []string{"BOWLINE_GENERATOR_TOKEN=" + s.token},
+		Name:    "bowline-generator",
+		Program: harness.Bowline(t),
+		Args:    []string{"generator", "--config", config, "--listen", address},
+		Env:     []string{"BOWLINE_GENERATOR_TOKEN=" + s.token},
 	})
 	s.generator.WaitListening(t, address)
 	return s
@@ -151,7 +156,8 @@ func (s *soak) request(t *testing.T, kind string, random *rand.Rand) (err error)
 func (s *soak) killWorker() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if workers := (load.Tree{PID: s.sidecar.PID()}).Descendants(); len(workers) > 0 && syscall.Kill(workers[rand.IntN(len(workers))], syscall.SIGKILL) == nil {
+	if workers := (load.Tree{PID: s.sidecar.PID()}).Descendants(); len(workers) > 0 &&
+		syscall.Kill(workers[rand.IntN(len(workers))], syscall.SIGKILL) == nil {
 		s.kills++
 	}
 }
@@ -166,7 +172,9 @@ type state struct {
 // settle checks that everything works again once the faults have stopped, and measures what is held at rest.
 func (s *soak) settle(t *testing.T) state {
 	for _, kind := range []string{"poll", "helmfile", "kustomize", "plain"} {
-		harness.Eventually(t, kind+" to recover", func() error { return s.request(t, kind, rand.New(rand.NewPCG(1, 1))) })
+		harness.Eventually(t, kind+" to recover", func() error {
+			return s.request(t, kind, rand.New(rand.NewPCG(1, 1)))
+		})
 	}
 	time.Sleep(5 * time.Second)
 	of := func(p *harness.Process) footprint {

@@ -38,8 +38,9 @@ func startUpstream(t *testing.T) *upstream {
 	zipped := gzip.NewWriter(&chart)
 	archive := tar.NewWriter(zipped)
 	if err := errors.Join(archive.AddFS(fstest.MapFS{
-		"web/Chart.yaml":        {Data: []byte("{apiVersion: v2, name: web, version: 1.0.0}")},
-		"web/templates/cm.yaml": {Data: []byte(configMap("{{ .Release.Name }}", "{{ .Values.mark }}", "{{ .Values.serial }}") + "  bulk: {{ repeat 4000 \"x\" }}\n")},
+		"web/Chart.yaml": {Data: []byte("{apiVersion: v2, name: web, version: 1.0.0}")},
+		"web/templates/cm.yaml": {Data: []byte(configMap("{{ .Release.Name }}", "{{ .Values.mark }}",
+			"{{ .Values.serial }}") + "  bulk: {{ repeat 4000 \"x\" }}\n")},
 	}), archive.Close(), zipped.Close()); err != nil {
 		t.Fatal(err)
 	}
@@ -76,11 +77,13 @@ func (u *upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (u *upstream) body(w http.ResponseWriter, r *http.Request) string {
 	switch path := r.URL.Path; {
 	case strings.HasSuffix(path, "/index.yaml"):
-		return fmt.Sprintf("apiVersion: v1\nentries:\n  web:\n  - {apiVersion: v2, name: web, version: 1.0.0, digest: '%x', urls: [web.tgz]}\n", sha256.Sum256(u.chart))
+		return fmt.Sprintf("apiVersion: v1\nentries:\n  web:\n"+
+			"  - {apiVersion: v2, name: web, version: 1.0.0, digest: '%x', urls: [web.tgz]}\n", sha256.Sum256(u.chart))
 	case strings.HasSuffix(path, "/web.tgz"):
 		return string(u.chart)
 	case path == "/state":
-		return fmt.Sprintf(`{"version": 4, "terraform_version": "1.9.0", "serial": %[1]d, "lineage": "soak", "outputs": {"serial": {"type": "string", "value": "%[1]d"}}, "resources": []}`, u.serial.Load())
+		return fmt.Sprintf(`{"version": 4, "terraform_version": "1.9.0", "serial": %[1]d, "lineage": "soak", `+
+			`"outputs": {"serial": {"type": "string", "value": "%[1]d"}}, "resources": []}`, u.serial.Load())
 	case strings.HasSuffix(path, "/pulls"):
 		page, _ := strconv.Atoi(r.URL.Query().Get("page"))
 		page = max(page, 1)

@@ -29,7 +29,8 @@ func Self(paths Paths) error {
 func landlockVersion() (int, error) {
 	version, err := ll.LandlockGetABIVersion()
 	if err != nil {
-		return 0, fmt.Errorf("the kernel offers no Landlock (%w); it takes Linux 5.13 or later with Landlock enabled, and a container runtime that allows its system calls", err)
+		return 0, fmt.Errorf("the kernel offers no Landlock (%w); it takes Linux 5.13 or later with Landlock "+
+			"enabled, and a container runtime that allows its system calls", err)
 	}
 	return version, nil
 }

@@ -22,7 +22,8 @@ func TestSettingsAreHandedOverAtTheFirstCollection(t *testing.T) {
 		t.Errorf("the first limit is %d", limit)
 	}
 	runtime.GC()
-	for deadline := time.Now().Add(time.Minute); read("/gc/gomemlimit:bytes") != 800<<20 || read("/gc/gogc:percent") != 200; time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); read("/gc/gomemlimit:bytes") != 800<<20 ||
+		read("/gc/gogc:percent") != 200; time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("the limit is still %d", read("/gc/gomemlimit:bytes"))
 		}

@@ -47,5 +47,6 @@ func faultError(fault any) error {
 	for more && strings.HasPrefix(frame.Function, "runtime.") {
 		frame, more = frames.Next()
 	}
-	return fmt.Errorf("%s in %s, line %d; this is a fault in Bowline, please report it", cause, frame.Function, frame.Line)
+	return fmt.Errorf("%s in %s, line %d; this is a fault in Bowline, please report it",
+		cause, frame.Function, frame.Line)
 }

@@ -35,7 +35,8 @@ func (p *Pool) watchMemory(ctx context.Context, pid int, job Job) error {
 		case held > c.Memory:
 			return fmt.Errorf("%w: more than the %s of limits.memory", ErrMemory, c.Memory)
 		case c.Shared > 0 && total > c.Shared && held > c.Shared/config.Size(c.Workers):
-			return fmt.Errorf("%w: %s, when all renders together may have %s of the container's limit", ErrMemory, held, c.Shared)
+			return fmt.Errorf("%w: %s, when all renders together may have %s of the container's limit",
+				ErrMemory, held, c.Shared)
 		}
 	}
 }

@@ -24,7 +24,8 @@ func (q *queue) enter(ctx context.Context, c Capacity) error {
 	q.admit()
 	if len(q.waiting) >= c.Queue && q.running >= q.workers {
 		defer q.mu.Unlock()
-		return fmt.Errorf("%w: %d are running and %d waiting; add repo-server replicas, or raise limits.workers or limits.queue", ErrBusy, q.running, len(q.waiting))
+		return fmt.Errorf("%w: %d are running and %d waiting; "+
+			"add repo-server replicas, or raise limits.workers or limits.queue", ErrBusy, q.running, len(q.waiting))
 	}
 	q.waiting = append(q.waiting, turn)
 	q.admit()

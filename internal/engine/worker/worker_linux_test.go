@@ -34,7 +34,8 @@ var attempts = map[string]func(arg string) error{
 	"unix":     func(path string) error { _, err := net.Dial("unix", path); return err },
 	"scratch": func(string) error {
 		dir := filepath.Join(os.TempDir(), "a", "b")
-		return errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(dir+"/f", nil, 0o600), os.Chmod(dir+"/f", 0o400), os.Rename(dir+"/f", dir+"/g"), os.RemoveAll(dir))
+		return errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(dir+"/f", nil, 0o600), os.Chmod(dir+"/f", 0o400),
+			os.Rename(dir+"/f", dir+"/g"), os.RemoveAll(dir))
 	},
 }
 
@@ -141,7 +142,8 @@ func TestKilledWorkerIsAnError(t *testing.T) {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
 	}()
-	if _, err := run(t.Context(), newPool(t), newJob(t, "spin"), h); !errors.Is(err, ErrCrashed) || !strings.Contains(err.Error(), "killed") {
+	if _, err := run(t.Context(), newPool(t), newJob(t, "spin"), h); !errors.Is(err, ErrCrashed) ||
+		!strings.Contains(err.Error(), "killed") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -169,16 +171,19 @@ func TestGreedyRenderFailsAlone(t *testing.T) {
 		capacity Capacity
 		want     string
 	}{
-		"own limit":    {"grow", Capacity{Workers: 4, Queue: 9, Memory: 64 << 20}, "64 MiB of limits.memory"},
-		"shared limit": {"grow", Capacity{Workers: 2, Queue: 9, Memory: 1 << 30, Shared: 128 << 20}, "128 MiB of the container's limit"},
-		"a command":    {`command s=x; while [ ${#s} -lt 100000000 ]; do s=$s$s; done; sleep 60`, Capacity{Workers: 4, Queue: 9, Memory: 64 << 20}, "limits.memory"},
+		"own limit": {"grow", Capacity{Workers: 4, Queue: 9, Memory: 64 << 20}, "64 MiB of limits.memory"},
+		"shared limit": {"grow", Capacity{Workers: 2, Queue: 9, Memory: 1 << 30, Shared: 128 << 20},
+			"128 MiB of the container's limit"},
+		"a command": {`command s=x; while [ ${#s} -lt 100000000 ]; do s=$s$s; done; sleep 60`,
+			Capacity{Workers: 4, Queue: 9, Memory: 64 << 20}, "limits.memory"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p, greedy, modest := newPool(t), newJob(t, c.task), newJob(t, "echo fine")
 			greedy.Capacity, modest.Capacity, greedy.Trusted = c.capacity, c.capacity, c.task != "grow"
 			var jobs sync.WaitGroup
 			jobs.Go(func() {
-				if _, err := run(t.Context(), p, greedy, newHost()); !errors.Is(err, ErrMemory) || !strings.Contains(err.Error(), c.want) {
+				if _, err := run(t.Context(), p, greedy, newHost()); !errors.Is(err, ErrMemory) ||
+					!strings.Contains(err.Error(), c.want) {
 					t.Errorf("got %v; want %q", err, c.want)
 				}
 			})

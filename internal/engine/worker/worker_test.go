@@ -67,7 +67,9 @@ func TestMain(m *testing.M) {
 	Serve(func(ctx context.Context, task []byte, h host.Host) ([]manifest.Object, error) {
 		name, arg, _ := strings.Cut(string(task), " ")
 		text, err := renders[name](ctx, arg, h)
-		return []manifest.Object{{Kind: "First", Origin: name, JSON: []byte(text)}, {Kind: "Last", JSON: []byte("{}")}}, err
+		return []manifest.Object{
+			{Kind: "First", Origin: name, JSON: []byte(text)}, {Kind: "Last", JSON: []byte("{}")},
+		}, err
 	})
 	os.Exit(m.Run())
 }
@@ -140,7 +142,9 @@ func callEverything(ctx context.Context, h host.Host) string {
 	done := h.Step("release", "web")
 	show(h.Outputs(ctx, ref))
 	show(h.Outputs(ctx, outputs.Ref{Name: "denied"}))
-	show(h.ResolveChart(ctx, host.ChartRef{Repo: "r", Devel: true, Access: host.Access{Password: "p", CA: []byte("ca")}}))
+	show(h.ResolveChart(ctx, host.ChartRef{
+		Repo: "r", Devel: true, Access: host.Access{Password: "p", CA: []byte("ca")},
+	}))
 	show(h.ChartArchive(ctx, "sha256:0"))
 	show(h.Fetch(ctx, host.RemoteRef{URL: "u", Git: true}))
 	show(h.Decrypt(ctx, "secrets.yaml", []byte{0, 200}))
@@ -238,7 +242,8 @@ func TestFailuresGiveNoObjectsAndNoSecret(t *testing.T) {
 		"exit":                   "ended without an answer (exit status 0)",
 	} {
 		_, err := run(t.Context(), p, newJob(t, task), newHost())
-		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") || strings.Contains(err.Error(), "objects") {
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") ||
+			strings.Contains(err.Error(), "objects") {
 			t.Errorf("%s gave %v; want %q", task, err, want)
 		}
 	}
@@ -341,7 +346,8 @@ func TestWorkerOfAnotherReleaseIsRefused(t *testing.T) {
 	version.Number = "v9.9.9"
 	pool := &Pool{Dir: t.TempDir()}
 	defer pool.Close()
-	_, err := pool.Run(t.Context(), Job{Task: []byte("echo"), Root: t.TempDir(), Capacity: CapacityFor(config.Limits{})}, nil)
+	_, err := pool.Run(t.Context(),
+		Job{Task: []byte("echo"), Root: t.TempDir(), Capacity: CapacityFor(config.Limits{})}, nil)
 	if err == nil || !strings.Contains(err.Error(), "bowline is version v9.9.9 and its worker is dev") {
 		t.Errorf("got %v", err)
 	}

@@ -161,7 +161,8 @@ func TestMarkdownKeepsTextAsTextAndFitsAComment(t *testing.T) {
 		many += object("ConfigMap", fmt.Sprint("a", i), fmt.Sprintf("data: {a: %q}", strings.Repeat("a line\n", 3000)))
 	}
 	got = report(t, object("Service", "last", ""), many, false).Markdown()
-	if len(got) > 65_536 || !strings.Contains(got, "Service last</code> removed") || !strings.Contains(got, "more lines\n") || !strings.Contains(got, "Left out for length: 15 of") {
+	if len(got) > 65_536 || !strings.Contains(got, "Service last</code> removed") ||
+		!strings.Contains(got, "more lines\n") || !strings.Contains(got, "Left out for length: 15 of") {
 		t.Errorf("got %d bytes, ending %q", len(got), got[len(got)-100:])
 	}
 }
@@ -192,22 +193,28 @@ func TestMarks(t *testing.T) {
 	for _, c := range []struct{ kind, before, after, want string }{
 		{"apps/v1 Deployment", "spec: {template: {a: 1}}", "spec: {template: {a: 2}}", ", restarts pods"},
 		{"apps/v1 Deployment", "spec: {template: {a: 1}}", "spec: {replicas: 2, template: {a: 1, b: null}}", ""},
-		{"apps/v1 Deployment", "spec: {selector: {a: 1}}", "spec: {selector: {a: 2}, template: {a: 2}}", refused + "spec.selector"},
+		{"apps/v1 Deployment", "spec: {selector: {a: 1}}", "spec: {selector: {a: 2}, template: {a: 2}}",
+			refused + "spec.selector"},
 		{"apps/v1 StatefulSet", "spec: {}", "spec: {podManagementPolicy: OrderedReady}", ""},
 		{"apps/v1 DaemonSet", "spec: {}", "spec: {template: {a: 1}, updateStrategy: {type: OnDelete}}", ""},
 		{"batch/v1 Job", "spec: {template: {a: 1}}", "spec: {template: {a: 2}}", refused + "spec.template"},
-		{"batch/v1 Job", "spec: {}", "spec: {template: {a: 2}}, metadata: {annotations: {helm.sh/hook: pre-install}}", ""},
+		{"batch/v1 Job", "spec: {}", "spec: {template: {a: 2}}, metadata: {annotations: {helm.sh/hook: pre-install}}",
+			""},
 		{"example.com/v1 Job", "spec: {template: {a: 1}}", "spec: {template: {a: 2}}", ""},
 		{"v1 Service", "spec: {}", "spec: {clusterIP: None}", refused + "spec.clusterIP"},
 		{"v1 ConfigMap", "immutable: true, data: {a: x}", "immutable: true, data: {a: z}", refused + "data"},
 		{"v1 ConfigMap", "data: {a: x}", "immutable: true, data: {a: z}", ""},
-		{"v1 PersistentVolumeClaim", "spec: {resources: {requests: {storage: 1Gi}}}", "spec: {resources: {requests: {storage: 2Gi}}}", ""},
-		{"v1 PersistentVolumeClaim", "spec: {resources: {requests: {storage: 1Gi}}}", "spec: {resources: {requests: {storage: 1G}}}",
+		{"v1 PersistentVolumeClaim", "spec: {resources: {requests: {storage: 1Gi}}}",
+			"spec: {resources: {requests: {storage: 2Gi}}}", ""},
+		{"v1 PersistentVolumeClaim", "spec: {resources: {requests: {storage: 1Gi}}}",
+			"spec: {resources: {requests: {storage: 1G}}}",
 			refused + "spec.resources.requests.storage"},
 	} {
 		apiVersion, kind, _ := strings.Cut(c.kind, " ")
 		start := "{apiVersion: " + apiVersion + ", kind: " + kind + ", "
-		if got := report(t, start+c.before+"}", start+c.after+"}", false).Applications[0].Changes[0].marks(); got != "changed"+c.want {
+		if got := report(t, start+c.before+"}", start+c.after+"}", false).
+			Applications[0].Changes[0].marks(); got != "changed"+
+			c.want {
 			t.Errorf("%v: got %q", c, got)
 		}
 	}

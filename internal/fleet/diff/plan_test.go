@@ -35,10 +35,12 @@ func TestPlanGivesOutputsBeforeAndAfter(t *testing.T) {
 		}
 		return strings.ReplaceAll(text, unknown, "?")
 	}
-	if got := summary(plan.Before); got != `big=9007199254740993 db={"host":"a","ids":["b"]} deleted="x" list=[] secret="a" untargeted=1 ` {
+	if got := summary(plan.Before); got != `big=9007199254740993 db={"host":"a","ids":["b"]} deleted="x" list=[] `+
+		`secret="a" untargeted=1 ` {
 		t.Errorf("before: %s", got)
 	}
-	if got := summary(plan.After); got != `big=9007199254740995 created="?" db={"host":"?","ids":["?"],"port":1} list=["a","?"] secret="b"! untargeted=1 ` {
+	if got := summary(plan.After); got != `big=9007199254740995 created="?" db={"host":"?","ids":["?"],"port":1} `+
+		`list=["a","?"] secret="b"! untargeted=1 ` {
 		t.Errorf("after: %s", got)
 	}
 	if !slices.Equal(plan.Unknown, []string{"created", "db", "list"}) ||

@@ -158,7 +158,8 @@ func (c *Client) checkAnonymous(u *url.URL) error {
 	if c.caller.Person || c.network.Reaches(name, portOf(u)) {
 		return nil
 	}
-	return refusal{fmt.Errorf("fetching from %s is not allowed; the operator can add it to network.anonymous or to repositories", name)}
+	return refusal{fmt.Errorf("fetching from %s is not allowed; "+
+		"the operator can add it to network.anonymous or to repositories", name)}
 }
 
 // Configured reports whether the operator or the repository said how to reach the server.
@@ -183,7 +184,8 @@ func (r *Route) LoginAdvice() string {
 		return "give the repository a username and password in the helmfile, or add it with `helm repo add --username`"
 	}
 	fields := cmp.Or(map[string]string{"ssh": "sshKeyFile", "s3": "cloud: aws"}[r.URL.Scheme], "username, passwordFile")
-	return fmt.Sprintf("Argo CD does not pass its own credentials to Bowline, so add an entry to repositories in the operator's file: url: %s, %s and allow", origin, fields)
+	return fmt.Sprintf("Argo CD does not pass its own credentials to Bowline, "+
+		"so add an entry to repositories in the operator's file: url: %s, %s and allow", origin, fields)
 }
 
 func fingerprint(c Credentials, flags ...bool) string {

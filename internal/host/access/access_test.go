@@ -31,7 +31,9 @@ func write(t *testing.T, dir, name, text string) string {
 }
 
 func login(t *testing.T, url, user string) config.Repository {
-	return config.Repository{URL: url, Username: user, PasswordFile: write(t, t.TempDir(), "password", "\ufeffhunter2\r\n"), Allow: forShop}
+	return config.Repository{
+		URL: url, Username: user, PasswordFile: write(t, t.TempDir(), "password", "\ufeffhunter2\r\n"), Allow: forShop,
+	}
 }
 
 func clientFor(caller config.Caller, repositories ...config.Repository) *Client {
@@ -89,7 +91,9 @@ func TestLongestPrefixOnPathBoundaries(t *testing.T) {
 func TestAllowDecidesWhoGetsCredentials(t *testing.T) {
 	entry := login(t, "https://h.example", "ci")
 	granted := routeTo(t, clientFor(shop, entry), "https://h.example/x")
-	for caller, advice := range map[config.Caller]string{stranger: "allow.projects", {Generator: true}: "allow.generator"} {
+	for caller, advice := range map[config.Caller]string{
+		stranger: "allow.projects", {Generator: true}: "allow.generator",
+	} {
 		route := routeTo(t, clientFor(caller, entry), "https://h.example/x")
 		if route.Password != "" || route.Identity == granted.Identity {
 			t.Errorf("%+v has the credentials, or their identity", caller)
@@ -98,18 +102,24 @@ func TestAllowDecidesWhoGetsCredentials(t *testing.T) {
 		wantError(t, route.StatusError(404), advice)
 	}
 	wantError(t, granted.StatusError(401), "did not accept the credentials of repositories[0]")
-	wantError(t, routeTo(t, clientFor(shop), "oci://r.example/a").StatusError(401), "url: oci://r.example, username, passwordFile")
+	wantError(t, routeTo(t, clientFor(shop), "oci://r.example/a").StatusError(401),
+		"url: oci://r.example, username, passwordFile")
 }
 
 func TestRepositoryCannotWeakenTheOperatorsConnection(t *testing.T) {
-	route, err := clientFor(shop, login(t, "oci://h.example", "ci")).Route("oci://h.example/x", host.Access{SkipTLSVerify: true, PlainHTTP: true, CA: []byte("theirs")})
+	route, err := clientFor(shop, login(t, "oci://h.example", "ci")).Route("oci://h.example/x", host.Access{
+		SkipTLSVerify: true, PlainHTTP: true, CA: []byte("theirs"),
+	})
 	if err != nil || route.Password == "" || route.SkipTLSVerify || route.PlainHTTP || route.CA != nil {
 		t.Errorf("got %+v, %v", route, err)
 	}
 }
 
 func TestAnonymousHostsCanBeLimited(t *testing.T) {
-	op := &config.Operator{Network: config.Network{Anonymous: []string{"*.public.example"}}, Repositories: []config.Repository{login(t, "https://h.example/acme", "ci")}}
+	op := &config.Operator{
+		Network:      config.Network{Anonymous: []string{"*.public.example"}},
+		Repositories: []config.Repository{login(t, "https://h.example/acme", "ci")},
+	}
 	c := NewBroker().For(op, shop)
 	routeTo(t, c, "https://charts.public.example")
 	routeTo(t, c, "https://h.example/acme/x")
@@ -136,7 +146,9 @@ func TestBadURLsAreRefusedWithoutBeingQuoted(t *testing.T) {
 }
 
 func TestMissingCredentialFileIsAnError(t *testing.T) {
-	entry := config.Repository{URL: "https://h.example", Username: "ci", PasswordFile: filepath.Join(t.TempDir(), "absent"), Allow: forShop}
+	entry := config.Repository{
+		URL: "https://h.example", Username: "ci", PasswordFile: filepath.Join(t.TempDir(), "absent"), Allow: forShop,
+	}
 	_, err := clientFor(shop, entry).Route("https://h.example", host.Access{})
 	wantError(t, err, "cannot read the credentials of repositories[0]")
 	_, err = NewBroker().Routes(entry)
@@ -162,12 +174,14 @@ func TestArgoCDSecrets(t *testing.T) {
 		t.Errorf("git: %+v", route.Credentials)
 	}
 	for project, want := range map[string]string{"billing": "billing", "shop": "", "other": ""} {
-		if got := routeTo(t, clientFor(config.Caller{Project: project}, entry), "https://g.example/billing").Username; got != want {
+		if got := routeTo(t, clientFor(config.Caller{Project: project}, entry), "https://g.example/billing").
+			Username; got != want {
 			t.Errorf("project %s logs in as %q", project, got)
 		}
 	}
 	entry.URL = "oci://r.example/acme/web"
-	if c := clientFor(shop, entry); routeTo(t, c, "oci://r.example/acme/db").logsIn() || !routeTo(t, c, entry.URL).logsIn() {
+	if c := clientFor(shop, entry); routeTo(t, c, "oci://r.example/acme/db").logsIn() ||
+		!routeTo(t, c, entry.URL).logsIn() {
 		t.Error("url does not narrow the Secrets")
 	}
 }
@@ -250,7 +264,8 @@ func userFor(t *testing.T, c *Client, image string) string {
 func registryConfig(users map[string]string) string {
 	var auths []string
 	for registry, user := range users {
-		auths = append(auths, fmt.Sprintf(`%q: {"auth": %q}`, registry, base64.StdEncoding.EncodeToString([]byte(user+":pw"))))
+		auths = append(auths,
+			fmt.Sprintf(`%q: {"auth": %q}`, registry, base64.StdEncoding.EncodeToString([]byte(user+":pw"))))
 	}
 	return `{"auths": {` + strings.Join(auths, ",") + `}}`
 }
@@ -260,7 +275,9 @@ func TestMountedRegistryConfig(t *testing.T) {
 		"https://index.docker.io/v1/": "hub", "r.example": "all", "r.example/team": "team",
 	}))
 	entry := config.Repository{RegistryConfigFile: file, Allow: forShop}
-	for image, want := range map[string]string{"acme/web:1": "hub", "r.example/web:1": "all", "r.example/team/web:1": "team", "other.example/web": ""} {
+	for image, want := range map[string]string{
+		"acme/web:1": "hub", "r.example/web:1": "all", "r.example/team/web:1": "team", "other.example/web": "",
+	} {
 		if got := userFor(t, clientFor(shop, entry), image); got != want {
 			t.Errorf("%s: logs in as %q, want %q", image, got, want)
 		}
@@ -273,10 +290,16 @@ func TestMountedRegistryConfig(t *testing.T) {
 func TestOnlyAPersonHasTheirOwnLogins(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("HOME", dir)
-	t.Setenv("DOCKER_CONFIG", filepath.Dir(write(t, dir, "docker/config.json", registryConfig(map[string]string{"d.example": "docker", "h.example": "docker"}))))
-	t.Setenv("HELM_REGISTRY_CONFIG", write(t, dir, "registry.json", registryConfig(map[string]string{"h.example": "helm"})))
-	t.Setenv("HELM_REPOSITORY_CONFIG", write(t, dir, "repositories.yaml", "repositories: [{name: a, url: 'https://c.example/a', username: a}, {name: b, url: 'https://c.example/b', username: b}]"))
-	for caller, want := range map[config.Caller]string{{Person: true}: "docker,helm,b,", shop: ",,,", {Generator: true}: ",,,"} {
+	t.Setenv("DOCKER_CONFIG", filepath.Dir(write(t, dir, "docker/config.json",
+		registryConfig(map[string]string{"d.example": "docker", "h.example": "docker"}))))
+	t.Setenv("HELM_REGISTRY_CONFIG",
+		write(t, dir, "registry.json", registryConfig(map[string]string{"h.example": "helm"})))
+	t.Setenv("HELM_REPOSITORY_CONFIG",
+		write(t, dir, "repositories.yaml", "repositories: [{name: a, url: 'https://c.example/a', username: a}, "+
+			"{name: b, url: 'https://c.example/b', username: b}]"))
+	for caller, want := range map[config.Caller]string{
+		{Person: true}: "docker,helm,b,", shop: ",,,", {Generator: true}: ",,,",
+	} {
 		c := clientFor(caller)
 		got := strings.Join([]string{
 			userFor(t, c, "d.example/web"), userFor(t, c, "h.example/web"),

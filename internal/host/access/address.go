@@ -89,5 +89,7 @@ func covers(prefix, target *url.URL) bool {
 	}
 	// Servers differ in what they take for "..", which would lead out from under the prefix.
 	path := strings.ToLower(target.Path)
-	return len(want) == 0 || !slices.ContainsFunc([]string{"/..", `\`, "%2e", "%2f", "%5c"}, func(way string) bool { return strings.Contains(path, way) })
+	return len(want) == 0 || !slices.ContainsFunc([]string{"/..", `\`, "%2e", "%2f", "%5c"}, func(way string) bool {
+		return strings.Contains(path, way)
+	})
 }

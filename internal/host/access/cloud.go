@@ -51,7 +51,8 @@ func (c *cloudLogins) get(ctx context.Context, r *Route) (authn.Authenticator, e
 			login.config, err = azureLogin(ctx, r)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("cannot log in with Bowline's %s identity: %w; check the workload identity of its service account", r.Cloud, err)
+			return nil, fmt.Errorf("cannot log in with Bowline's %s identity: %w; "+
+				"check the workload identity of its service account", r.Cloud, err)
 		}
 		login.expires = time.Now().Add(loginLifetime)
 	}
@@ -95,7 +96,9 @@ func azureLogin(ctx context.Context, r *Route) (authn.AuthConfig, error) {
 	if err != nil {
 		return authn.AuthConfig{}, err
 	}
-	token, err := credential.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{"https://containerregistry.azure.net/.default"}})
+	token, err := credential.GetToken(ctx, policy.TokenRequestOptions{
+		Scopes: []string{"https://containerregistry.azure.net/.default"},
+	})
 	if err != nil {
 		return authn.AuthConfig{}, err
 	}
@@ -105,7 +108,8 @@ func azureLogin(ctx context.Context, r *Route) (authn.AuthConfig, error) {
 // exchangeAzureToken trades an Entra token for the refresh token that the registry takes as a password.
 func exchangeAzureToken(ctx context.Context, r *Route, token string) (authn.AuthConfig, error) {
 	form := url.Values{"grant_type": {"access_token"}, "service": {r.URL.Host}, "access_token": {token}}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+r.URL.Host+"/oauth2/exchange", strings.NewReader(form.Encode()))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+r.URL.Host+"/oauth2/exchange",
+		strings.NewReader(form.Encode()))
 	if err != nil {
 		return authn.AuthConfig{}, err
 	}
@@ -119,7 +123,8 @@ func exchangeAzureToken(ctx context.Context, r *Route, token string) (authn.Auth
 	var answer struct {
 		RefreshToken string `json:"refresh_token"`
 	}
-	if json.NewDecoder(io.LimitReader(resp.Body, maxCredentialSize)).Decode(&answer) != nil || answer.RefreshToken == "" {
+	if json.NewDecoder(io.LimitReader(resp.Body, maxCredentialSize)).Decode(&answer) != nil ||
+		answer.RefreshToken == "" {
 		return authn.AuthConfig{}, fmt.Errorf("the registry answered %d and gave no token", resp.StatusCode)
 	}
 	return authn.AuthConfig{Username: "00000000-0000-0000-0000-000000000000", Password: answer.RefreshToken}, nil

@@ -90,7 +90,8 @@ func closest(entries []entry, target *url.URL) (best *entry) {
 	shared := func(e *entry) int { return len(commonPrefix(e.prefix, target).Path) }
 	for i := range entries {
 		e := &entries[i]
-		if e.prefix != nil && e.denied == nil && SameOrigin(e.prefix, target) && (best == nil || shared(e) > shared(best)) {
+		if e.prefix != nil && e.denied == nil && SameOrigin(e.prefix, target) &&
+			(best == nil || shared(e) > shared(best)) {
 			best = e
 		}
 	}

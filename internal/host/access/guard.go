@@ -34,7 +34,8 @@ func checkAddress(addr netip.Addr) error {
 	if nat64.Contains(addr) {
 		addr = netip.AddrFrom4([4]byte(addr.AsSlice()[12:]))
 	}
-	if addr.IsLinkLocalUnicast() || addr.IsMulticast() || slices.ContainsFunc(metadataRanges, func(p netip.Prefix) bool { return p.Contains(addr) }) {
+	if addr.IsLinkLocalUnicast() || addr.IsMulticast() ||
+		slices.ContainsFunc(metadataRanges, func(p netip.Prefix) bool { return p.Contains(addr) }) {
 		return forbidden(addr.String())
 	}
 	return nil

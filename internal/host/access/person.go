@@ -28,7 +28,8 @@ func helmRepositories() []helmRepository {
 	var file struct {
 		Repositories []helmRepository `yaml:"repositories"`
 	}
-	data, err := textfile.Read(cmp.Or(os.Getenv("HELM_REPOSITORY_CONFIG"), helmpath.ConfigPath("repositories.yaml")), maxCredentialSize)
+	data, err := textfile.Read(cmp.Or(os.Getenv("HELM_REPOSITORY_CONFIG"), helmpath.ConfigPath("repositories.yaml")),
+		maxCredentialSize)
 	if err != nil || yaml.Unmarshal(data, &file) != nil {
 		return nil
 	}

@@ -49,7 +49,8 @@ func (r *Route) Repository() (name.Repository, error) {
 	}
 	path := strings.Trim(r.URL.Path, "/")
 	if !repositoryPath.MatchString(path) {
-		return name.Repository{}, fmt.Errorf("%q is not a valid name in a registry; it takes lower-case letters, digits and . _ - /", path)
+		return name.Repository{}, fmt.Errorf(
+			"%q is not a valid name in a registry; it takes lower-case letters, digits and . _ - /", path)
 	}
 	return registry.Repo(path), nil
 }
@@ -69,7 +70,9 @@ func (r *Route) RegistryOptions(ctx context.Context) []remote.Option {
 		remote.WithContext(ctx),
 		remote.WithAuthFromKeychain(keychain{r}),
 		remote.WithTransport(toAddresses{&policed{route: r, send: r.client.broker.send}}),
-		remote.WithRetryBackoff(remote.Backoff{Steps: backoff.Steps, Duration: backoff.Duration, Factor: backoff.Factor}),
+		remote.WithRetryBackoff(remote.Backoff{
+			Steps: backoff.Steps, Duration: backoff.Duration, Factor: backoff.Factor,
+		}),
 	}
 }
 
@@ -84,7 +87,9 @@ func (r *Route) RegistryClient(ctx context.Context, scopes ...string) (*http.Cli
 	if err != nil {
 		return nil, err
 	}
-	loggedIn, err := transport.NewWithContext(ctx, registry, login, &policed{route: r, send: r.client.broker.send}, scopes)
+	loggedIn, err := transport.NewWithContext(ctx, registry, login, &policed{
+		route: r, send: r.client.broker.send,
+	}, scopes)
 	if err != nil {
 		return nil, r.RegistryError(err)
 	}
@@ -107,7 +112,8 @@ func (r *Route) AskRegistry(ctx context.Context, client *http.Client, path strin
 	if err != nil {
 		return nil, nil, err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+registry.RegistryStr()+"/"+strings.TrimPrefix(path, "/"), nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet,
+		"https://"+registry.RegistryStr()+"/"+strings.TrimPrefix(path, "/"), nil)
 	if err != nil {
 		return nil, nil, Explain(err)
 	}
@@ -147,7 +153,9 @@ func (k keychain) ResolveContext(ctx context.Context, target authn.Resource) (au
 	r := k.route
 	switch {
 	case r.Username != "" || r.Password != "" || r.BearerToken != "":
-		return authn.FromConfig(authn.AuthConfig{Username: r.Username, Password: r.Password, RegistryToken: r.BearerToken}), nil
+		return authn.FromConfig(authn.AuthConfig{
+			Username: r.Username, Password: r.Password, RegistryToken: r.BearerToken,
+		}), nil
 	case r.Cloud != "":
 		return r.client.broker.logins.get(ctx, r)
 	case r.RegistryConfigFile != "":
@@ -174,7 +182,8 @@ func readRegistryConfig(path string) (*configfile.ConfigFile, error) {
 	}
 	file, err := dockerconfig.LoadFromReader(bytes.NewReader(data))
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a Docker config.json; it should look like the .dockerconfigjson of a pull secret", path)
+		return nil, fmt.Errorf(
+			"%s is not a Docker config.json; it should look like the .dockerconfigjson of a pull secret", path)
 	}
 	return file, nil
 }
@@ -182,7 +191,8 @@ func readRegistryConfig(path string) (*configfile.ConfigFile, error) {
 // prefixesIn maps each key of a registry config to the prefix that it stands for.
 func prefixesIn(file *configfile.ConfigFile) map[string]*url.URL {
 	prefixes := map[string]*url.URL{}
-	for _, key := range slices.AppendSeq(slices.Collect(maps.Keys(file.AuthConfigs)), maps.Keys(file.CredentialHelpers)) {
+	listed := slices.AppendSeq(slices.Collect(maps.Keys(file.AuthConfigs)), maps.Keys(file.CredentialHelpers))
+	for _, key := range listed {
 		address := strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(key, "https://"), "http://"), "/")
 		if prefix, err := Parse("oci://" + strings.TrimSuffix(strings.TrimSuffix(address, "/v1"), "/v2")); err == nil {
 			prefixes[key] = prefix
@@ -208,7 +218,8 @@ func loginIn(path string, target *url.URL, unlisted string) (authn.Authenticator
 	}
 	prefixes, best := prefixesIn(file), ""
 	for _, key := range slices.Sorted(maps.Keys(prefixes)) {
-		if covers(prefixes[key], target) && (best == "" || len(segments(prefixes[key])) > len(segments(prefixes[best]))) {
+		if covers(prefixes[key], target) &&
+			(best == "" || len(segments(prefixes[key])) > len(segments(prefixes[best]))) {
 			best = key
 		}
 	}

@@ -92,7 +92,8 @@ func (p *policed) check(req *http.Request, home bool) error {
 		return err
 	}
 	if req.URL.Scheme == "http" && r.URL.Scheme == "oci" && !r.PlainHTTP && !isLoopback(name) {
-		return refusal{fmt.Errorf("%s would be reached without TLS; set plainHTTP on its entry in repositories, or plainHttp in the helmfile, if that is meant", name)}
+		return refusal{fmt.Errorf("%s would be reached without TLS; "+
+			"set plainHTTP on its entry in repositories, or plainHttp in the helmfile, if that is meant", name)}
 	}
 	if home || r.named {
 		return nil

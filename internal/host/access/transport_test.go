@@ -47,20 +47,24 @@ func serveTLS(t *testing.T, handler http.HandlerFunc) (url, certFile, keyFile st
 
 // canned answers every request itself, so that nothing is dialled even if a check is broken.
 func canned(route *Route, location string, seen *[]string) *http.Client {
-	return &http.Client{Transport: &policed{route: route, login: true, send: func(req *http.Request, _ Credentials) (*http.Response, error) {
-		*seen = append(*seen, req.URL.Host+" "+req.Header.Get("Authorization"))
-		answer := httptest.NewRecorder()
-		if len(*seen) == 1 {
-			http.Redirect(answer, req, location, http.StatusFound)
-		}
-		resp := answer.Result()
-		resp.Request = req
-		return resp, nil
-	}}}
+	return &http.Client{Transport: &policed{route: route, login: true,
+		send: func(req *http.Request, _ Credentials) (*http.Response, error) {
+			*seen = append(*seen, req.URL.Host+" "+req.Header.Get("Authorization"))
+			answer := httptest.NewRecorder()
+			if len(*seen) == 1 {
+				http.Redirect(answer, req, location, http.StatusFound)
+			}
+			resp := answer.Result()
+			resp.Request = req
+			return resp, nil
+		}}}
 }
 
 func TestMetadataAddressesAreRefused(t *testing.T) {
-	addresses := []string{"169.254.169.254", "169.254.170.2", "fe80::1", "::ffff:169.254.169.254", "64:ff9b::a9fe:a9fe", "fd00:ec2::254", "fd20:ce::254", "100.100.100.200", "168.63.129.16"}
+	addresses := []string{
+		"169.254.169.254", "169.254.170.2", "fe80::1", "::ffff:169.254.169.254", "64:ff9b::a9fe:a9fe", "fd00:ec2::254",
+		"fd20:ce::254", "100.100.100.200", "168.63.129.16",
+	}
 	for _, address := range append(addresses, "fe80::1%eth0") {
 		wantError(t, checkDial("tcp", net.JoinHostPort(address, "80"), nil), "never fetches")
 	}
@@ -97,9 +101,12 @@ func TestEveryDialIsChecked(t *testing.T) {
 
 func TestRedirectsKeepCredentialsAtHome(t *testing.T) {
 	route := routeTo(t, clientFor(shop, login(t, "https://h.example", "ci")), "https://h.example/a")
-	for location, kept := range map[string]bool{"/b": true, "https://cdn.h.example/": false, "https://h.example:8443/": false, "http://h.example/": false} {
+	for location, kept := range map[string]bool{
+		"/b": true, "https://cdn.h.example/": false, "https://h.example:8443/": false, "http://h.example/": false,
+	} {
 		var seen []string
-		if _, err := canned(route, location, &seen).Get(route.URL.String()); err != nil || len(seen) != 2 || strings.Contains(seen[1], "Basic") != kept {
+		if _, err := canned(route, location, &seen).Get(route.URL.String()); err != nil || len(seen) != 2 ||
+			strings.Contains(seen[1], "Basic") != kept {
 			t.Errorf("%s: sent %v, %v", location, seen, err)
 		}
 	}
@@ -108,7 +115,8 @@ func TestRedirectsKeepCredentialsAtHome(t *testing.T) {
 func TestAnonymousRedirectMustBeListedToo(t *testing.T) {
 	op := &config.Operator{Network: config.Network{Anonymous: []string{"h.example"}}}
 	var seen []string
-	_, err := canned(routeTo(t, NewBroker().For(op, shop), "https://h.example"), "https://other.example", &seen).Get("https://h.example")
+	_, err := canned(routeTo(t, NewBroker().For(op, shop), "https://h.example"), "https://other.example", &seen).
+		Get("https://h.example")
 	wantError(t, err, "fetching from other.example is not allowed")
 }
 
@@ -135,7 +143,8 @@ func TestCertificatesAndPasswordStayWithTheirServer(t *testing.T) {
 	wantError(t, err, "set caFile")
 	entry.CAFile, entry.CertFile, entry.KeyFile = certFile, certFile, keyFile
 	for path, want := range map[string]string{"/here": "1hunter2", "/moved?token=x": "0"} {
-		if got, err := routeTo(t, clientFor(shop, entry), url+path).Get(t.Context(), small); err != nil || string(got.Data) != want {
+		if got, err := routeTo(t, clientFor(shop, entry), url+path).Get(t.Context(), small); err != nil ||
+			string(got.Data) != want {
 			t.Errorf("%s: the server saw %q, want %q; %v", path, got.Data, want, err)
 		}
 	}
@@ -154,7 +163,8 @@ func TestPassingFaultsAreRetriedAndCutFilesNeverReturned(t *testing.T) {
 			_, _ = io.WriteString(w, "whole")
 		}
 	})
-	if got, err := routeTo(t, clientFor(shop), server.URL).Get(t.Context(), small); err != nil || string(got.Data) != "whole" {
+	if got, err := routeTo(t, clientFor(shop), server.URL).Get(t.Context(), small); err != nil ||
+		string(got.Data) != "whole" {
 		t.Errorf("got %q, %v", got.Data, err)
 	}
 	_, err := routeTo(t, clientFor(shop), server.URL+"/cut").Get(t.Context(), small)
@@ -179,7 +189,9 @@ func TestSizeLimit(t *testing.T) {
 func TestFileChangedThisSecondIsNotRevalidated(t *testing.T) {
 	now := time.Now().UTC()
 	for age, trusted := range map[time.Duration]bool{0: false, time.Second: true} {
-		header := http.Header{"Date": {now.Format(http.TimeFormat)}, "Last-Modified": {now.Add(-age).Format(http.TimeFormat)}}
+		header := http.Header{
+			"Date": {now.Format(http.TimeFormat)}, "Last-Modified": {now.Add(-age).Format(http.TimeFormat)},
+		}
 		if got := validatorsOf(header); (got != Validators{}) != trusted {
 			t.Errorf("age %v: %+v", age, got)
 		}
@@ -193,7 +205,8 @@ func TestCloudLogins(t *testing.T) {
 		w.Header().Set("Content-Type", "application/json")
 		switch {
 		case strings.Contains(r.Header.Get("Authorization"), "/eu-west-3/ecr/"):
-			_, _ = fmt.Fprintf(w, `{"authorizationData": [{"authorizationToken": %q}]}`, base64.StdEncoding.EncodeToString([]byte("AWS:from-aws")))
+			_, _ = fmt.Fprintf(w, `{"authorizationData": [{"authorizationToken": %q}]}`,
+				base64.StdEncoding.EncodeToString([]byte("AWS:from-aws")))
 		case r.FormValue("refresh_token") == "google":
 			_, _ = io.WriteString(w, `{"access_token": "from-gcp", "expires_in": 3600}`)
 		case r.URL.Path == "/oauth2/exchange" && r.FormValue("access_token") == "entra":
@@ -204,15 +217,25 @@ func TestCloudLogins(t *testing.T) {
 	}
 	endpoint := serve(t, cloud).URL
 	for name, value := range map[string]string{
-		"HOME": t.TempDir(), "AWS_PROFILE": "", "AWS_EC2_METADATA_DISABLED": "true", "AWS_ENDPOINT_URL": endpoint, "AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "key",
-		"GOOGLE_APPLICATION_CREDENTIALS": write(t, t.TempDir(), "gcp.json", `{"type": "authorized_user", "client_id": "c", "client_secret": "s", "refresh_token": "google", "token_uri": "`+endpoint+`"}`),
+		"HOME":                      t.TempDir(),
+		"AWS_PROFILE":               "",
+		"AWS_EC2_METADATA_DISABLED": "true",
+		"AWS_ENDPOINT_URL":          endpoint,
+		"AWS_ACCESS_KEY_ID":         "id",
+		"AWS_SECRET_ACCESS_KEY":     "key",
+		"GOOGLE_APPLICATION_CREDENTIALS": write(t, t.TempDir(), "gcp.json", `{"type": "authorized_user", `+
+			`"client_id": "c", "client_secret": "s", "refresh_token": "google", "token_uri": "`+endpoint+`"}`),
 	} {
 		t.Setenv(name, value)
 	}
 	const ecr, gar = "oci://123456789012.dkr.ecr.eu-west-3.amazonaws.com", "oci://europe-docker.pkg.dev"
-	c := clientFor(shop, config.Repository{URL: ecr, Cloud: "aws", Allow: forShop}, config.Repository{URL: gar, Cloud: "gcp", Allow: forShop})
+	c := clientFor(shop, config.Repository{URL: ecr, Cloud: "aws", Allow: forShop}, config.Repository{
+		URL: gar, Cloud: "gcp", Allow: forShop,
+	})
 	for range 2 {
-		for url, want := range map[string]string{ecr: base64.StdEncoding.EncodeToString([]byte("AWS:from-aws")), gar: "from-gcp"} {
+		for url, want := range map[string]string{
+			ecr: base64.StdEncoding.EncodeToString([]byte("AWS:from-aws")), gar: "from-gcp",
+		} {
 			authenticator, err := c.broker.logins.get(t.Context(), routeTo(t, c, url))
 			if err != nil {
 				t.Fatal(err)
@@ -228,7 +251,8 @@ func TestCloudLogins(t *testing.T) {
 
 	url, caFile, _ := serveTLS(t, cloud)
 	acr := strings.Replace(url, "https", "oci", 1)
-	route := routeTo(t, clientFor(shop, config.Repository{URL: acr, Cloud: "azure", CAFile: caFile, Allow: forShop}), acr)
+	route := routeTo(t, clientFor(shop, config.Repository{URL: acr, Cloud: "azure", CAFile: caFile, Allow: forShop}),
+		acr)
 	if got, err := exchangeAzureToken(t.Context(), route, "entra"); err != nil || got.Password != "from-azure" {
 		t.Errorf("azure: %+v, %v", got, err)
 	}

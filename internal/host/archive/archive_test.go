@@ -69,7 +69,8 @@ func unpack(t *testing.T, archive []byte, options Options) (string, error) {
 		t.Fatalf("wrote beside the root: %v", beside)
 	}
 	_ = filepath.WalkDir(root, func(name string, _ fs.DirEntry, _ error) error {
-		if target, err := filepath.EvalSymlinks(name); failure == nil && err == nil && !strings.HasPrefix(target+"/", root+"/") {
+		if target, err := filepath.EvalSymlinks(name); failure == nil && err == nil &&
+			!strings.HasPrefix(target+"/", root+"/") {
 			t.Fatalf("%s leads to %s", name, target)
 		}
 		return nil
@@ -78,7 +79,8 @@ func unpack(t *testing.T, archive []byte, options Options) (string, error) {
 }
 
 func TestUnpackKeepsModesAndLinks(t *testing.T) {
-	archive := gzipped(t, tarOf(t, "./", ".git/HEAD", ".gitignore", "a/link -> ../b/values.yaml", "b/", "b/values.yaml", "run.sh*", "top -> .", "gone -> nowhere", "loop -> loop"))
+	archive := gzipped(t, tarOf(t, "./", ".git/HEAD", ".gitignore", "a/link -> ../b/values.yaml", "b/", "b/values.yaml",
+		"run.sh*", "top -> .", "gone -> nowhere", "loop -> loop"))
 	root, err := unpack(t, archive, Options{})
 	if err != nil {
 		t.Fatal(err)
@@ -136,7 +138,9 @@ func TestUnpackRefuses(t *testing.T) {
 		{[]string{"a", "b", "c", "d"}, "limits.files"},
 		{[]string{strings.Repeat("a", 30), strings.Repeat("b", 30)}, "limits.unpacked"},
 	} {
-		root, err := unpack(t, gzipped(t, tarOf(t, c.entries...)), Options{Limits: config.Limits{Files: 3, Unpacked: 50}})
+		root, err := unpack(t, gzipped(t, tarOf(t, c.entries...)), Options{
+			Limits: config.Limits{Files: 3, Unpacked: 50},
+		})
 		if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), root) {
 			t.Errorf("%q gave %v; want %q", c.entries, err, c.want)
 		}
@@ -177,7 +181,8 @@ func TestNoTangleOfLinksLeadsOut(t *testing.T) {
 }
 
 func TestList(t *testing.T) {
-	archive := gzipped(t, tarOf(t, "./", ".git/", "apps/", "apps/web/", "apps/web/a", "apps/web/mark", "apps/webs/mark", "prod -> apps/web", "up -> .."))
+	archive := gzipped(t, tarOf(t, "./", ".git/", "apps/", "apps/web/", "apps/web/a", "apps/web/mark", "apps/webs/mark",
+		"prod -> apps/web", "up -> .."))
 	const web = "a mark: apps/web/mark"
 	for dir, want := range map[string]string{
 		"apps/web": web, "./apps/web/": web, "prod": web,

@@ -23,7 +23,8 @@ const (
 	maxChartFile    = 1 << 20
 )
 
-var errNotChart = errors.New("the server sent something that is not a whole chart archive, perhaps a login page; check the URL and the credentials")
+var errNotChart = errors.New("the server sent something that is not a whole chart archive, perhaps a login page; " +
+	"check the URL and the credentials")
 
 func digestOf(data []byte) string {
 	sum := sha256.Sum256(data)

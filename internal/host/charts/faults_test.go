@@ -39,7 +39,9 @@ func TestIndexCutAnywhereDoesNotStick(t *testing.T) {
 }
 
 func TestPageInPlaceOfAnIndexDoesNotStick(t *testing.T) {
-	for _, page := range []string{"<html>Sign in</html>", `{"message": "busy"}`, "", `{"apiVersion": "v1", "entries": {`} {
+	for _, page := range []string{
+		"<html>Sign in</html>", `{"message": "busy"}`, "", `{"apiVersion": "v1", "entries": {`,
+	} {
 		repo, m := newServer(t, nil), machine{dir: t.TempDir()}
 		archive := repo.publish(t, "1.0.0", "")
 		repo.change(func() { repo.spoil = func([]byte) []byte { return []byte(page) } })

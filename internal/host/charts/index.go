@@ -73,10 +73,13 @@ func (i *index) find(name, version string) (release, error) {
 	return findIn(lists, name, version, jsonCandidates)
 }
 
-func findIn[Text ~[]byte](lists map[string]Text, name, version string, read func([]byte) ([]candidate, error)) (release, error) {
+func findIn[Text ~[]byte](
+	lists map[string]Text, name, version string, read func([]byte) ([]candidate, error),
+) (release, error) {
 	list, ok := lists[name]
 	if !ok {
-		return release{}, fmt.Errorf("the repository has no such chart%s", suggest.Hint(name, slices.Collect(maps.Keys(lists))))
+		return release{}, fmt.Errorf("the repository has no such chart%s",
+			suggest.Hint(name, slices.Collect(maps.Keys(lists))))
 	}
 	candidates, err := read(list)
 	if err != nil {
@@ -123,7 +126,8 @@ func yamlCandidates(list []byte) ([]candidate, error) {
 	for n, it := range items {
 		candidates[n] = candidate{it.version, func() (*indexEntry, error) {
 			var one []indexEntry
-			if len(it.text) > maxParsedYAML || yaml.Unmarshal(it.text, &one) != nil || len(one) != 1 || it.version != "" && one[0].Version != it.version {
+			if len(it.text) > maxParsedYAML || yaml.Unmarshal(it.text, &one) != nil || len(one) != 1 ||
+				it.version != "" && one[0].Version != it.version {
 				return nil, errUnusual
 			}
 			return &one[0], nil
@@ -168,7 +172,8 @@ func parseWhole(data []byte) (map[string]json.RawMessage, error) {
 	}
 	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) || json.Unmarshal(data, &file) != nil {
 		if len(data) > maxParsedYAML {
-			return nil, fmt.Errorf("its index.yaml is neither JSON nor block-style YAML without aliases, and past the limit of %d MiB for other forms; write it with `helm repo index`", maxParsedYAML>>20)
+			return nil, fmt.Errorf("its index.yaml is neither JSON nor block-style YAML without aliases, "+
+				"and past the limit of %d MiB for other forms; write it with `helm repo index`", maxParsedYAML>>20)
 		}
 		converted, err := yaml.YAMLToJSONStrict(data)
 		if err != nil || json.Unmarshal(converted, &file) != nil {

@@ -39,7 +39,10 @@ func agreeWithHelm(t *testing.T, ours *index, theirs *repo.IndexFile, name strin
 	}
 }
 
-var ranges = []string{"", "*", anyVersion, "1", "1.1", "1.1.0", "v1.1.0", "1.1.0+b", "1.1.0-rc.1", "~1.0", "^0.1", "1.x", ">=1.0.0-0 <2", "<1 || >2", "9", "latest"}
+var ranges = []string{
+	"", "*", anyVersion, "1", "1.1", "1.1.0", "v1.1.0", "1.1.0+b", "1.1.0-rc.1", "~1.0", "^0.1", "1.x", ">=1.0.0-0 <2",
+	"<1 || >2", "9", "latest",
+}
 
 func TestChoiceIsHelmsInEveryLayout(t *testing.T) {
 	const plain = `apiVersion: v1
@@ -92,10 +95,12 @@ generated: "2026-01-01T00:00:00Z"
 		"CRLF and BOM":   {"\ufeff---\r\n" + strings.ReplaceAll(plain, "\n", "\r\n"), true},
 		"indented lists": {head + "  \"web\":\n  " + strings.ReplaceAll(body, "\n", "\n  "), true},
 		"no last break":  {head + "  web:\n" + strings.TrimSuffix(body, "\n"), true},
-		"alias":          {strings.Replace(strings.Replace(plain, "[other.tgz]", "&u [other.tgz]", 1), "[b.tgz]", "*u", 1), false},
-		"anchored list":  {strings.Replace(plain, "  web:", "  web: &all", 1), false},
-		"JSON":           {string(asJSON), false},
-		"flow":           {"apiVersion: v1\nentries: {web: [{name: web, version: 1.1.0, urls: [a.tgz]}]}\n", false},
+		"alias": {
+			strings.Replace(strings.Replace(plain, "[other.tgz]", "&u [other.tgz]", 1), "[b.tgz]", "*u", 1), false,
+		},
+		"anchored list": {strings.Replace(plain, "  web:", "  web: &all", 1), false},
+		"JSON":          {string(asJSON), false},
+		"flow":          {"apiVersion: v1\nentries: {web: [{name: web, version: 1.1.0, urls: [a.tgz]}]}\n", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ours, theirs := newIndex([]byte(layout.text)), helmIndex(t, []byte(layout.text))
@@ -115,7 +120,8 @@ func TestChoiceIsHelmsForRandomVersions(t *testing.T) {
 	for range 40 {
 		text := "apiVersion: v1\nentries:\n  web:\n"
 		for n := range 1 + random.IntN(30) {
-			version := fmt.Sprintf("%s%d.%d.%d%s%s", pick("", "", "v"), random.IntN(3), random.IntN(2), random.IntN(2), pick("", "", "-rc.1", "-0"), pick("", "", "+a", "+b"))
+			version := fmt.Sprintf("%s%d.%d.%d%s%s", pick("", "", "v"), random.IntN(3), random.IntN(2), random.IntN(2),
+				pick("", "", "-rc.1", "-0"), pick("", "", "+a", "+b"))
 			text += fmt.Sprintf("  - name: web\n    urls: [%d.tgz]\n    version: %s\n", n, version)
 		}
 		agreeWithHelm(t, newIndex([]byte(text)), helmIndex(t, []byte(text)), "web", ranges...)
@@ -151,7 +157,10 @@ func TestWhatIsNotAnIndex(t *testing.T) {
 	for i := 1; i < 40; i++ {
 		bomb += fmt.Sprintf("a%d: &a%d [*a%d, *a%d]\n", i, i, i-1, i-1)
 	}
-	for _, text := range []string{"", "<html>Sign in</html>", "{}", "entries:\n  web: []\n", "apiVersion: v1\nentries:\n  web: []\n  web: []\n", bomb} {
+	for _, text := range []string{
+		"", "<html>Sign in</html>", "{}", "entries:\n  web: []\n", "apiVersion: v1\nentries:\n  web: []\n  web: []\n",
+		bomb,
+	} {
 		_, err := newIndex([]byte(text)).find("web", "")
 		wantError(t, err, "not a chart repository's index")
 	}

@@ -96,7 +96,8 @@ func splitReference(u *url.URL, version string) (location *url.URL, tag, digest 
 	if tag, digest, _ = strings.Cut(version, "@"); strings.HasPrefix(tag, "sha256:") {
 		tag, digest = "", tag
 	}
-	if urlTag != "" && tag != "" && tag != urlTag && tag != anyVersion || urlDigest != "" && digest != "" && digest != urlDigest {
+	if urlTag != "" && tag != "" && tag != urlTag && tag != anyVersion ||
+		urlDigest != "" && digest != "" && digest != urlDigest {
 		return nil, "", "", errors.New("the URL and the version name different releases; keep one of them")
 	}
 	tag, digest = cmp.Or(urlTag, tag), cmp.Or(urlDigest, digest)
@@ -135,7 +136,8 @@ func (s *Session) findLayer(ctx context.Context, route *access.Route, tag, diges
 		// As for Helm, a tag beside a digest need not exist, but must not name something else.
 		if isTag(tag) {
 			if tagged, err := r.puller.Head(ctx, r.tag(tag)); err == nil && tagged.Digest.String() != digest {
-				return layer{}, fmt.Errorf("tag %s now has the digest %s; update the digest or the tag", tag, tagged.Digest)
+				return layer{}, fmt.Errorf("tag %s now has the digest %s; update the digest or the tag",
+					tag, tagged.Digest)
 			}
 		}
 		return r.layer(ctx, r.name.Digest(digest), tag)
@@ -217,11 +219,17 @@ func (r *registry) layer(ctx context.Context, ref name.Reference, version string
 	if err != nil {
 		return layer{}, errors.New("the registry's answer is not a manifest")
 	}
-	n := slices.IndexFunc(manifest.Layers, func(l v1.Descriptor) bool { return l.MediaType == chartLayer || l.MediaType == legacyChartLayer })
+	n := slices.IndexFunc(manifest.Layers, func(l v1.Descriptor) bool {
+		return l.MediaType == chartLayer || l.MediaType == legacyChartLayer
+	})
 	if n < 0 {
 		return layer{}, errors.New("it is an image or another artifact, not a Helm chart")
 	}
-	return layer{Version: cmp.Or(manifest.Annotations[versionLabel], version), Digest: manifest.Layers[n].Digest.String(), Size: manifest.Layers[n].Size}, nil
+	return layer{
+		Version: cmp.Or(manifest.Annotations[versionLabel], version),
+		Digest:  manifest.Layers[n].Digest.String(),
+		Size:    manifest.Layers[n].Size,
+	}, nil
 }
 
 // download fails unless the bytes match the layer's digest.

@@ -25,7 +25,8 @@ func newRegistry(t *testing.T) (*server, string) {
 
 func push(t *testing.T, repo, tag string, mediaType types.MediaType) (archive []byte, digest string) {
 	archive = archiveOf(t, "1.0.0", tag+t.TempDir())
-	image, err := mutate.AppendLayers(mutate.MediaType(empty.Image, types.OCIManifestSchema1), static.NewLayer(archive, mediaType))
+	image, err := mutate.AppendLayers(mutate.MediaType(empty.Image, types.OCIManifestSchema1),
+		static.NewLayer(archive, mediaType))
 	must(t, err)
 	ref, err := name.ParseReference(strings.TrimPrefix(repo, "oci://") + "/web:" + tag)
 	must(t, err)
@@ -54,7 +55,11 @@ func TestOCIByTagRangeAndDigest(t *testing.T) {
 	wantChart(t, m.render("shop"), host.ChartRef{Repo: repo + "/web:1.0.0"}, old)
 	wantChart(t, m.render("shop"), host.ChartRef{Repo: repo + "/", Name: "web@" + digest}, old)
 	for version, want := range map[string]string{
-		"1.9.0@" + digest: "now has the digest", "sha256:abc": "64 hexadecimal", "0.1.0": "not a Helm chart", "3.0.0": "404", "~3": "no version matches",
+		"1.9.0@" + digest: "now has the digest",
+		"sha256:abc":      "64 hexadecimal",
+		"0.1.0":           "not a Helm chart",
+		"3.0.0":           "404",
+		"~3":              "no version matches",
 	} {
 		_, err := pull(t, m.render("shop"), ref(version))
 		wantError(t, err, want)
@@ -98,8 +103,11 @@ func TestCachedPrivateOCIChartStaysPrivate(t *testing.T) {
 	// A registry of one's own can claim the private archive's digest, but has to deliver it.
 	forger := newServer(t, nil)
 	forger.files["/v2/"] = nil
-	forger.files["/v2/web/manifests/1.0.0"] = []byte(`{"schemaVersion": 2, "layers": [{"mediaType": "` + chartLayer + `", "size": 1, "digest": "` + digestOf(archive) + `"}]}`)
-	_, err := pull(t, m.render("other"), host.ChartRef{Repo: strings.Replace(forger.URL, "http", "oci", 1), Name: "web", Version: "1.0.0"})
+	forger.files["/v2/web/manifests/1.0.0"] = []byte(`{"schemaVersion": 2, "layers": [{"mediaType": "` + chartLayer +
+		`", "size": 1, "digest": "` + digestOf(archive) + `"}]}`)
+	_, err := pull(t, m.render("other"), host.ChartRef{
+		Repo: strings.Replace(forger.URL, "http", "oci", 1), Name: "web", Version: "1.0.0",
+	})
 	wantError(t, err, "404")
 }
 

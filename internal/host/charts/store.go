@@ -118,7 +118,8 @@ func (s *Session) resolve(ctx context.Context, ref host.ChartRef) (origin, error
 	case repo.Scheme == "oci":
 		return s.resolveOCI(ctx, repo, ref)
 	case repo.Scheme != "http" && repo.Scheme != "https":
-		return origin{}, errors.New("charts come from https://, http:// and oci:// repositories; Helm's downloader plugins are not supported")
+		return origin{}, errors.New(
+			"charts come from https://, http:// and oci:// repositories; Helm's downloader plugins are not supported")
 	case ref.Name == "":
 		return s.resolveArchiveURL(ctx, ref)
 	}
@@ -157,7 +158,8 @@ func (s *Session) ChartArchive(ctx context.Context, digest string) ([]byte, erro
 		for _, key := range from.records {
 			s.cache.Delete(key)
 		}
-		return nil, fmt.Errorf("chart %s %s was published again with other content; render again to use it", from.Name, from.Version)
+		return nil, fmt.Errorf("chart %s %s was published again with other content; render again to use it",
+			from.Name, from.Version)
 	}
 	if !from.unverified {
 		s.keep(digest, data)

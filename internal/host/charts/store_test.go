@@ -111,7 +111,8 @@ func (s *server) publish(t testing.TB, version, base string) []byte {
 	archive := archiveOf(t, version, s.URL)
 	s.change(func() {
 		s.files["/charts/web-"+version+".tgz"] = archive
-		s.files["/charts/index.yaml"] = fmt.Appendf(s.files["/charts/index.yaml"], "  - name: web\n    version: %s\n    urls: [%sweb-%s.tgz]\n", version, base, version)
+		s.files["/charts/index.yaml"] = fmt.Appendf(s.files["/charts/index.yaml"],
+			"  - name: web\n    version: %s\n    urls: [%sweb-%s.tgz]\n", version, base, version)
 	})
 	return archive
 }
@@ -148,13 +149,16 @@ type machine struct {
 }
 
 func (m *machine) render(project string) *Session {
-	return new(Store).Session(diskcache.New(m.dir, 1<<20), access.NewBroker().For(&m.op, config.Caller{Project: project}), silent{})
+	return new(Store).Session(diskcache.New(m.dir, 1<<20),
+		access.NewBroker().For(&m.op, config.Caller{Project: project}), silent{})
 }
 
 func (m *machine) giveShopThePassword(t *testing.T, url string) {
 	file := filepath.Join(t.TempDir(), "password")
 	must(t, os.WriteFile(file, []byte("hunter2"), 0o600))
-	m.op.Repositories = []config.Repository{{URL: url, Username: "ci", PasswordFile: file, Allow: &config.Allow{Projects: []string{"shop"}}}}
+	m.op.Repositories = []config.Repository{
+		{URL: url, Username: "ci", PasswordFile: file, Allow: &config.Allow{Projects: []string{"shop"}}},
+	}
 }
 
 func pull(t *testing.T, s *Session, ref host.ChartRef) ([]byte, error) {
@@ -236,7 +240,9 @@ func TestCachedPrivateChartStaysPrivate(t *testing.T) {
 	private.password = "hunter2"
 	public.publish(t, "1.0.0", private.URL+"/charts/")
 	m.giveShopThePassword(t, private.URL)
-	for _, ref := range []host.ChartRef{private.ref("1.0.0"), public.ref("1.0.0"), {Repo: private.URL + "/charts/web-1.0.0.tgz"}} {
+	for _, ref := range []host.ChartRef{
+		private.ref("1.0.0"), public.ref("1.0.0"), {Repo: private.URL + "/charts/web-1.0.0.tgz"},
+	} {
 		wantChart(t, m.render("shop"), ref, archive)
 		_, err := pull(t, m.render("other"), ref)
 		wantError(t, err, "allow.projects")
@@ -325,7 +331,9 @@ func TestArchiveByURL(t *testing.T) {
 	repo, m := newServer(t, nil), machine{dir: t.TempDir()}
 	archive := repo.publish(t, "1.0.0", "")
 	for _, want := range []string{"200 web-1.0.0.tgz", "304 web-1.0.0.tgz"} {
-		chart, err := m.render("shop").ResolveChart(t.Context(), host.ChartRef{Repo: repo.URL + "/charts/web-1.0.0.tgz"})
+		chart, err := m.render("shop").ResolveChart(t.Context(), host.ChartRef{
+			Repo: repo.URL + "/charts/web-1.0.0.tgz",
+		})
 		if err != nil || chart != (host.Chart{Name: "web", Version: "1.0.0", Digest: digestOf(archive)}) {
 			t.Errorf("got %+v, %v", chart, err)
 		}

@@ -59,5 +59,6 @@ func choose(versions []string, want string) (int, error) {
 	if len(versions) == 0 {
 		return 0, fmt.Errorf("no version matches %q: the repository lists none", cmp.Or(want, anyStable))
 	}
-	return 0, fmt.Errorf("no version matches %q; the newest are %s", cmp.Or(want, anyStable), strings.Join(versions[:min(len(versions), 5)], ", "))
+	return 0, fmt.Errorf("no version matches %q; the newest are %s",
+		cmp.Or(want, anyStable), strings.Join(versions[:min(len(versions), 5)], ", "))
 }

@@ -79,7 +79,8 @@ func readUsage(file *os.File) (used int64, known bool) {
 }
 
 func writeUsage(file *os.File, used int64) error {
-	_, err := file.WriteAt(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(used)), ^uint64(used)), 0)
+	count := binary.BigEndian.AppendUint64(nil, uint64(used))
+	_, err := file.WriteAt(binary.BigEndian.AppendUint64(count, ^uint64(used)), 0)
 	return err
 }
 

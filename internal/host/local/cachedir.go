@@ -20,7 +20,8 @@ import (
 func prepareCacheDir(named string) (string, error) {
 	if named != "" {
 		if err := makeWritable(named); err != nil {
-			return "", fmt.Errorf("cannot use %s as the cache: %w; point --cache-dir or BOWLINE_CACHE_DIR at a writable directory", named, err)
+			return "", fmt.Errorf("cannot use %s as the cache: %w; "+
+				"point --cache-dir or BOWLINE_CACHE_DIR at a writable directory", named, err)
 		}
 		return filepath.Abs(named)
 	}
@@ -32,7 +33,8 @@ func prepareCacheDir(named string) (string, error) {
 	if makeWritable(dir) != nil || !isPrivate(dir) {
 		var err error
 		if dir, err = os.MkdirTemp("", "bowline-cache-"); err != nil {
-			return "", fmt.Errorf("there is no writable directory for the cache: %w; mount one and set --cache-dir or BOWLINE_CACHE_DIR", err)
+			return "", fmt.Errorf("there is no writable directory for the cache: %w; "+
+				"mount one and set --cache-dir or BOWLINE_CACHE_DIR", err)
 		}
 	}
 	return filepath.Abs(dir)

@@ -49,7 +49,9 @@ func New(options Options) (*Shared, error) {
 		return nil, err
 	}
 	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	return &Shared{cacheDir: dir, build: buildID(), log: log, sources: sources.NewReader(log), broker: access.NewBroker()}, nil
+	return &Shared{
+		cacheDir: dir, build: buildID(), log: log, sources: sources.NewReader(log), broker: access.NewBroker(),
+	}, nil
 }
 
 // CacheDir is the directory in use, which no worker may read or write.

@@ -26,7 +26,8 @@ func TestRenderedReleasesAreKeptApart(t *testing.T) {
 
 	again := hostFor(owner)
 	again.Cached(t.Context(), "another")
-	if got, _ := again.Cached(t.Context(), key); string(got) != "password" || again.Counts() != (Counts{ReleaseHits: 1, ReleaseMisses: 1}) {
+	if got, _ := again.Cached(t.Context(), key); string(got) != "password" ||
+		again.Counts() != (Counts{ReleaseHits: 1, ReleaseMisses: 1}) {
 		t.Errorf("got %q with %+v", got, again.Counts())
 	}
 	for name, change := range map[string]func(*Host){

@@ -99,7 +99,8 @@ func (s *states) reading(ref outputs.Ref) *reading {
 	r := &reading{Use: Use{Ref: ref, Source: cmp.Or(ref.From, ref.Name), Whole: true}, session: s.session}
 	if r.Source = cmp.Or(ref.File, ref.Module, r.Source); ref.File+ref.Module == "" {
 		r.Workspace = s.operator.Sources[r.Source].Workspace
-	} else if path, err := filepath.Rel(s.scope.Root, filepath.Join(s.scope.Dir, r.Source)); err == nil && !filepath.IsAbs(r.Source) {
+	} else if path, err := filepath.Rel(s.scope.Root, filepath.Join(s.scope.Dir, r.Source)); err == nil &&
+		!filepath.IsAbs(r.Source) {
 		r.Source = path
 	}
 	r.Workspace = cmp.Or(ref.Workspace, r.Workspace, backend.DefaultWorkspace)

@@ -25,7 +25,9 @@ const argoCDKnownHosts = "/app/config/ssh/ssh_known_hosts"
 var (
 	sshUser = regexp.MustCompile(`^\w[\w.-]*$`)
 	// These would point git at the repository that Bowline was started from, as in a hook.
-	repositoryVariable = regexp.MustCompile(`^GIT_(DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|COMMON_DIR|NAMESPACE|SHALLOW_FILE)=`)
+	repositoryVariable = regexp.MustCompile(
+		`^GIT_(DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|COMMON_DIR|` +
+			`NAMESPACE|SHALLOW_FILE)=`)
 )
 
 // connection is the URL and the environment with which git reaches a repository.
@@ -39,10 +41,14 @@ type connection struct {
 func connect(ctx context.Context, remote gitRemote, dir string) (connection, error) {
 	c := connection{url: remote.address, route: remote.route}
 	if c.route == nil {
-		c.env = append(slices.DeleteFunc(os.Environ(), repositoryVariable.MatchString), "GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=https:http:ssh:git:file")
+		c.env = append(slices.DeleteFunc(os.Environ(), repositoryVariable.MatchString), "GIT_TERMINAL_PROMPT=0",
+			"GIT_ALLOW_PROTOCOL=https:http:ssh:git:file")
 		return c, nil
 	}
-	c.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull}
+	c.env = []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_CONFIG_NOSYSTEM=1",
+		"GIT_CONFIG_GLOBAL=" + os.DevNull,
+	}
 	u := c.route.URL
 	if u.Scheme == "http" || u.Scheme == "https" {
 		var err error
@@ -59,7 +65,9 @@ func connect(ctx context.Context, remote gitRemote, dir string) (connection, err
 	}
 	c.env = append(c.env, "GIT_ALLOW_PROTOCOL="+u.Scheme)
 	if u.Scheme == "git" {
-		c.url = (&url.URL{Scheme: "git", Host: net.JoinHostPort(addr.String(), cmp.Or(u.Port(), "9418")), Path: u.Path}).String()
+		c.url = (&url.URL{
+			Scheme: "git", Host: net.JoinHostPort(addr.String(), cmp.Or(u.Port(), "9418")), Path: u.Path,
+		}).String()
 		return c, nil
 	}
 	user := cmp.Or(u.User.Username(), "git")
@@ -96,7 +104,8 @@ func sshCommand(route *access.Route, addr, dir string) (string, error) {
 	knownHosts, err := filepath.Abs(cmp.Or(route.KnownHostsFile, argoCDKnownHosts))
 	args := []string{"ssh", "-F", os.DevNull, "-i", keyFile}
 	for _, option := range []string{
-		"BatchMode=yes", "IdentitiesOnly=yes", "IdentityAgent=none", "ConnectTimeout=15", "UpdateHostKeys=no", "CheckHostIP=no",
+		"BatchMode=yes", "IdentitiesOnly=yes", "IdentityAgent=none", "ConnectTimeout=15",
+		"UpdateHostKeys=no", "CheckHostIP=no",
 		"HostName=" + addr, "HostKeyAlias=" + alias, "StrictHostKeyChecking=" + checking,
 		"UserKnownHostsFile=" + os.DevNull, `GlobalKnownHostsFile="` + knownHosts + `"`,
 	} {
@@ -116,7 +125,8 @@ func (c connection) explain(stderr string) error {
 	switch {
 	case c.route == nil:
 	case strings.Contains(stderr, "Host key verification failed"):
-		return errors.New("the server's host key is unknown or has changed; list it in the knownHostsFile of its entry in repositories")
+		return errors.New("the server's host key is unknown or has changed; " +
+			"list it in the knownHostsFile of its entry in repositories")
 	case strings.Contains(stderr, "Permission denied"):
 		return fmt.Errorf("the server refused the login; %s", c.route.LoginAdvice())
 	}

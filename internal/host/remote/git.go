@@ -174,7 +174,11 @@ func (s *scratch) watchSize(ctx context.Context, stop context.CancelCauseFunc) {
 func (s *scratch) git(ctx context.Context, args ...string) ([]byte, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	settings := []string{"--git-dir", s.dir, "-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "fetch.unpackLimit=1", "-c", "core.hooksPath=" + os.DevNull}
+	settings := []string{
+		"--git-dir", s.dir,
+		"-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "fetch.unpackLimit=1",
+		"-c", "core.hooksPath=" + os.DevNull,
+	}
 	cmd := exec.CommandContext(ctx, "git", append(settings, args...)...)
 	stdout := &boundedBuffer{limit: maxTreeSize, full: func() { stop(errTooLarge) }}
 	stderr := &boundedBuffer{limit: 4 << 10, full: func() {}}

@@ -34,7 +34,11 @@ func newGitServer(t *testing.T) *gitServer {
 	program, err := exec.LookPath("git")
 	must(t, err)
 	s := &gitServer{root: t.TempDir()}
-	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + s.root, "GIT_HTTP_EXPORT_ALL=1"}}
+	backend := &cgi.Handler{
+		Path: program,
+		Args: []string{"http-backend"},
+		Env:  []string{"GIT_PROJECT_ROOT=" + s.root, "GIT_HTTP_EXPORT_ALL=1"},
+	}
 	s.Server = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		if r.Body = io.NopCloser(bytes.NewReader(body)); bytes.Contains(body, []byte("want ")) {
@@ -61,7 +65,8 @@ func newGitServer(t *testing.T) *gitServer {
 
 func (s *gitServer) git(t *testing.T, repo string, args ...string) string {
 	t.Helper()
-	cmd := exec.Command("git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
+	cmd := exec.Command("git",
+		append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
 	cmd.Dir, cmd.Env = filepath.Join(s.root, repo), []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
@@ -110,7 +115,10 @@ func TestGitRevisions(t *testing.T) {
 	s.git(t, "public", "tag", "-a", "-m", "tag", "v1")
 	s.git(t, "public", "branch", "feature/main")
 	s.commit(t, "public", "a.yaml", "second")
-	for revision, want := range map[string]string{"": "second", "main": "second", "v1": "first", "feature/main": "first", "refs/tags/v1": "first", first: "first", first[:8]: "first"} {
+	for revision, want := range map[string]string{
+		"": "second", "main": "second", "v1": "first", "feature/main": "first", "refs/tags/v1": "first", first: "first",
+		first[:8]: "first",
+	} {
 		wantFile(t, fetcher(t.TempDir(), shop, s.entries...), s.URL+"/public", revision, "a.yaml", want)
 	}
 	f := fetcher(t.TempDir(), shop, s.entries...)
@@ -161,7 +169,8 @@ func TestOnlyAPersonHasTheirGitConfiguration(t *testing.T) {
 	s.commit(t, "private", "a.yaml", "text")
 	t.Setenv("GIT_DIR", t.TempDir())
 	t.Setenv("GIT_SSL_CAINFO", s.entries[0].CAFile)
-	t.Setenv("GIT_CONFIG_GLOBAL", save(t, "[credential]\nhelper = \"!f() { echo username=me; echo password=hunter2; }; f\"\n"))
+	t.Setenv("GIT_CONFIG_GLOBAL",
+		save(t, "[credential]\nhelper = \"!f() { echo username=me; echo password=hunter2; }; f\"\n"))
 	wantFile(t, fetcher(t.TempDir(), person), s.URL+"/private", "", "a.yaml", "text")
 	wantFile(t, fetcher(t.TempDir(), person), filepath.Join(s.root, "private"), "", "a.yaml", "text")
 	_, err := readTree(t, fetcher(t.TempDir(), shop, s.entries[0]), s.URL+"/private", "", "a.yaml")

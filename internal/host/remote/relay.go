@@ -62,7 +62,9 @@ func (r *relay) forward(endpoint, query string) http.HandlerFunc {
 		r.mu.Lock()
 		if r.err = err; err == nil && in.Method == http.MethodGet {
 			final := resp.Request.URL
-			r.base = &url.URL{Scheme: final.Scheme, Host: final.Host, Path: strings.TrimSuffix(final.Path, "/"+endpoint)}
+			r.base = &url.URL{
+				Scheme: final.Scheme, Host: final.Host, Path: strings.TrimSuffix(final.Path, "/"+endpoint),
+			}
 		}
 		r.mu.Unlock()
 		if err != nil {

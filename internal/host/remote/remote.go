@@ -46,5 +46,6 @@ func (f *Fetcher) Fetch(ctx context.Context, ref host.RemoteRef) (host.Remote, e
 		data, err := getObject(ctx, route)
 		return host.Remote{Data: data}, err
 	}
-	return host.Remote{}, errors.New("a remote file needs an https://, http:// or s3:// URL; for a file in git, put git:: before the URL")
+	return host.Remote{}, errors.New(
+		"a remote file needs an https://, http:// or s3:// URL; for a file in git, put git:: before the URL")
 }

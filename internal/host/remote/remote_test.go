@@ -62,7 +62,12 @@ func TestFileOverHTTPAndFromS3(t *testing.T) {
 	defer server.Close()
 	// The account that Bowline runs as could read it, but no entry lends that identity.
 	for name, value := range map[string]string{
-		"HOME": t.TempDir(), "AWS_PROFILE": "", "AWS_EC2_METADATA_DISABLED": "true", "AWS_ENDPOINT_URL": server.URL, "AWS_ACCESS_KEY_ID": "ci", "AWS_SECRET_ACCESS_KEY": "key",
+		"HOME":                      t.TempDir(),
+		"AWS_PROFILE":               "",
+		"AWS_EC2_METADATA_DISABLED": "true",
+		"AWS_ENDPOINT_URL":          server.URL,
+		"AWS_ACCESS_KEY_ID":         "ci",
+		"AWS_SECRET_ACCESS_KEY":     "key",
 	} {
 		t.Setenv(name, value)
 	}
@@ -73,7 +78,8 @@ func TestFileOverHTTPAndFromS3(t *testing.T) {
 		{URL: "s3://bucket", Cloud: "aws", Allow: forShop},
 	} {
 		ref := host.RemoteRef{URL: entry.URL + "/values.yaml"}
-		if got, err := fetcher(t.TempDir(), shop, entry).Fetch(t.Context(), ref); err != nil || string(got.Data) != "/bucket/values.yaml" {
+		if got, err := fetcher(t.TempDir(), shop, entry).Fetch(t.Context(), ref); err != nil ||
+			string(got.Data) != "/bucket/values.yaml" {
 			t.Errorf("%s: got %q, %v", ref.URL, got.Data, err)
 		}
 		_, err := fetcher(t.TempDir(), stranger, entry).Fetch(t.Context(), ref)

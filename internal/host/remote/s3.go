@@ -19,7 +19,8 @@ import (
 
 func getObject(ctx context.Context, route *access.Route) ([]byte, error) {
 	data, err := readObject(ctx, route)
-	if answer, ok := errors.AsType[*awshttp.ResponseError](err); ok && answer.HTTPStatusCode() >= http.StatusMultipleChoices {
+	if answer, ok := errors.AsType[*awshttp.ResponseError](err); ok &&
+		answer.HTTPStatusCode() >= http.StatusMultipleChoices {
 		err = route.StatusError(answer.HTTPStatusCode())
 	}
 	if err != nil {
@@ -33,7 +34,9 @@ func readObject(ctx context.Context, route *access.Route) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	input := &s3.GetObjectInput{Bucket: aws.String(route.URL.Host), Key: aws.String(strings.TrimPrefix(route.URL.Path, "/"))}
+	input := &s3.GetObjectInput{
+		Bucket: aws.String(route.URL.Host), Key: aws.String(strings.TrimPrefix(route.URL.Path, "/")),
+	}
 	if version := route.URL.Query().Get("version"); version != "" {
 		input.VersionId = &version
 	}
@@ -55,7 +58,8 @@ func s3Client(ctx context.Context, route *access.Route) (*s3.Client, error) {
 	options := []func(*config.LoadOptions) error{config.WithDefaultRegion("us-east-1"), config.WithRegion(route.Region)}
 	switch {
 	case route.Password != "":
-		options = append(options, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(route.Username, route.Password, "")))
+		options = append(options, config.WithCredentialsProvider(
+			credentials.NewStaticCredentialsProvider(route.Username, route.Password, "")))
 	case route.Cloud == "" && !route.Person:
 		options = append(options, config.WithCredentialsProvider(aws.AnonymousCredentials{}))
 	}

@@ -46,7 +46,8 @@ func (f *Fetcher) tree(ctx context.Context, address, revision string) (host.Remo
 	var add func(s snapshot, address, dir string) error
 	add = func(s snapshot, address, dir string) error {
 		if count += len(s.submodules); count > maxSubmodules || joined.Len()+len(s.tar) > maxTreeSize {
-			return fmt.Errorf("the repository is past the limit of %d submodules or %d MiB", maxSubmodules, maxTreeSize>>20)
+			return fmt.Errorf("the repository is past the limit of %d submodules or %d MiB",
+				maxSubmodules, maxTreeSize>>20)
 		}
 		if err := copyTar(writer, s.tar, dir); err != nil {
 			return err
@@ -99,7 +100,8 @@ func copyTar(to *tar.Writer, from []byte, dir string) error {
 }
 
 func (f *Fetcher) snapshot(ctx context.Context, address, revision string) (snapshot, error) {
-	if revision != "" && (len(revision) > 255 || !revisionName.MatchString(revision) || strings.Contains(revision, "..")) {
+	if revision != "" &&
+		(len(revision) > 255 || !revisionName.MatchString(revision) || strings.Contains(revision, "..")) {
 		return snapshot{}, fmt.Errorf("%.80q is not the name of a branch, tag or commit", revision)
 	}
 	remote, err := f.gitRemote(address)

@@ -106,8 +106,10 @@ func readPGPKeys(path string) (openpgp.EntityList, error) {
 		return nil, err
 	}
 	entities, err := openpgp.ReadArmoredKeyRing(bytes.NewReader(text))
-	if err != nil || !slices.ContainsFunc(entities.DecryptionKeys(), func(key openpgp.Key) bool { return !key.PrivateKey.Encrypted }) {
-		return nil, fmt.Errorf("%s holds no private key without a passphrase; write it with `gpg --export-secret-keys --armor`", path)
+	unlocked := func(key openpgp.Key) bool { return !key.PrivateKey.Encrypted }
+	if err != nil || !slices.ContainsFunc(entities.DecryptionKeys(), unlocked) {
+		return nil, fmt.Errorf(
+			"%s holds no private key without a passphrase; write it with `gpg --export-secret-keys --armor`", path)
 	}
 	return entities, nil
 }

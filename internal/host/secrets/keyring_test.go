@@ -14,7 +14,10 @@ import (
 
 func TestFileCannotChooseItsServerOrIdentity(t *testing.T) {
 	const arn, role = "arn:aws:kms:eu-west-3:1:key/", "arn:aws:iam::1:role/sops"
-	ring := &keyring{kms: []string{arn + "shop-*", arn + "shared+" + role, "projects/shop/*", "https://v.example/v1/transit/keys/*", "https://a.vault.azure.net/keys/shop/*"}}
+	ring := &keyring{kms: []string{
+		arn + "shop-*", arn + "shared+" + role, "projects/shop/*", "https://v.example/v1/transit/keys/*",
+		"https://a.vault.azure.net/keys/shop/*",
+	}}
 	for key, want := range map[keys.MasterKey]bool{
 		&kms.MasterKey{Arn: arn + "shop-1"}:                                                             true,
 		&kms.MasterKey{Arn: arn + "shared", Role: role}:                                                 true,
@@ -32,8 +35,10 @@ func TestFileCannotChooseItsServerOrIdentity(t *testing.T) {
 		&azkv.MasterKey{VaultURL: "https://a.vault.azure.net/keys/shop/#", Name: "other"}:               false,
 
 		// Vault's client drops the path of an address, so these two would use another key.
-		&hcvault.MasterKey{VaultAddress: "https://v.example/v1/transit/keys/k", EnginePath: "other", KeyName: "k"}: false,
-		&azkv.MasterKey{VaultURL: "https://a.vault.azure.net/keys/shop/1", Name: "other", Version: "1"}:            false,
+		&hcvault.MasterKey{
+			VaultAddress: "https://v.example/v1/transit/keys/k", EnginePath: "other", KeyName: "k",
+		}: false,
+		&azkv.MasterKey{VaultURL: "https://a.vault.azure.net/keys/shop/1", Name: "other", Version: "1"}: false,
 	} {
 		serviceKey := keyservice.KeyFromMasterKey(key)
 		if got := ring.lists(remoteKeyName(&serviceKey)); got != want {

@@ -23,19 +23,21 @@ type provider struct {
 // providers lists those whose server is not the reference's to choose. Any other, such as httpjson,
 // has to be granted with a path.
 var providers = map[string]provider{
-	"awsssm":             {parameters: []string{"region", "version", "mode", "recursive"}},
-	"awssecrets":         {parameters: []string{"region", "version_id", "version_stage"}},
-	"awskms":             {parameters: []string{"region", "alg", "context", "key"}},
-	"s3":                 {parameters: []string{"region", "version", "version_id"}},
-	"gcpsecrets":         {parameters: []string{"version", "optional", "fallback_value", "trim_nl"}},
-	"gcs":                {parameters: []string{"generation"}},
-	"gkms":               {parameters: []string{"project", "location", "keyring", "crypto_key"}},
-	"azurekeyvault":      {fixedPaths: regexp.MustCompile(`^[\w-]+(\.vault\.azure\.net)?/`)},
-	"vault":              {parameters: []string{"version", "decode", "namespace"}},
-	"openbao":            {parameters: []string{"version", "decode", "namespace"}},
-	"doppler":            {parameters: []string{"project", "config", "include_doppler_defaults"}},
-	"infisical":          {parameters: []string{"environment", "path", "project", "project_id", "type", "version"}},
-	"hcpvaultsecrets":    {parameters: []string{"organization_id", "organization_name", "project_id", "project_name", "version"}},
+	"awsssm":        {parameters: []string{"region", "version", "mode", "recursive"}},
+	"awssecrets":    {parameters: []string{"region", "version_id", "version_stage"}},
+	"awskms":        {parameters: []string{"region", "alg", "context", "key"}},
+	"s3":            {parameters: []string{"region", "version", "version_id"}},
+	"gcpsecrets":    {parameters: []string{"version", "optional", "fallback_value", "trim_nl"}},
+	"gcs":           {parameters: []string{"generation"}},
+	"gkms":          {parameters: []string{"project", "location", "keyring", "crypto_key"}},
+	"azurekeyvault": {fixedPaths: regexp.MustCompile(`^[\w-]+(\.vault\.azure\.net)?/`)},
+	"vault":         {parameters: []string{"version", "decode", "namespace"}},
+	"openbao":       {parameters: []string{"version", "decode", "namespace"}},
+	"doppler":       {parameters: []string{"project", "config", "include_doppler_defaults"}},
+	"infisical":     {parameters: []string{"environment", "path", "project", "project_id", "type", "version"}},
+	"hcpvaultsecrets": {
+		parameters: []string{"organization_id", "organization_name", "project_id", "project_name", "version"},
+	},
 	"pulumistateapi":     {parameters: []string{"organization", "project", "stack"}},
 	"k8s":                {parameters: []string{"inCluster"}},
 	"yclockbox":          {parameters: []string{"version_id"}},
@@ -60,7 +62,8 @@ var (
 	// What vals takes for exactly one reference. With a + or a space, it might find a second inside.
 	oneReference = regexp.MustCompile(`^(?:secret)?ref\+([a-z0-9]+://[^+\s]+[^+\s",])\+?$`)
 	// These parameters change what a path means, or take its place, so they would lead out of a granted one.
-	relocating = regexp.MustCompile(`^(project.*|organization.*|config|namespace|stack|environment|path|location|keyring|crypto_key|key)$`)
+	relocating = regexp.MustCompile(
+		`^(project.*|organization.*|config|namespace|stack|environment|path|location|keyring|crypto_key|key)$`)
 	regionName = regexp.MustCompile(`^[a-z0-9-]*$`)
 )
 
@@ -81,7 +84,8 @@ func parseReference(text string) (reference, error) {
 			return ref, nil
 		}
 	}
-	return reference{}, errors.New("a vals reference is not valid; write it as ref+PROVIDER://PATH?PARAMETERS#/KEY, with no space or + inside")
+	return reference{}, errors.New(
+		"a vals reference is not valid; write it as ref+PROVIDER://PATH?PARAMETERS#/KEY, with no space or + inside")
 }
 
 func split(text string) (ref reference, err error) {
@@ -102,7 +106,8 @@ func (k *Keeper) permit(ref reference) error {
 		return nil
 	case localReaders[ref.provider] != "":
 		return fmt.Errorf("it would read the sidecar's own files; %s", localReaders[ref.provider])
-	case strings.Contains("/"+ref.path+"/", "/../") || strings.ContainsAny(ref.path, `%\?#`) || !regionName.MatchString(ref.query.Get("region")):
+	case strings.Contains("/"+ref.path+"/", "/../") || strings.ContainsAny(ref.path, `%\?#`) ||
+		!regionName.MatchString(ref.query.Get("region")):
 		return errors.New("its path or region holds characters that could lead elsewhere; write it plainly")
 	}
 	for _, text := range k.grant.Vals {
@@ -135,7 +140,8 @@ func admits(pattern, ref reference) bool {
 	}
 	mustBeNamed := ref.sensitiveParameters()
 	if strings.Trim(pattern.path, "*") != "" {
-		mustBeNamed = append(mustBeNamed, slices.DeleteFunc(slices.Collect(maps.Keys(ref.query)), func(name string) bool { return !relocating.MatchString(name) })...)
+		mustBeNamed = append(mustBeNamed, slices.DeleteFunc(slices.Collect(maps.Keys(ref.query)),
+			func(name string) bool { return !relocating.MatchString(name) })...)
 	}
 	return !slices.ContainsFunc(mustBeNamed, func(name string) bool { return !pattern.query.Has(name) })
 }

@@ -23,7 +23,9 @@ type Keeper struct {
 
 // New returns the caller's Keeper.
 func New(op *config.Operator, caller config.Caller, warn func(string)) *Keeper {
-	return &Keeper{operator: op, caller: caller, grant: op.Granted(caller), warn: warn, vals: sync.OnceValues(newRuntime)}
+	return &Keeper{
+		operator: op, caller: caller, grant: op.Granted(caller), warn: warn, vals: sync.OnceValues(newRuntime),
+	}
 }
 
 // contained runs library code that takes no context and is fed a repository's input, so that

@@ -68,7 +68,8 @@ func (k *Keeper) decrypt(name string, data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, errAltered
 	}
-	recorded, err := cipher.Decrypt(tree.Metadata.MessageAuthenticationCode, key, tree.Metadata.LastModified.Format(time.RFC3339))
+	recorded, err := cipher.Decrypt(tree.Metadata.MessageAuthenticationCode, key,
+		tree.Metadata.LastModified.Format(time.RFC3339))
 	if err != nil || recorded != computed {
 		return nil, errAltered
 	}
@@ -90,7 +91,8 @@ func dropListComments(value any) any {
 	case []any:
 		kept := value[:0]
 		for _, item := range value {
-			if text, _ := item.(string); !strings.HasPrefix(text, "ENC[") || !strings.HasSuffix(text, ",type:comment]") {
+			if text, _ := item.(string); !strings.HasPrefix(text, "ENC[") ||
+				!strings.HasSuffix(text, ",type:comment]") {
 				kept = append(kept, dropListComments(item))
 			}
 		}
@@ -110,9 +112,11 @@ func (k *Keeper) dataKey(metadata *sops.Metadata) ([]byte, error) {
 		return nil, fmt.Errorf("it names more than the limit of %d keys", maxSopsKeys)
 	}
 	ring := k.keyring()
-	key, err := metadata.GetDataKeyWithKeyServices([]keyservice.KeyServiceClient{keyservice.NewCustomLocalClient(ring)}, sops.DefaultDecryptionOrder)
+	key, err := metadata.GetDataKeyWithKeyServices([]keyservice.KeyServiceClient{keyservice.NewCustomLocalClient(ring)},
+		sops.DefaultDecryptionOrder)
 	if err != nil {
-		return nil, fmt.Errorf("no key opens it; it is encrypted for %.300s; %s", strings.Join(recipients, ", "), ring.advice())
+		return nil, fmt.Errorf("no key opens it; it is encrypted for %.300s; %s",
+			strings.Join(recipients, ", "), ring.advice())
 	}
 	return key, nil
 }

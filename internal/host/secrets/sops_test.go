@@ -61,7 +61,8 @@ func holding(caller config.Caller, keys ...config.SopsKey) *Keeper {
 
 func wantPlain(t *testing.T, k *Keeper, name string, data []byte, want string) {
 	t.Helper()
-	if got, err := k.Decrypt(t.Context(), name, data); err != nil || strings.TrimSpace(string(got)) != strings.TrimSpace(want) {
+	if got, err := k.Decrypt(t.Context(), name, data); err != nil ||
+		strings.TrimSpace(string(got)) != strings.TrimSpace(want) {
 		t.Errorf("%s: got %q, %v", name, got, err)
 	}
 }
@@ -70,7 +71,9 @@ func TestAgeInEveryFormat(t *testing.T) {
 	file, recipient := newAgeKey(t)
 	_, another := newAgeKey(t)
 	keeper := holding(shop, config.SopsKey{AgeKeyFile: file, Allow: forShop})
-	for name, text := range map[string]string{"a.yaml": plainYAML, "a.json": "{\n\t\"a\": \"b\"\n}", "a.env": "A=b\n", "a.txt": "any\x00thing"} {
+	for name, text := range map[string]string{
+		"a.yaml": plainYAML, "a.json": "{\n\t\"a\": \"b\"\n}", "a.env": "A=b\n", "a.txt": "any\x00thing",
+	} {
 		data := encrypt(t, name, text, "--age", another+","+recipient)
 		wantPlain(t, keeper, name, data, text)
 		wantPlain(t, keeper, name, []byte("\ufeff"+strings.ReplaceAll(string(data), "\n", "\r\n")), text)
@@ -89,7 +92,8 @@ func TestKeysAreScopedAndAmbientOnesAreAPersons(t *testing.T) {
 	data := encrypt(t, "a.yaml", plainYAML, "--age", recipient)
 	t.Setenv("SOPS_AGE_KEY_FILE", file)
 	wantPlain(t, holding(config.Caller{Person: true}), "a.yaml", data, plainYAML)
-	_, err := holding(config.Caller{Project: "other"}, config.SopsKey{AgeKeyFile: file, Allow: forShop}).Decrypt(t.Context(), "a.yaml", data)
+	_, err := holding(config.Caller{Project: "other"}, config.SopsKey{AgeKeyFile: file, Allow: forShop}).
+		Decrypt(t.Context(), "a.yaml", data)
 	wantError(t, err, recipient+`; sops[0] in the operator's file was not used: project "other"`)
 	_, err = holding(shop).Decrypt(t.Context(), "a.yaml", data)
 	wantError(t, err, "SOPS_AGE_KEY_FILE alone is not enough")
@@ -105,7 +109,8 @@ func TestPGP(t *testing.T) {
 	must(t, err)
 	must(t, errors.Join(entity.Serialize(&public), entity.SerializePrivate(armored, nil), armored.Close()))
 	file := filepath.Join(t.TempDir(), "key.asc")
-	must(t, errors.Join(os.WriteFile(filepath.Join(home, "pubring.gpg"), public.Bytes(), 0o600), os.WriteFile(file, private.Bytes(), 0o600)))
+	must(t, errors.Join(os.WriteFile(filepath.Join(home, "pubring.gpg"), public.Bytes(), 0o600),
+		os.WriteFile(file, private.Bytes(), 0o600)))
 	data := encrypt(t, "a.yaml", plainYAML, "--pgp", fmt.Sprintf("%X", entity.PrimaryKey.Fingerprint))
 	wantPlain(t, holding(shop, config.SopsKey{PGPKeyFile: file, Allow: forShop}), "a.yaml", data, plainYAML)
 	_, err = holding(shop).Decrypt(t.Context(), "a.yaml", data)
@@ -120,7 +125,8 @@ func TestOnlyListedKeyServersAreAsked(t *testing.T) {
 		var request struct{ Plaintext, Ciphertext, CiphertextBlob string }
 		_ = json.NewDecoder(r.Body).Decode(&request)
 		key := request.Plaintext + request.Ciphertext + request.CiphertextBlob
-		_, _ = fmt.Fprintf(w, `{"Plaintext": %[1]q, "CiphertextBlob": %[1]q, "data": {"plaintext": %[1]q, "ciphertext": %[1]q}}`, key)
+		_, _ = fmt.Fprintf(w,
+			`{"Plaintext": %[1]q, "CiphertextBlob": %[1]q, "data": {"plaintext": %[1]q, "ciphertext": %[1]q}}`, key)
 	}))
 	defer server.Close()
 	for name, value := range map[string]string{
@@ -129,10 +135,14 @@ func TestOnlyListedKeyServersAreAsked(t *testing.T) {
 	} {
 		t.Setenv(name, value)
 	}
-	for flag, key := range map[string]string{"--kms": "arn:aws:kms:eu-west-3:123456789012:key/shop", "--hc-vault-transit": server.URL + "/v1/transit/keys/shop"} {
+	for flag, key := range map[string]string{
+		"--kms":              "arn:aws:kms:eu-west-3:123456789012:key/shop",
+		"--hc-vault-transit": server.URL + "/v1/transit/keys/shop",
+	} {
 		data := encrypt(t, "a.yaml", plainYAML, flag, key)
 		before := asked.Load()
-		_, err := holding(shop, config.SopsKey{KMS: []string{key + "-other"}, Allow: forShop}).Decrypt(t.Context(), "a.yaml", data)
+		_, err := holding(shop, config.SopsKey{KMS: []string{key + "-other"}, Allow: forShop}).
+			Decrypt(t.Context(), "a.yaml", data)
 		if wantError(t, err, key+" is not in the kms"); asked.Load() != before {
 			t.Errorf("%s was asked although it is not listed", key)
 		}

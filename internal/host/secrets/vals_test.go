@@ -89,8 +89,11 @@ func TestLookupInVault(t *testing.T) {
 	keeper := granting(shop, "vault")
 	var warning string
 	keeper.warn = func(message string) { warning = message }
-	for fragment, want := range map[string]string{"password": `"hunter2"`, "nested": `{"id":9007199254740993}`, "absent": "null"} {
-		if got, err := keeper.Lookup(t.Context(), "ref+vault://secret/shop#/"+fragment); err != nil || string(got) != want {
+	for fragment, want := range map[string]string{
+		"password": `"hunter2"`, "nested": `{"id":9007199254740993}`, "absent": "null",
+	} {
+		if got, err := keeper.Lookup(t.Context(), "ref+vault://secret/shop#/"+fragment); err != nil ||
+			string(got) != want {
 			t.Errorf("%s: got %s, %v", fragment, got, err)
 		}
 	}

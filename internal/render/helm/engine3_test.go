@@ -46,7 +46,9 @@ func TestSharedTemplatesRenderAsHelmsEngine(t *testing.T) {
 		}
 		var shared inputs.Shared
 		for n := range 4 {
-			run := func(render func(*chart.Chart, chartutil.Values) (map[string]string, error)) (map[string]string, error) {
+			run := func(
+				render func(*chart.Chart, chartutil.Values) (map[string]string, error),
+			) (map[string]string, error) {
 				c, values := copyChart(loaded), manifest.Map{"n": n, "use": n%2 == 0}
 				// Another chart has the same partials under other names.
 				c.Metadata.Name = fmt.Sprint("top", n/2)

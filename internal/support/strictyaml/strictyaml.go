@@ -30,7 +30,8 @@ func Parse(data []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return found, nil
 		case err != nil:
-			return nil, fmt.Errorf("not valid YAML: %s%s", strings.TrimPrefix(err.Error(), "yaml: "), textfile.Blemish(data))
+			return nil, fmt.Errorf("not valid YAML: %s%s",
+				strings.TrimPrefix(err.Error(), "yaml: "), textfile.Blemish(data))
 		case doc.Content[0].ShortTag() == "!!null":
 		case found != nil:
 			return nil, fmt.Errorf("line %d: a second YAML document; join the two into one", doc.Line)
@@ -79,7 +80,8 @@ func check(node *yaml.Node, t reflect.Type, path string) []error {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	if t == nodeType || t.Kind() == reflect.Interface || reflect.PointerTo(t).Implements(unmarshaler) || node.ShortTag() == "!!null" {
+	if t == nodeType || t.Kind() == reflect.Interface || reflect.PointerTo(t).Implements(unmarshaler) ||
+		node.ShortTag() == "!!null" {
 		return nil
 	}
 	wrong := func(want string) []error {

@@ -42,7 +42,8 @@ func nearest(name string, known []string) []string {
 	for _, candidate := range slices.Compact(slices.Sorted(slices.Values(known))) {
 		lower := strings.ToLower(candidate)
 		d := levenshtein.Distance(name, lower, nil)
-		if d <= max(2, len(name)/3) && d < max(len(name), len(lower)) || len(name) > 2 && strings.Contains(lower, name) {
+		if d <= max(2, len(name)/3) && d < max(len(name), len(lower)) ||
+			len(name) > 2 && strings.Contains(lower, name) {
 			distances[candidate] = d
 			near = append(near, candidate)
 		}

@@ -13,7 +13,8 @@ var blemishes = []struct {
 	{regexp.MustCompile(`\x00`), "has zero bytes, as UTF-16 without a byte order mark has; save the file as UTF-8"},
 	{regexp.MustCompile("^```"), "is a Markdown fence; remove it"},
 	{regexp.MustCompile(`^(<{7}|>{7}) `), "is a merge conflict's marker; resolve the conflict"},
-	{regexp.MustCompile(`^[ -]*\x{a0}|^[^#"']*:\x{a0}`), "has a no-break space, as text from a web page may; type a plain one"},
+	{regexp.MustCompile(`^[ -]*\x{a0}|^[^#"']*:\x{a0}`),
+		"has a no-break space, as text from a web page may; type a plain one"},
 	{regexp.MustCompile(`^ *\t+\s*[^\s#]`), "is indented with a tab; use spaces"},
 }
 
