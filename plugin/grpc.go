@@ -30,15 +30,15 @@ func newGRPCServer(s service) *grpc.Server {
 		grpc.WriteBufferSize(128<<10),
 		grpc.ForceServerCodecV2(codec{encoding.GetCodecV2(proto.Name)}),
 		grpc.WaitForHandlers(true),
-		grpc.StreamInterceptor(s.contain),
+		grpc.StreamInterceptor(s.recoverPanic),
 	)
 	apiclient.RegisterConfigManagementPluginServiceServer(server, s)
 	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
 	return server
 }
 
-// contain makes a panic the error of one request. gRPC would let it end the process, and every render in hand.
-func (s service) contain(
+// recoverPanic makes a panic the error of one request. gRPC would let it end the process, and every render in progress.
+func (s service) recoverPanic(
 	server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler,
 ) (err error) {
 	defer func() {

@@ -205,7 +205,7 @@ func TestBrokenOperatorFileFailsOnlyRendersUntilItIsMended(t *testing.T) {
 
 func TestPanicFailsOnlyItsRequest(t *testing.T) {
 	s := service{sidecar: &sidecar{log: slog.New(slog.DiscardHandler)}}
-	wantError(t, s.contain(nil, nil, nil, func(any, grpc.ServerStream) error { panic("a bug") }), "internal error")
+	wantError(t, s.recoverPanic(nil, nil, nil, func(any, grpc.ServerStream) error { panic("a bug") }), "internal error")
 }
 
 func TestCompatServesBothNames(t *testing.T) {

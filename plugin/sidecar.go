@@ -1,5 +1,7 @@
 // Package plugin is Argo CD's Config Management Plugin protocol: discovery, parameters and the gRPC server. It
 // unpacks what the repo-server sends, and leaves all rendering to the engine.
+//
+// It listens on the plugin's sockets and the status address, and writes to its work directory.
 package plugin
 
 import (
@@ -51,7 +53,7 @@ type sidecar struct {
 func ServeWorker() { engine.ServeWorker() }
 
 // Serve answers the repo-server in place of argocd-cmp-server. When ctx ends, it removes its
-// sockets, finishes the renders in hand and returns.
+// sockets, finishes the renders in progress and returns.
 func Serve(ctx context.Context, options Options) error {
 	names := map[string]string{"bowline": ""}
 	switch options.Compat {

@@ -91,7 +91,7 @@ func (u *upload) env() argocd.Env {
 func (u *upload) unpack(ctx context.Context, root string, options archive.Options) error {
 	limit := options.Limits.ArchiveBytes()
 	tooLarge := fmt.Errorf("the repository's archive is larger than the %s of limits.archive; %s",
-		config.Size(limit), archive.Shrink)
+		config.Size(limit), archive.SizeAdvice)
 	if u.GetSize_() > limit {
 		return tooLarge
 	}

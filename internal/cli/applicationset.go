@@ -39,7 +39,7 @@ func (f *applicationSetFlags) register(flags *pflag.FlagSet) {
 		"with an ApplicationSet, take the generator's answer from this `file` and ask no forge")
 }
 
-// unused is the error for flags that were given without an ApplicationSet.
+// unused returns an error if flags for an ApplicationSet were given without one.
 func (f *applicationSetFlags) unused() error {
 	if f.pr != 0 || f.params != "" {
 		return errors.New("--pr and --params need an ApplicationSet; give one with -f")
@@ -76,7 +76,7 @@ func (f *applicationSetFlags) open(
 	return g, nil
 }
 
-// check is the error for flags that came to nothing, after a run that met so many ApplicationSets.
+// check returns an error for flags that had no effect, given how many ApplicationSets the run met.
 func (g *generators) check(sets int) error {
 	switch reason := g.reason.Load(); {
 	case sets == 0:

@@ -1,4 +1,7 @@
 // Package cli is the command line. Each file is one command: its flags, a call, and the printing.
+//
+// It runs as the person or the server that started it: it may read the environment, read and write the files that
+// its flags name, and use the network.
 package cli
 
 import (

@@ -34,7 +34,7 @@ without selfHeal. The exit code is 1 if a check fails; warnings leave it 0.`,
   bowline doctor -R -f root.yaml`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			e := examination{g: g, flags: &flags, report: &doctor.Report{Out: cmd.OutOrStdout()}}
+			e := doctorRun{g: g, flags: &flags, report: &doctor.Report{Out: cmd.OutOrStdout()}}
 			if err := e.run(cmd.Context(), args); err != nil {
 				return err
 			}
@@ -51,14 +51,14 @@ without selfHeal. The exit code is 1 if a check fails; warnings leave it 0.`,
 	return cmd
 }
 
-type examination struct {
+type doctorRun struct {
 	g        *globals
 	flags    *renderFlags
 	operator *config.Operator
 	report   *doctor.Report
 }
 
-func (e *examination) run(ctx context.Context, args []string) (err error) {
+func (e *doctorRun) run(ctx context.Context, args []string) (err error) {
 	if e.operator, err = config.Load(e.g.config); err != nil {
 		e.report.Add(doctor.Failed("configuration", err))
 		return nil
@@ -71,7 +71,7 @@ func (e *examination) run(ctx context.Context, args []string) (err error) {
 	return e.fleet(ctx, args)
 }
 
-func (e *examination) listPullRequests(ctx context.Context, forge, repo string) (int, error) {
+func (e *doctorRun) listPullRequests(ctx context.Context, forge, repo string) (int, error) {
 	dryRun, err := generator.NewDryRun(generator.Options{Config: e.g.config, Log: slog.New(slog.DiscardHandler)}, nil)
 	if err != nil {
 		return 0, err
@@ -84,7 +84,7 @@ func (e *examination) listPullRequests(ctx context.Context, forge, repo string) 
 	return len(answer.PullRequests), err
 }
 
-func (e *examination) fleet(ctx context.Context, args []string) error {
+func (e *doctorRun) fleet(ctx context.Context, args []string) error {
 	run, err := e.flags.openFleet(ctx, e.g, args)
 	if err != nil {
 		return err
@@ -107,7 +107,7 @@ func (e *examination) fleet(ctx context.Context, args []string) error {
 }
 
 // directory compares a job as the flags have it with the same job in the sidecar.
-func (e *examination) directory(
+func (e *doctorRun) directory(
 	ctx context.Context, renderer *engine.Engine, subject string, job engine.Job,
 ) doctor.Directory {
 	job.Fresh, job.Flags.MaskSensitive, job.Env = true, false, maps.Clone(job.Env)

@@ -52,8 +52,9 @@ func (f *fleetFlags) register(flags *pflag.FlagSet) {
 		"let confined content read your variables that match this `name`")
 }
 
-// wide reports whether the content is more than a person has named file by file, and so is not trusted unasked.
-func (f *fleetFlags) wide() bool {
+// manyApplications reports whether the flags select more than a person has named file by file. Such content is not
+// trusted by default.
+func (f *fleetFlags) manyApplications() bool {
 	return f.recursive || slices.ContainsFunc(f.files, func(path string) bool {
 		info, err := os.Stat(path)
 		// A diff may find, in another revision, a directory that the working tree lacks.
@@ -89,11 +90,11 @@ func (f *renderFlags) openFleet(ctx context.Context, g *globals, args []string) 
 	if err != nil {
 		return nil, err
 	}
-	run := &fleetRun{flags: f, bar: newProgressBar(len(f.files) > 0 && f.wide())}
+	run := &fleetRun{flags: f, bar: newProgressBar(len(f.files) > 0 && f.manyApplications())}
 	if run.side, err = f.side(job); err != nil {
 		return nil, err
 	}
-	if job.Person && f.wide() {
+	if job.Person && f.manyApplications() {
 		job.Person, job.Confined, job.Apart = f.trust, !f.trust, f.trust
 	}
 	// The fleet as a whole tells of a stand-in that nothing uses.
@@ -105,7 +106,7 @@ func (f *renderFlags) openFleet(ctx context.Context, g *globals, args []string) 
 	if !underArgoCD() {
 		log = slog.New(plainLines{out: &distinctLines{out: run.bar}, level: g.logLevel})
 	}
-	e, err := g.engine(engine.Options{Log: log, NameApplications: f.wide()}, !f.wide())
+	e, err := g.engine(engine.Options{Log: log, NameApplications: f.manyApplications()}, !f.manyApplications())
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +159,8 @@ func (f *renderFlags) side(job engine.Job) (side fleet.Side, err error) {
 	return side, nil
 }
 
-// resolvedParent leaves the last element as it is, so that a link in the checkout is judged as one.
+// resolvedParent resolves the links in a path's directory. It leaves the last element as it is, so that a link in
+// the checkout is judged as one.
 func resolvedParent(path string) string {
 	return filepath.Join(resolved(filepath.Dir(absolute(path))), filepath.Base(absolute(path)))
 }
@@ -214,7 +216,7 @@ func (r *fleetRun) render(ctx context.Context) (*fleet.Result, error) {
 	return result, r.finish(r.side.StandIns, result)
 }
 
-// finish tells of what was skipped, and of flags that came to nothing.
+// finish reports what was skipped, and the flags that had no effect.
 func (r *fleetRun) finish(standIns map[string]string, results ...*fleet.Result) error {
 	r.bar.clear()
 	var skipped, names []string
@@ -261,7 +263,7 @@ func (r *fleetRun) summarize(result *fleet.Result) {
 	for _, app := range result.Applications {
 		objects += len(app.Objects)
 	}
-	if len(result.Applications) > 1 || r.flags.wide() {
+	if len(result.Applications) > 1 || r.flags.manyApplications() {
 		r.Log.Info(fmt.Sprintf("Applications: %d. Objects: %d. Failures: %d. Skipped: %d.",
 			len(result.Applications), objects, len(result.Failures), len(result.Skipped)))
 	}

@@ -71,7 +71,8 @@ func recordFlags(flags *pflag.FlagSet, options *generator.Options) {
 	flags.StringVar(&options.StateDir, "state-dir", "", "`directory` that holds the record, in place of ConfigMaps")
 }
 
-// defaultRecordDir is not in the cache directory, which may be emptied at any time.
+// defaultRecordDir is where the record of previews is kept by default. That is not the cache directory, which may be
+// emptied at any time.
 func defaultRecordDir() string {
 	if state := os.Getenv("XDG_STATE_HOME"); state != "" {
 		return filepath.Join(state, "bowline", "previews")

@@ -80,7 +80,7 @@ func (f *lockFlags) run(ctx context.Context, g *globals, args []string, stdout i
 		return false, err
 	}
 	if err := result.Err(); err != nil {
-		return false, fmt.Errorf("%w\nNo lock was changed.%s", err, f.narrowing())
+		return false, fmt.Errorf("%w\nNo lock was changed.%s", err, f.skipAdvice())
 	}
 	updates, err := fleet.UpdateLocks(run.side, result, relock, f.prune)
 	if err != nil {
@@ -108,8 +108,8 @@ func (f *lockFlags) run(ctx context.Context, g *globals, args []string, stdout i
 	return len(updates) > 0, printLockChanges(stdout, updates)
 }
 
-// narrowing tells how to get past an Application that fails and that the run is not meant for.
-func (f *lockFlags) narrowing() string {
+// skipAdvice tells how to leave out an Application that fails and that the run is not meant for.
+func (f *lockFlags) skipAdvice() string {
 	if len(f.sources) == 0 || len(f.files) == 0 {
 		return ""
 	}

@@ -13,7 +13,8 @@ import (
 	"github.com/bowline/bowline/internal/fleet/checkout"
 )
 
-// writeFiles leaves the file of a failed Application as it was, and deletes nothing.
+// writeFiles writes each Application's objects to its file. It leaves the file of a failed Application as it was,
+// and deletes nothing.
 func (f *generateFlags) writeFiles(log *slog.Logger, result *fleet.Result) error {
 	if err := os.MkdirAll(f.out, 0o755); err != nil {
 		return fmt.Errorf("cannot make the directory given with --out: %w", err)

@@ -146,7 +146,7 @@ func (f *outputsFlags) read(ctx context.Context, g *globals, only string) (map[s
 	return sets, errors.Join(problems...)
 }
 
-// refForPath returns the empty Ref for what looks like a name and is no file.
+// refForPath returns the source that a path stands for, or the empty Ref for what looks like a name and is no file.
 func refForPath(dir, path string) outputs.Ref {
 	full := path
 	if !filepath.IsAbs(path) {

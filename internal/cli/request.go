@@ -91,7 +91,7 @@ func (f *renderFlags) job(ctx context.Context, args []string) (job engine.Job, e
 		job.StandIns[source] = absolute(file)
 	}
 	inputs := slices.AppendSeq([]string{f.applicationSet.params, f.clusters}, maps.Values(job.StandIns))
-	if !f.wide() {
+	if !f.manyApplications() {
 		inputs = append(inputs, f.files...)
 	}
 	for _, file := range inputs {
@@ -116,7 +116,8 @@ func (f *renderFlags) job(ctx context.Context, args []string) (job engine.Job, e
 	return job, nil
 }
 
-// absolute leaves a path as it is if the working directory is gone, so that opening it tells the cause.
+// absolute returns an absolute path. If the working directory is gone it returns the path as it is, so that opening
+// it tells the cause.
 func absolute(path string) string {
 	full, _ := filepath.Abs(path)
 	return cmp.Or(full, path)

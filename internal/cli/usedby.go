@@ -19,7 +19,8 @@ import (
 	"github.com/bowline/bowline/internal/terraform/sources"
 )
 
-// printUsers prints nothing after a failure, since an output would then pass for unused.
+// printUsers lists what uses each output. It prints nothing after a failure, since an output would then pass for
+// unused.
 func (f *outputsFlags) printUsers(cmd *cobra.Command, g *globals, only string) error {
 	run, err := f.openFleet(cmd.Context(), g, []string{f.dir})
 	if err != nil {

@@ -116,9 +116,6 @@ func matchesRepo(patterns []string, repo string) bool {
 	})
 }
 
-// SameRepo reports whether two URLs name one repository.
-func SameRepo(a, b string) bool { return plainRepo(a) == plainRepo(b) }
-
 // plainRepo drops what does not tell two repositories apart: credentials, case and a .git ending.
 func plainRepo(repo string) string {
 	if scheme, rest, ok := strings.Cut(repo, "://"); ok {

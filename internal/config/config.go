@@ -1,5 +1,7 @@
 // Package config reads the operator's file: the sources, credentials and permissions that
 // repositories are given.
+//
+// It reads that file and config.d, and uses no network.
 package config
 
 import "errors"

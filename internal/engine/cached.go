@@ -10,7 +10,7 @@ import (
 	"github.com/bowline/bowline/internal/host/local"
 )
 
-// cached is one job on its way through the cache of answers.
+// cached is the state of one job's look-up in the cache of answers.
 type cached struct {
 	job      Job
 	host     *local.Host

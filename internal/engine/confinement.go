@@ -9,8 +9,8 @@ import (
 	"github.com/bowline/bowline/internal/support/wildcard"
 )
 
-// checkConfinement refuses to go on where the kernel cannot keep repositories from what the operator
-// has to protect. Other systems than Linux are people's machines, trying a policy out.
+// checkConfinement returns an error if the operator requires confinement and the kernel cannot provide it. Systems
+// other than Linux are taken for people's machines, trying a policy out.
 func (e *Engine) checkConfinement(operator *config.Operator) error {
 	cause := confine.Check()
 	if cause == nil {

@@ -1,5 +1,8 @@
 // Package engine is the one entry through which every command renders. It gives a render its host
 // and its policy, and runs it here for a person and in a confined worker for anyone else.
+//
+// It is on the host's side. It starts workers and chooses which variables they get, and leaves the network to the
+// host.
 package engine
 
 import (
@@ -43,8 +46,8 @@ type Options struct {
 	Server *Server
 }
 
-// Server is what a long-running engine has besides: a worker started ahead of need, metrics, and a
-// line in the log for each render.
+// Server holds what only a long-running engine has: a worker started ahead of need, metrics, and a line in the log
+// for each render.
 type Server struct {
 	// WorkDir holds the workers' temporary files.
 	WorkDir string
@@ -110,7 +113,7 @@ func New(options Options) (*Engine, error) {
 	return e, nil
 }
 
-// Close waits for the workers to be cleared away and the watcher to be told. No render may be in hand.
+// Close waits for the workers to be cleared away and the watcher to be told. No render may be in progress.
 func (e *Engine) Close() {
 	e.pool.Close()
 	e.writing.Wait()
@@ -219,7 +222,7 @@ func inProcess(ctx context.Context, c *cached) ([]manifest.Object, error) {
 	return render.Run(ctx, c.job.Request, c.renderHost())
 }
 
-// observedHost hears from a worker what it read.
+// observedHost is a host that also receives a worker's record of what it read.
 type observedHost struct {
 	host.Host
 	log *reads.Log
@@ -269,9 +272,9 @@ func (e *Engine) inWorker(
 	case errors.Is(err, errAnswered):
 		return c.hit.Objects, nil
 	case errors.Is(err, context.DeadlineExceeded):
-		return nil, &timeoutError{progress.elapsed(), progress.inHand()}
+		return nil, &timeoutError{progress.elapsed(), progress.unfinishedSteps()}
 	case errors.Is(err, worker.ErrMemory), errors.Is(err, worker.ErrCrashed):
-		return nil, fmt.Errorf("%w%s", err, progress.inHand())
+		return nil, fmt.Errorf("%w%s", err, progress.unfinishedSteps())
 	}
 	return objects, err
 }

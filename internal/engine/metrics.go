@@ -10,7 +10,8 @@ import (
 	"github.com/bowline/bowline/internal/engine/worker"
 )
 
-// metrics carry no Application's name, since previews make new ones without end.
+// metrics are the engine's Prometheus metrics. They carry no Application's name, since previews make new ones
+// without end.
 type metrics struct {
 	renders  *prometheus.CounterVec
 	duration prometheus.Histogram

@@ -65,7 +65,7 @@ func WithHost[T any](
 	case <-ctx.Done():
 	}
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return none, &timeoutError{progress.elapsed(), progress.inHand()}
+		return none, &timeoutError{progress.elapsed(), progress.unfinishedSteps()}
 	}
 	return none, ctx.Err()
 }

@@ -48,8 +48,8 @@ func (p *progress) Warn(message string) { p.log.Warn(message) }
 
 func (p *progress) elapsed() time.Duration { return time.Since(p.began) }
 
-// inHand names the unfinished steps, longest first, as a clause to end an error with.
-func (p *progress) inHand() string {
+// unfinishedSteps names the unfinished steps, longest first, as a clause to end an error with.
+func (p *progress) unfinishedSteps() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.open) == 0 {

@@ -1,6 +1,8 @@
 // Package host is the line between a render and the world. A render evaluates repository content
 // and holds no credentials; its host holds them, applies the operator's policy and records what was
 // used. Every argument and result here is plain data, because under Argo CD the host is another process.
+//
+// This package is only the interface, and touches nothing.
 package host
 
 import (

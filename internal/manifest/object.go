@@ -1,4 +1,6 @@
 // Package manifest holds rendered Kubernetes objects: reading, identity and writing.
+//
+// It works in memory, and touches no file, variable or network.
 package manifest
 
 import (

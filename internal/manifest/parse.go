@@ -196,5 +196,5 @@ func syntaxError(err error, data []byte) error {
 	if merged := mergedPlaceholder.FindSubmatch(data); merged != nil && strings.Contains(message, "map merge") {
 		message = fmt.Sprintf("%s cannot follow <<, since it is filled after YAML is read; give it a key", merged[1])
 	}
-	return fmt.Errorf("not valid YAML: %s%s", message, textfile.Blemish(data))
+	return fmt.Errorf("not valid YAML: %s%s", message, textfile.SyntaxAdvice(data))
 }

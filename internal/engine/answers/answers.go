@@ -131,7 +131,7 @@ func (s *Slot) Find(ctx context.Context, h host.Host) (*Hit, bool) {
 		}
 		// Another process may have replaced one of the two entries and not yet the other.
 		data, _ := s.store.Answer(s.keyOf(place) + " objects")
-		packed, paired := bytes.CutPrefix(data, []byte(pairing(encoded)))
+		packed, paired := bytes.CutPrefix(data, []byte(objectsPrefix(encoded)))
 		objects, whole := manifest.Unpack(packed, "")
 		if !paired || !whole || len(objects) != len(e.Origins) {
 			s.next = place
@@ -147,8 +147,9 @@ func (s *Slot) Find(ctx context.Context, h host.Host) (*Hit, bool) {
 	return nil, false
 }
 
-// pairing starts the objects that belong to an encoded entry.
-func pairing(encoded []byte) string { return fmt.Sprintf("%x", sha256.Sum256(encoded)) }
+// objectsPrefix is the digest of an encoded entry. It is stored before the entry's objects, so that they cannot be
+// taken for those of another entry.
+func objectsPrefix(encoded []byte) string { return fmt.Sprintf("%x", sha256.Sum256(encoded)) }
 
 // Keep stores the answer of a render that has ended well, unless it read something that cannot be checked again.
 // It reads the checkout at once. The function that it returns does the writing, and may be called later.
@@ -171,7 +172,8 @@ func (s *Slot) Keep(r *Recorder, read reads.Record, objects []manifest.Object) (
 			e.Origins = append(e.Origins, object.Origin)
 		}
 		if encoded, err := json.Marshal(e); err == nil {
-			s.store.KeepAnswer(s.keyOf(s.next)+" objects", manifest.AppendPacked([]byte(pairing(encoded)), objects))
+			s.store.KeepAnswer(s.keyOf(s.next)+" objects",
+				manifest.AppendPacked([]byte(objectsPrefix(encoded)), objects))
 			s.store.KeepAnswer(s.keyOf(s.next), encoded)
 		}
 	}

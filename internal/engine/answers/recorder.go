@@ -46,22 +46,23 @@ func digestOfSource(set *outputs.Set, err error) string {
 	public.Outputs = maps.Clone(set.Outputs)
 	for name, output := range set.Outputs {
 		if output.Sensitive && output.Value != nil {
-			public.Outputs[name] = outputs.Output{Sensitive: true, Value: shapeOf(output.Value)}
+			public.Outputs[name] = outputs.Output{Sensitive: true, Value: withoutScalars(output.Value)}
 		}
 	}
 	return digestOf(public)
 }
 
-// shapeOf keeps the keys, lengths and nulls of a JSON value.
-func shapeOf(value []byte) []byte {
+// withoutScalars keeps the keys, lengths and nulls of a JSON value, and replaces every other scalar by true.
+func withoutScalars(value []byte) []byte {
 	data, _ := manifest.ParseJSON(value) // The render reports one that is not JSON.
-	shape, _ := manifest.EncodeJSON(manifest.MapScalars(data, func(scalar any) any { return scalar != nil }))
-	return shape
+	masked, _ := manifest.EncodeJSON(manifest.MapScalars(data, func(scalar any) any { return scalar != nil }))
+	return masked
 }
 
 var errChanged = errors.New("changed")
 
-// unchanged asks for everything again. The host reads a source only once, so a render that follows loses no time.
+// unchanged repeats the render's calls to the host and compares the results. The host reads a source only once, so a
+// render that follows loses no time.
 func (c calls) unchanged(ctx context.Context, h host.Host) bool {
 	var group errgroup.Group
 	group.SetLimit(8)

@@ -1,5 +1,5 @@
-// Package heap tunes the garbage collector for each kind of process. Importing it already spares
-// the collections during start-up, when a thousand packages allocate what they will keep.
+// Package heap tunes the garbage collector for each kind of process. Importing it already spares the collections
+// during start-up, when a thousand packages allocate what they will keep. It touches only the Go runtime's settings.
 package heap
 
 import (
@@ -22,7 +22,7 @@ var (
 	latest int
 )
 
-func init() { postpone(startupSize, 100, math.MaxInt64) }
+func init() { delayCollection(startupSize, 100, math.MaxInt64) }
 
 // ForRender trades memory for speed: it collects late and sparingly, and harder near the limit, if that is not 0.
 func ForRender(limit int64) {
@@ -30,16 +30,16 @@ func ForRender(limit int64) {
 	if limit > 0 {
 		soft = limit / 10 * 8
 	}
-	postpone(min(renderSize, soft), 200, soft)
+	delayCollection(min(renderSize, soft), 200, soft)
 }
 
 // ForGenerator trades speed for memory. By default garbage may grow as large as the live heap, most of
 // which is what those packages keep.
-func ForGenerator() { postpone(startupSize, 50, math.MaxInt64) }
+func ForGenerator() { delayCollection(startupSize, 50, math.MaxInt64) }
 
-// postpone collects nothing until the process has grown to size, and from then on uses percent and
+// delayCollection collects nothing until the process has grown to size, and from then on uses percent and
 // limit. It leaves alone a process whose environment has its own settings.
-func postpone(size int64, percent int, limit int64) {
+func delayCollection(size int64, percent int, limit int64) {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}

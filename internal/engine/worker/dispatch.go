@@ -8,7 +8,7 @@ import (
 	"github.com/bowline/bowline/internal/host"
 )
 
-// maxCalls bounds the host calls of one render that are in hand at once.
+// maxCalls bounds the host calls of one render that are in progress at once.
 const maxCalls = 64
 
 // dispatch serves a worker's calls from h until the worker sends its result or the wire breaks. It

@@ -21,7 +21,8 @@ func readContainerMemory() config.Size {
 	return 0
 }
 
-// processMemory leaves out pages of files, such as the program itself, which all workers share.
+// processMemory returns the memory that a process holds. It leaves out pages of files, such as the program itself,
+// which all workers share.
 func processMemory(pid int) config.Size {
 	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/statm")
 	fields := strings.Fields(string(text))

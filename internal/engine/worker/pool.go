@@ -1,5 +1,8 @@
 // Package worker evaluates repository content in a child process that is confined, can be killed,
 // and reaches the world only through its parent. A process serves one render and is never reused.
+//
+// The parent's side starts and kills processes, makes their temporary directories, and reads /proc and the cgroup's
+// files. Neither side uses the network.
 package worker
 
 import (
@@ -124,7 +127,7 @@ func (p *Pool) begin(ctx context.Context, job Job) (*process, error) {
 		return nil, fmt.Errorf("cannot start a process for the render: %w", err)
 	}
 	if send(worker) != nil {
-		return nil, cmp.Or(ctx.Err(), worker.death())
+		return nil, cmp.Or(ctx.Err(), worker.exitCause())
 	}
 	return worker, nil
 }
@@ -160,7 +163,7 @@ func (p *Pool) supervise(ctx context.Context, worker *process, job Job, h host.H
 	case err == nil:
 		return nil, errors.New(*result.Error)
 	}
-	return nil, worker.death()
+	return nil, worker.exitCause()
 }
 
 // Close ends the spare worker and waits until every worker is cleared away. No job may be running.

@@ -99,8 +99,8 @@ func (p *process) end() {
 	})
 }
 
-// death says why a worker ended without a result.
-func (p *process) death() error {
+// exitCause says why a worker ended without a result.
+func (p *process) exitCause() error {
 	p.end()
 	if p.crash.reason != "" {
 		return fmt.Errorf("%w (%s)", ErrCrashed, p.crash.reason)

@@ -52,7 +52,7 @@ func (r *remote) call(ctx context.Context, m message, data ...[]byte) (message, 
 	}
 }
 
-// tell fails only when the parent is gone, which listen notices.
+// tell sends a message that needs no reply. Sending fails only when the parent is gone, which listen notices.
 func (r *remote) tell(m message, data ...[]byte) { _ = r.wire.send(m, data...) }
 
 func (r *remote) Outputs(ctx context.Context, ref outputs.Ref) (*outputs.Set, error) {

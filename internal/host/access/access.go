@@ -1,5 +1,8 @@
 // Package access decides whether a caller may fetch a URL and with which of the operator's
 // credentials, and makes the connections.
+//
+// It is on the host's side. It reads credential files (for a person, Helm's too), and may use Bowline's cloud
+// identity and the network.
 package access
 
 import (

@@ -71,7 +71,7 @@ func (r *Route) Get(ctx context.Context, request Request) (Download, error) {
 	ctx, cancel := context.WithTimeout(ctx, DownloadTimeout)
 	defer cancel()
 	var download Download
-	err := retry.Do(ctx, backoff, passing, func() (err error) {
+	err := retry.Do(ctx, backoff, isTransient, func() (err error) {
 		download, err = r.get(ctx, request)
 		return err
 	})
@@ -109,8 +109,8 @@ func (r *Route) get(ctx context.Context, request Request) (Download, error) {
 	return Download{Data: data, Validators: validatorsOf(resp.Header)}, err
 }
 
-// validatorsOf trusts nothing about a file changed within the second it was served: it may change
-// again under the same time, and many servers make their ETag from that time too.
+// validatorsOf returns the validators of a response. It returns none for a file changed within the second it was
+// served: it may change again under the same time, and many servers make their ETag from that time too.
 func validatorsOf(header http.Header) Validators {
 	modified, modifiedErr := http.ParseTime(header.Get("Last-Modified"))
 	served, servedErr := http.ParseTime(header.Get("Date"))
@@ -137,7 +137,7 @@ func ReadAll(body io.Reader, size, limit int64) (data []byte, err error) {
 	return data, err
 }
 
-func passing(err error) bool {
+func isTransient(err error) bool {
 	if status, ok := errors.AsType[*statusError](err); ok {
 		return status.code >= 500 || status.code == http.StatusTooManyRequests
 	}

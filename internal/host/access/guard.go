@@ -41,7 +41,7 @@ func checkAddress(addr netip.Addr) error {
 	return nil
 }
 
-// checkHost refuses what can be told without DNS.
+// checkHost refuses a host that can be seen to be forbidden without a DNS look-up.
 func checkHost(name string) error {
 	if addr, err := netip.ParseAddr(name); err == nil {
 		return checkAddress(addr)
@@ -52,7 +52,7 @@ func checkHost(name string) error {
 	return nil
 }
 
-// checkDial sees the address after DNS and before the first packet, so a name that changes its
+// checkDial refuses a forbidden address. It runs after DNS and before the first packet, so a name that changes its
 // answer gains nothing.
 func checkDial(_, address string, _ syscall.RawConn) error {
 	addrPort, err := netip.ParseAddrPort(address)

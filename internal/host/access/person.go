@@ -23,7 +23,8 @@ type helmRepository struct {
 	SkipTLSVerify bool   `yaml:"insecure_skip_tls_verify"`
 }
 
-// helmRepositories is empty where Helm's file is missing or unreadable: Helm is not required.
+// helmRepositories returns the repositories in Helm's own file, or none if that is missing or unreadable: Helm is
+// not required.
 func helmRepositories() []helmRepository {
 	var file struct {
 		Repositories []helmRepository `yaml:"repositories"`
@@ -40,8 +41,8 @@ func helmRegistryConfig() string {
 	return cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath("registry", "config.json"))
 }
 
-// adoptHelmLogin prefers the closest repository above the URL, and then any on the same server,
-// where an index may keep its archives.
+// adoptHelmLogin gives the route a login from Helm's own file. It prefers the closest repository above the URL, and
+// then any on the same server, where an index may keep its archives.
 func (r *Route) adoptHelmLogin(repositories []helmRepository) error {
 	var best helmRepository
 	closest := -1

@@ -69,7 +69,7 @@ func (r *Route) RegistryOptions(ctx context.Context) []remote.Option {
 	return []remote.Option{
 		remote.WithContext(ctx),
 		remote.WithAuthFromKeychain(keychain{r}),
-		remote.WithTransport(toAddresses{&policed{route: r, send: r.client.broker.send}}),
+		remote.WithTransport(ipRedirectTransport{&policyTransport{route: r, send: r.client.broker.send}}),
 		remote.WithRetryBackoff(remote.Backoff{
 			Steps: backoff.Steps, Duration: backoff.Duration, Factor: backoff.Factor,
 		}),
@@ -87,7 +87,7 @@ func (r *Route) RegistryClient(ctx context.Context, scopes ...string) (*http.Cli
 	if err != nil {
 		return nil, err
 	}
-	loggedIn, err := transport.NewWithContext(ctx, registry, login, &policed{
+	loggedIn, err := transport.NewWithContext(ctx, registry, login, &policyTransport{
 		route: r, send: r.client.broker.send,
 	}, scopes)
 	if err != nil {

@@ -25,27 +25,27 @@ const (
 
 // HTTPClient logs in to the route's own server and to no other, and checks every redirect.
 func (r *Route) HTTPClient() *http.Client {
-	return &http.Client{Transport: &policed{route: r, login: true, send: r.client.broker.send}}
+	return &http.Client{Transport: &policyTransport{route: r, login: true, send: r.client.broker.send}}
 }
 
 // EndpointClient has the route's TLS settings and no login, for an SDK that signs its own requests
 // to an endpoint that the operator named.
 func (r *Route) EndpointClient() *http.Client {
 	return &http.Client{
-		Transport:     &policed{route: r, send: r.client.broker.send},
+		Transport:     &policyTransport{route: r, send: r.client.broker.send},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }
 
-// policed sees each request of a chain of redirects.
-type policed struct {
+// policyTransport applies the route's policy to each request of a chain of redirects.
+type policyTransport struct {
 	route *Route
 	// login is unset for a registry, whose protocol has logins of its own.
 	login bool
 	send  func(*http.Request, Credentials) (*http.Response, error)
 }
 
-func (p *policed) RoundTrip(req *http.Request) (*http.Response, error) {
+func (p *policyTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	r := p.route
 	home := p.isHome(req.URL)
 	if err := p.check(req, home); err != nil {
@@ -75,7 +75,7 @@ func (p *policed) RoundTrip(req *http.Request) (*http.Response, error) {
 	return p.send(req, connection)
 }
 
-func (p *policed) isHome(u *url.URL) bool {
+func (p *policyTransport) isHome(u *url.URL) bool {
 	home := p.route.URL
 	switch {
 	case home.Scheme == "oci":
@@ -86,7 +86,7 @@ func (p *policed) isHome(u *url.URL) bool {
 	return SameOrigin(home, u)
 }
 
-func (p *policed) check(req *http.Request, home bool) error {
+func (p *policyTransport) check(req *http.Request, home bool) error {
 	r, name := p.route, hostOf(req.URL)
 	if err := checkHost(name); err != nil {
 		return err
@@ -101,22 +101,23 @@ func (p *policed) check(req *http.Request, home bool) error {
 	return r.client.checkAnonymous(req.URL)
 }
 
-// toAddresses follows a registry's redirects to IP addresses before go-containerregistry sees them. That library
-// refuses private ones, where storage often is, and here policed has the say.
-type toAddresses struct{ *policed }
+// ipRedirectTransport follows a registry's redirects to IP addresses before go-containerregistry sees them.
+// That library refuses private ones, where storage often is, and here policyTransport decides.
+type ipRedirectTransport struct{ *policyTransport }
 
-func (t toAddresses) RoundTrip(req *http.Request) (*http.Response, error) {
-	client := http.Client{Transport: t.policed, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		_, notAddress := netip.ParseAddr(next.URL.Hostname())
-		isRead := req.Method == http.MethodGet || req.Method == http.MethodHead
-		switch {
-		case len(via) == 1 && (notAddress != nil || !isRead || next.URL.Hostname() == req.URL.Hostname()):
-			return http.ErrUseLastResponse
-		case len(via) >= maxRedirects:
-			return fmt.Errorf("stopped after %d redirects", maxRedirects)
-		}
-		return nil
-	}}
+func (t ipRedirectTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	client := http.Client{Transport: t.policyTransport,
+		CheckRedirect: func(next *http.Request, via []*http.Request) error {
+			_, notAddress := netip.ParseAddr(next.URL.Hostname())
+			isRead := req.Method == http.MethodGet || req.Method == http.MethodHead
+			switch {
+			case len(via) == 1 && (notAddress != nil || !isRead || next.URL.Hostname() == req.URL.Hostname()):
+				return http.ErrUseLastResponse
+			case len(via) >= maxRedirects:
+				return fmt.Errorf("stopped after %d redirects", maxRedirects)
+			}
+			return nil
+		}}
 	resp, err := client.Do(req)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return nil, failed.Err

@@ -47,7 +47,7 @@ func serveTLS(t *testing.T, handler http.HandlerFunc) (url, certFile, keyFile st
 
 // canned answers every request itself, so that nothing is dialled even if a check is broken.
 func canned(route *Route, location string, seen *[]string) *http.Client {
-	return &http.Client{Transport: &policed{route: route, login: true,
+	return &http.Client{Transport: &policyTransport{route: route, login: true,
 		send: func(req *http.Request, _ Credentials) (*http.Response, error) {
 			*seen = append(*seen, req.URL.Host+" "+req.Header.Get("Authorization"))
 			answer := httptest.NewRecorder()

@@ -1,4 +1,6 @@
 // Package archive reads the gzipped tar in which Argo CD sends a repository.
+//
+// It writes only below the directory that it is given, and uses no network.
 package archive
 
 import (
@@ -14,8 +16,8 @@ import (
 	"github.com/bowline/bowline/internal/support/tarfile"
 )
 
-// Shrink ends an error about a repository that is too large.
-const Shrink = "raise it, or leave files out with the repo-server's --plugin-tar-exclude"
+// SizeAdvice ends an error about a repository that is too large.
+const SizeAdvice = "raise it, or leave files out with the repo-server's --plugin-tar-exclude"
 
 // Options bound an unpacking.
 type Options struct {
@@ -36,9 +38,9 @@ func Unpack(ctx context.Context, r io.Reader, root string, options Options) erro
 	err = tarfile.Extract(ctx, plain, root, tarfile.Options{MaxFiles: files, MaxBytes: bytes, Skip: skip})
 	switch {
 	case errors.Is(err, tarfile.ErrTooManyFiles):
-		return fmt.Errorf("the repository has more than the %d files of limits.files; %s", files, Shrink)
+		return fmt.Errorf("the repository has more than the %d files of limits.files; %s", files, SizeAdvice)
 	case errors.Is(err, tarfile.ErrTooLarge):
-		return fmt.Errorf("%w, more than the %s of limits.unpacked; %s", err, config.Size(bytes), Shrink)
+		return fmt.Errorf("%w, more than the %s of limits.unpacked; %s", err, config.Size(bytes), SizeAdvice)
 	}
 	return err
 }

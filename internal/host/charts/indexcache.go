@@ -22,7 +22,8 @@ type fetchedIndex struct {
 	load       func() (*index, error)
 }
 
-// index asks the server once in a render. Renders that began before a request share its answer.
+// index returns a repository's index, and asks the server once in a render. Renders that began before a request
+// share its answer.
 func (s *Session) index(ctx context.Context, route *access.Route) (*fetchedIndex, error) {
 	key := diskcache.KeyOf("whole index", route.URL.String(), route.Identity)
 	s.mu.Lock()

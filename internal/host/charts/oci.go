@@ -232,7 +232,7 @@ func (r *registry) layer(ctx context.Context, ref name.Reference, version string
 	}, nil
 }
 
-// download fails unless the bytes match the layer's digest.
+// download returns the bytes of a layer, and fails unless they match its digest.
 func (r *registry) download(ctx context.Context, l layer) ([]byte, error) {
 	blob, err := r.puller.Layer(ctx, r.name.Digest(l.Digest))
 	if err != nil {

@@ -131,7 +131,8 @@ func downloader(route *access.Route) func(context.Context) ([]byte, error) {
 	}
 }
 
-// resolveArchiveURL asks the server each time, since nothing says that the URL names a fixed version.
+// resolveArchiveURL resolves a chart that is named by its archive's URL. It asks the server each time, since nothing
+// says that the URL names a fixed version.
 func (s *Session) resolveArchiveURL(ctx context.Context, ref host.ChartRef) (origin, error) {
 	route, err := s.network.Route(ref.Repo, ref.Access)
 	if err != nil {

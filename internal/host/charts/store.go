@@ -3,6 +3,9 @@
 // Archives are kept by digest and shared. What leads to one is kept under the URL and the identity
 // of the credentials it was fetched with, and a render may read only the archives that it resolved,
 // so the store gives nobody a chart that they could not have pulled.
+//
+// It is on the host's side. It uses the network only through package access, and the disk only through package
+// diskcache.
 package charts
 
 import (

@@ -1,5 +1,5 @@
-// Package diskcache keeps disposable data in a directory of bounded size that any number of
-// processes may share. An entry is read back whole and unchanged, or not at all.
+// Package diskcache keeps disposable data in a directory of bounded size that any number of processes may share. An
+// entry is read back whole and unchanged, or not at all. It touches only that directory.
 package diskcache
 
 import (
@@ -116,7 +116,8 @@ func PutJSON[T any](c *Cache, key Key, record T) {
 	}
 }
 
-// header covers the key too, so that one entry's file cannot pass for another's.
+// header returns what precedes an entry in its file. Its checksum covers the key too, so that one entry's file
+// cannot pass for another's.
 func header(key Key, data []byte) []byte {
 	sum := crc32.Update(crc32.Checksum([]byte(key), castagnoli), castagnoli, data)
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32([]byte("bwl1"), sum), uint64(len(data)))

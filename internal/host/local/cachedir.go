@@ -16,7 +16,8 @@ import (
 	"github.com/bowline/bowline/internal/support/version"
 )
 
-// prepareCacheDir returns an absolute path, since Helmfile changes the working directory.
+// prepareCacheDir chooses and makes the cache directory. It returns an absolute path, since Helmfile changes the
+// working directory.
 func prepareCacheDir(named string) (string, error) {
 	if named != "" {
 		if err := makeWritable(named); err != nil {

@@ -1,5 +1,7 @@
 // Package local is the host itself: the trusted side of a render, in the process that holds the
 // credentials. It takes nothing that a render says on trust.
+//
+// It owns the cache directory, and reaches state, charts, remote files and secrets through the packages for each.
 package local
 
 import (
@@ -113,7 +115,7 @@ func GrantOf(g config.Grant) host.Grant {
 func (s *Shared) Host(op *config.Operator, r Render) *Host {
 	progress := r.Progress
 	if progress == nil {
-		progress = logged{s.log}
+		progress = logProgress{s.log}
 	}
 	if r.Confined {
 		op = openToAll(op)
@@ -203,11 +205,11 @@ func (h *Host) put(key diskcache.Key, data []byte) {
 // Answer is Cached for the cache of answers, whose entries no render can name.
 func (h *Host) Answer(key string) ([]byte, bool) { return h.releases.Get(h.cacheKey("answer", key)) }
 
-// KeepAnswer is Keep for the same.
+// KeepAnswer stores an entry in the cache of answers if there is room.
 func (h *Host) KeepAnswer(key string, data []byte) { h.put(h.cacheKey("answer", key), data) }
 
-// logged is the Progress of a render that nobody watches.
-type logged struct{ log *slog.Logger }
+// logProgress is the Progress of a render that nobody watches.
+type logProgress struct{ log *slog.Logger }
 
-func (logged) Step(string, string) func() { return func() {} }
-func (l logged) Warn(message string)      { l.log.Warn(message) }
+func (logProgress) Step(string, string) func() { return func() {} }
+func (l logProgress) Warn(message string)      { l.log.Warn(message) }

@@ -84,7 +84,8 @@ func connect(ctx context.Context, remote gitRemote, dir string) (connection, err
 	return c, err
 }
 
-// sshCommand uses the route's key and nothing of the account that Bowline runs as.
+// sshCommand returns the ssh command for git to run. It uses the route's key and nothing of the account that Bowline
+// runs as.
 func sshCommand(route *access.Route, addr, dir string) (string, error) {
 	if len(route.SSHKey) == 0 {
 		return "", fmt.Errorf("there is no ssh key for it; %s", route.LoginAdvice())

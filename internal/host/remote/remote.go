@@ -1,5 +1,8 @@
 // Package remote fetches what a render reads from outside its repository: git trees, and single
 // files over HTTP or from S3.
+//
+// It is on the host's side. It runs git and ssh, writes temporary directories and the cache, and fetches only what
+// package access allows.
 package remote
 
 import (

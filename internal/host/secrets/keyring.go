@@ -49,7 +49,7 @@ type keyring struct {
 	notes []string
 }
 
-func (k *Keeper) keyring() *keyring {
+func (k *Resolver) keyring() *keyring {
 	ring := &keyring{ambient: k.grant.Commands, person: k.caller.Person}
 	for i, entry := range k.operator.Sops {
 		err := entry.Allow.Check(k.caller)
@@ -196,7 +196,8 @@ func remoteKeyName(key *keyservice.Key) string {
 	return ""
 }
 
-// keyURL takes no server with a path, which could pass for the name of another key.
+// keyURL returns the name of a key on a server. It accepts no server with a path, which could pass for the name of
+// another key.
 func keyURL(server, path string) string {
 	if !serverURL.MatchString(server) {
 		return ""

@@ -62,7 +62,7 @@ var (
 	// What vals takes for exactly one reference. With a + or a space, it might find a second inside.
 	oneReference = regexp.MustCompile(`^(?:secret)?ref\+([a-z0-9]+://[^+\s]+[^+\s",])\+?$`)
 	// These parameters change what a path means, or take its place, so they would lead out of a granted one.
-	relocating = regexp.MustCompile(
+	changesPath = regexp.MustCompile(
 		`^(project.*|organization.*|config|namespace|stack|environment|path|location|keyring|crypto_key|key)$`)
 	regionName = regexp.MustCompile(`^[a-z0-9-]*$`)
 )
@@ -98,7 +98,7 @@ func split(text string) (ref reference, err error) {
 	return ref, err
 }
 
-func (k *Keeper) permit(ref reference) error {
+func (k *Resolver) permit(ref reference) error {
 	switch {
 	case slices.Contains(renderersOwn, ref.provider):
 		return errors.New("this provider is never run with Bowline's own credentials")
@@ -141,7 +141,7 @@ func admits(pattern, ref reference) bool {
 	mustBeNamed := ref.sensitiveParameters()
 	if strings.Trim(pattern.path, "*") != "" {
 		mustBeNamed = append(mustBeNamed, slices.DeleteFunc(slices.Collect(maps.Keys(ref.query)),
-			func(name string) bool { return !relocating.MatchString(name) })...)
+			func(name string) bool { return !changesPath.MatchString(name) })...)
 	}
 	return !slices.ContainsFunc(mustBeNamed, func(name string) bool { return !pattern.query.Has(name) })
 }

@@ -1,5 +1,7 @@
 // Package secrets decrypts sops files and resolves vals references, with the keys and the
 // identities that the operator gave the caller.
+//
+// It is on the host's side. It reads key files, and calls key services and secret stores over the network.
 package secrets
 
 import (
@@ -12,8 +14,8 @@ import (
 	"github.com/bowline/bowline/internal/config"
 )
 
-// Keeper implements host.Secrets for one render. What it has looked up goes when the render does.
-type Keeper struct {
+// Resolver implements host.Secrets for one render. What it has looked up goes when the render does.
+type Resolver struct {
 	operator *config.Operator
 	caller   config.Caller
 	grant    config.Grant
@@ -21,16 +23,16 @@ type Keeper struct {
 	vals     func() (*vals.Runtime, error)
 }
 
-// New returns the caller's Keeper.
-func New(op *config.Operator, caller config.Caller, warn func(string)) *Keeper {
-	return &Keeper{
+// New returns the caller's Resolver.
+func New(op *config.Operator, caller config.Caller, warn func(string)) *Resolver {
+	return &Resolver{
 		operator: op, caller: caller, grant: op.Granted(caller), warn: warn, vals: sync.OnceValues(newRuntime),
 	}
 }
 
-// contained runs library code that takes no context and is fed a repository's input, so that
+// runGuarded runs library code that takes no context and is fed a repository's input, so that
 // neither a hang nor a panic reaches the other renders.
-func contained(ctx context.Context, work func() ([]byte, error)) ([]byte, error) {
+func runGuarded(ctx context.Context, work func() ([]byte, error)) ([]byte, error) {
 	type result struct {
 		data []byte
 		err  error

@@ -28,11 +28,11 @@ const (
 var errAltered = errors.New("it was changed after it was encrypted; restore it, and edit it only with sops")
 
 // Decrypt opens a sops file and checks that it is unaltered.
-func (k *Keeper) Decrypt(ctx context.Context, name string, data []byte) ([]byte, error) {
+func (k *Resolver) Decrypt(ctx context.Context, name string, data []byte) ([]byte, error) {
 	if len(data) > maxSopsSize {
 		return nil, fmt.Errorf("cannot decrypt %.200s: it is larger than the limit of %d MiB", name, maxSopsSize>>20)
 	}
-	plain, err := contained(ctx, func() ([]byte, error) { return k.decrypt(name, textfile.Clean(data)) })
+	plain, err := runGuarded(ctx, func() ([]byte, error) { return k.decrypt(name, textfile.Clean(data)) })
 	if err != nil {
 		return nil, fmt.Errorf("cannot decrypt %.200s: %w", name, err)
 	}
@@ -40,7 +40,7 @@ func (k *Keeper) Decrypt(ctx context.Context, name string, data []byte) ([]byte,
 }
 
 // The library's own errors are not passed on, since they quote the file.
-func (k *Keeper) decrypt(name string, data []byte) ([]byte, error) {
+func (k *Resolver) decrypt(name string, data []byte) ([]byte, error) {
 	format := formats.FormatForPath(name)
 	// A name such as secrets.yaml.gotmpl tells nothing, but the binary format is always JSON.
 	if format == formats.Binary && !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
@@ -101,7 +101,7 @@ func dropListComments(value any) any {
 	return value
 }
 
-func (k *Keeper) dataKey(metadata *sops.Metadata) ([]byte, error) {
+func (k *Resolver) dataKey(metadata *sops.Metadata) ([]byte, error) {
 	var recipients []string
 	for _, group := range metadata.KeyGroups {
 		for _, key := range group {
@@ -121,7 +121,7 @@ func (k *Keeper) dataKey(metadata *sops.Metadata) ([]byte, error) {
 	return key, nil
 }
 
-// hasAlias guards the library, which expands aliases without bound.
+// hasAlias reports whether YAML uses an alias. The sops library expands aliases without bound.
 func hasAlias(data []byte) bool {
 	var aliased func(*yaml.Node) bool
 	aliased = func(node *yaml.Node) bool {

@@ -55,11 +55,11 @@ func newAgeKey(t *testing.T) (file, recipient string) {
 	return file, strings.TrimSpace(string(run(t, "age-keygen", "-y", file)))
 }
 
-func holding(caller config.Caller, keys ...config.SopsKey) *Keeper {
+func holding(caller config.Caller, keys ...config.SopsKey) *Resolver {
 	return New(&config.Operator{Sops: keys}, caller, func(string) {})
 }
 
-func wantPlain(t *testing.T, k *Keeper, name string, data []byte, want string) {
+func wantPlain(t *testing.T, k *Resolver, name string, data []byte, want string) {
 	t.Helper()
 	if got, err := k.Decrypt(t.Context(), name, data); err != nil ||
 		strings.TrimSpace(string(got)) != strings.TrimSpace(want) {

@@ -26,14 +26,14 @@ func newRuntime() (*vals.Runtime, error) {
 }
 
 // Lookup resolves one vals reference to JSON.
-func (k *Keeper) Lookup(ctx context.Context, text string) ([]byte, error) {
+func (k *Resolver) Lookup(ctx context.Context, text string) ([]byte, error) {
 	ref, err := parseReference(text)
 	if err != nil {
 		return nil, err
 	}
 	var value []byte
 	if err = k.permit(ref); err == nil {
-		value, err = contained(ctx, func() ([]byte, error) { return k.evaluate(text, ref.path) })
+		value, err = runGuarded(ctx, func() ([]byte, error) { return k.evaluate(text, ref.path) })
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot look up %s: %w", ref, err)
@@ -44,7 +44,7 @@ func (k *Keeper) Lookup(ctx context.Context, text string) ([]byte, error) {
 	return value, nil
 }
 
-func (k *Keeper) evaluate(reference, path string) ([]byte, error) {
+func (k *Resolver) evaluate(reference, path string) ([]byte, error) {
 	runtime, err := k.vals()
 	if err != nil {
 		return nil, err

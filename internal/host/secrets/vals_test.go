@@ -22,7 +22,7 @@ func wantError(t *testing.T, err error, want string) {
 	}
 }
 
-func granting(caller config.Caller, vals ...string) *Keeper {
+func granting(caller config.Caller, vals ...string) *Resolver {
 	return New(&config.Operator{Grants: []config.Grant{{Vals: vals, Allow: forShop}}}, caller, func(string) {})
 }
 

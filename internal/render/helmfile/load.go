@@ -146,9 +146,9 @@ func (r *run) loadParts(
 			return nil, err
 		}
 		st, err := r.parsePart(file, dir, part, seen, top)
-		if err != nil && textfile.Blemish(part) != "" {
+		if err != nil && textfile.SyntaxAdvice(part) != "" {
 			if _, invalid := manifest.Parse(part); invalid != nil {
-				err = fmt.Errorf("%w%s", err, textfile.Blemish(content))
+				err = fmt.Errorf("%w%s", err, textfile.SyntaxAdvice(content))
 			}
 		}
 		if !templated {

@@ -88,9 +88,9 @@ func (c *Computation) Real(key string, data any) any {
 		}
 		if c.origins = append(c.origins, origin{name, from}); len(parts) > 1 {
 			out.WriteString(part.Text)
-		} else if text, ok := v.data.(string); ok && v.loose {
-			tightened, _ := shape{helm: true, key: key}.tighten(text)
-			return tightened
+		} else if text, ok := v.data.(string); ok && v.untyped {
+			parsed, _ := fieldSchema{helm: true, key: key}.parseUntyped(text)
+			return parsed
 		} else {
 			c.hasLines = c.hasLines || strings.Contains(text, "\n") && v.passed == ""
 			return manifest.MapScalars(v.data, asYAMLReads)
@@ -298,7 +298,7 @@ var fragment = regexp.MustCompile(`(<|\\u003c)(tf|var):|\\(u[[:xdigit:]]{4}|U[[:
 
 func (p *protector) text(text string) string {
 	standIn := func(o origin, data string) string {
-		o.value.data, o.value.loose, o.value.fragment = data, false, data != text
+		o.value.data, o.value.untyped, o.value.fragment = data, false, data != text
 		return placeholder.TextStandIn(p.in.standIns.add(standIn{name: o.name, value: o.value}))
 	}
 	if p.kind == Value {

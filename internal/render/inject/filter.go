@@ -64,7 +64,7 @@ func apply(filter placeholder.Filter, v value) (value, error) {
 			v.data = strings.ReplaceAll(url.QueryEscape(text), "+", "%20")
 		}
 	}
-	v.loose = false
+	v.untyped = false
 	return v, nil
 }
 
@@ -100,7 +100,7 @@ func defaultValue(filter placeholder.Filter) value {
 	case !filter.Quoted && (text == "true" || text == "false"):
 		return value{data: text == "true"}
 	}
-	return value{data: filter.Argument, loose: true}
+	return value{data: filter.Argument, untyped: true}
 }
 
 func typeName(data any) string {

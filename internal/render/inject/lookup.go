@@ -20,9 +20,9 @@ import (
 type value struct {
 	data      any
 	sensitive bool
-	// loose text, such as a var, becomes a number or bool where Kubernetes wants one.
-	loose bool
-	raw   bool
+	// untyped text, such as a var, becomes a number or bool where Kubernetes wants one.
+	untyped bool
+	raw     bool
 	// fragment marks a word of a function's result.
 	fragment bool
 	// passed names the var from outside the repository that the value is made from, if any.

@@ -43,7 +43,7 @@ const (
 	Later
 )
 
-func (s *Scope) walk(origin string, data any, at shape, role func(string) Role) any {
+func (s *Scope) walk(origin string, data any, at fieldSchema, role func(string) Role) any {
 	if s.in.inputs.Verbatim {
 		return data
 	}
@@ -56,7 +56,7 @@ func (s *Scope) walk(origin string, data any, at shape, role func(string) Role) 
 func (s *Scope) Object(origin string, doc manifest.Map) manifest.Map {
 	kind := manifest.String(doc, "kind")
 	origin = strings.TrimSpace(origin + ", " + kind + " " + manifest.String(doc, "metadata", "name"))
-	filled, _ := s.walk(origin, doc, shapeOf(manifest.String(doc, "apiVersion"), kind), nil).(manifest.Map)
+	filled, _ := s.walk(origin, doc, schemaOf(manifest.String(doc, "apiVersion"), kind), nil).(manifest.Map)
 	return filled
 }
 
@@ -67,17 +67,17 @@ func (s *Scope) Patch(origin string, patch any, apiVersion, kind string) any {
 	if doc, ok := patch.(manifest.Map); ok && kind == "" {
 		return s.Object(origin, doc)
 	} else if !isList {
-		return s.walk(origin, patch, shapeOf(apiVersion, kind), nil)
+		return s.walk(origin, patch, schemaOf(apiVersion, kind), nil)
 	}
 	filled := make([]any, len(operations))
 	for i, operation := range operations {
-		filled[i] = s.walk(origin, operation, shape{}, func(field string) Role {
+		filled[i] = s.walk(origin, operation, fieldSchema{}, func(field string) Role {
 			return map[string]Role{"value": Later}[field]
 		})
 		fields, _ := filled[i].(manifest.Map)
 		if value, ok := fields["value"]; ok {
 			path := manifest.String(fields, "path")
-			fields["value"] = s.walk(origin+", "+path, value, shapeOf(apiVersion, kind).pointer(path), nil)
+			fields["value"] = s.walk(origin+", "+path, value, schemaOf(apiVersion, kind).pointer(path), nil)
 		}
 	}
 	return filled
@@ -85,28 +85,28 @@ func (s *Scope) Patch(origin string, patch any, apiVersion, kind string) any {
 
 // Values fills a chart's merged values.
 func (s *Scope) Values(origin string, values manifest.Map) manifest.Map {
-	filled, _ := s.walk(origin, values, shape{helm: true, secret: true}, nil).(manifest.Map)
+	filled, _ := s.walk(origin, values, fieldSchema{helm: true, secret: true}, nil).(manifest.Map)
 	return filled
 }
 
 // Typed fills a document that will be decoded into goType. Role may be nil.
 func (s *Scope) Typed(origin string, doc any, goType reflect.Type, role func(field string) Role) any {
-	return s.walk(origin, doc, shape{goType: goType}, role)
+	return s.walk(origin, doc, fieldSchema{goType: goType}, role)
 }
 
 // Text fills text that ends up in a Secret's data if secret is set, and otherwise in plain view.
 func (s *Scope) Text(origin, text string, secret bool) string {
-	filled, _ := s.walk(origin, text, shape{goType: stringType, secret: secret}, nil).(string)
+	filled, _ := s.walk(origin, text, fieldSchema{goType: stringType, secret: secret}, nil).(string)
 	return filled
 }
 
 // Path fills the name of a file or directory.
 func (s *Scope) Path(origin, text string) string {
-	filled, _ := s.walk(origin, text, shape{goType: stringType, path: true}, nil).(string)
+	filled, _ := s.walk(origin, text, fieldSchema{goType: stringType, path: true}, nil).(string)
 	return filled
 }
 
-func (w walker) walk(data any, at shape, field string) any {
+func (w walker) walk(data any, at fieldSchema, field string) any {
 	if w.role != nil {
 		role := w.role(field)
 		if role == Later {
@@ -127,7 +127,7 @@ func (w walker) walk(data any, at shape, field string) any {
 		filled := make(manifest.Map, len(data))
 		for written, child := range data {
 			path := strings.TrimPrefix(field+"."+written, ".")
-			key, _ := w.fill(written, shape{goType: stringType, helm: at.helm}, path).(string)
+			key, _ := w.fill(written, fieldSchema{goType: stringType, helm: at.helm}, path).(string)
 			if _, taken := filled[key]; taken {
 				w.fail(errors.New("two keys are the same once their placeholders are filled"), path)
 			}
@@ -148,7 +148,7 @@ func (w walker) fail(err error, field string) {
 	w.in.report(err, strings.TrimSuffix(w.origin+", "+field, ", "))
 }
 
-func (w walker) fill(text string, at shape, field string) any {
+func (w walker) fill(text string, at fieldSchema, field string) any {
 	if !placeholder.In(text) {
 		return text
 	}
@@ -163,7 +163,7 @@ func (w walker) fill(text string, at shape, field string) any {
 }
 
 // resolve is what text stands for at a place, or else why not.
-func (w walker) resolve(text string, at shape) (data any, failures []error) {
+func (w walker) resolve(text string, at fieldSchema) (data any, failures []error) {
 	parts, err := placeholder.Parse(text)
 	if err != nil {
 		return nil, []error{err}
@@ -171,7 +171,7 @@ func (w walker) resolve(text string, at shape) (data any, failures []error) {
 	values := make([]value, len(parts))
 	name := "text with an escape"
 	for i, part := range parts {
-		values[i] = value{data: part.Text, loose: true, raw: true}
+		values[i] = value{data: part.Text, untyped: true, raw: true}
 		if part.Placeholder == nil {
 			continue
 		}
@@ -193,7 +193,7 @@ func (w walker) resolve(text string, at shape) (data any, failures []error) {
 		result, err = concatenate(values, at)
 	}
 	if err == nil {
-		result.data, err = at.conform(result.data, result.loose)
+		result.data, err = at.convert(result.data, result.untyped)
 	}
 	if err != nil {
 		return nil, []error{fmt.Errorf("%s %w", name, err)}
@@ -205,7 +205,7 @@ var errTemplate = errors.New(`would put "{{" in Helm values, which most charts r
 	`add | raw to allow it`)
 
 // insert evaluates a placeholder, and checks that its value may go where it stands.
-func (w walker) insert(p *placeholder.Placeholder, at shape, whole bool) (value, error) {
+func (w walker) insert(p *placeholder.Placeholder, at fieldSchema, whole bool) (value, error) {
 	v, err := w.in.evaluate(p, nil)
 	if err != nil {
 		return v, err
@@ -228,8 +228,8 @@ func (w walker) insert(p *placeholder.Placeholder, at shape, whole bool) (value,
 	return v, err
 }
 
-func concatenate(values []value, at shape) (value, error) {
-	result := value{loose: true}
+func concatenate(values []value, at fieldSchema) (value, error) {
+	result := value{untyped: true}
 	var out strings.Builder
 	var last value
 	for _, v := range values {
@@ -242,7 +242,7 @@ func concatenate(values []value, at shape) (value, error) {
 			return result, errTemplate
 		}
 		out.WriteString(text)
-		result.loose, last = result.loose && v.loose, v
+		result.untyped, last = result.untyped && v.untyped, v
 	}
 	result.data = out.String()
 	return result, nil

@@ -42,7 +42,7 @@ func (in *Injector) Show(key string, written any) (any, error) {
 		return in.showValue(key, p, v), nil
 	}
 	var real, shown strings.Builder
-	whole := value{loose: true}
+	whole := value{untyped: true}
 	for _, part := range parts {
 		if p := part.Placeholder; p != nil {
 			v, err := in.evaluate(p, nil)
@@ -86,8 +86,8 @@ func (in *Injector) showValue(key string, p *placeholder.Placeholder, v value) a
 		}
 		return in.showValue(itemKey, below, part)
 	}
-	if text, ok := v.data.(string); ok && v.loose {
-		v.data, _ = shape{helm: true, key: key}.tighten(text)
+	if text, ok := v.data.(string); ok && v.untyped {
+		v.data, _ = fieldSchema{helm: true, key: key}.parseUntyped(text)
 	}
 	switch data := v.data.(type) {
 	case []any:

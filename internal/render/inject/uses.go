@@ -45,7 +45,7 @@ func (u *uses) add(added []use, stored bool) {
 	}
 }
 
-func (s *Scope) record(v value, at shape) {
+func (s *Scope) record(v value, at fieldSchema) {
 	s.uses.add(v.uses, at.stored)
 	s.long, s.sensitive = longNumbers(v.data, s.long), s.sensitive || v.sensitive
 }

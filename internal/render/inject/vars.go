@@ -24,7 +24,7 @@ func (in *Injector) varNames() []string {
 func (in *Injector) variable(name string, within []string) (value, error) {
 	in.usedVars[name] = true
 	if text, ok := in.inputs.Vars[name]; ok {
-		return value{data: text, loose: true, passed: "<var:" + name + ">"}, nil
+		return value{data: text, untyped: true, passed: "<var:" + name + ">"}, nil
 	}
 	text, ok := in.inputs.Defaults[name]
 	if !ok {
@@ -72,7 +72,7 @@ func (in *Injector) expandVars(text string, within []string, isPath bool) (value
 	if err != nil {
 		return value{}, err
 	}
-	values, whole := make([]value, len(parts)), value{loose: true}
+	values, whole := make([]value, len(parts)), value{untyped: true}
 	var out strings.Builder
 	for i, part := range parts {
 		if p := part.Placeholder; p == nil {

@@ -1,4 +1,6 @@
 // Package settings is bowline.yaml, and the Application parameters that override it.
+//
+// It is on the render's side. It reads files only through the function that its caller passes, and uses no network.
 package settings
 
 import (

@@ -1,5 +1,5 @@
-// Package flight shares work among simultaneous callers. Unlike singleflight, it never gives a caller
-// the result of work that began before the caller arrived, since that result may be out of date.
+// Package flight shares work among simultaneous callers. Unlike singleflight, it never gives a caller the result of
+// work that began before the caller arrived, since that result may be out of date. It does no I/O.
 package flight
 
 import (

@@ -1,4 +1,6 @@
 // Package kube finds the cluster, and leaves Events on Argo CD's Applications.
+//
+// It reads a kubeconfig or the pod's token, and talks to that cluster's API server, where it also writes ConfigMaps.
 package kube
 
 import (

@@ -1,5 +1,5 @@
-// Package lru is a cache bounded by the bytes it holds, not by its number of entries.
-// The list and its eviction are those of HashiCorp's golang-lru, which counts only entries.
+// Package lru is a cache bounded by the bytes it holds, not by its number of entries. The list and its eviction are
+// those of HashiCorp's golang-lru, which counts only entries. It does no I/O.
 package lru
 
 import (

@@ -1,4 +1,6 @@
 // Package probes serves /healthz, /readyz and /metrics for each of Bowline's servers.
+//
+// It makes handlers, and leaves listening to its caller.
 package probes
 
 import (

@@ -1,4 +1,4 @@
-// Package redact makes a library's or a server's text fit to show to others.
+// Package redact makes a library's or a server's text fit to show to others. It does no I/O.
 package redact
 
 import (

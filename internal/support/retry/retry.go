@@ -1,4 +1,4 @@
-// Package retry repeats a call that failed for a reason that may pass.
+// Package retry repeats a call that failed for a reason that may pass. It does no I/O of its own.
 package retry
 
 import (

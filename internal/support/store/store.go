@@ -1,5 +1,7 @@
 // Package store keeps the records of the generator and of the watcher: named documents that several replicas
 // change under optimistic concurrency.
+//
+// Its own stores touch only the directory or the files that they are given.
 package store
 
 import (

@@ -1,5 +1,5 @@
-// Package strictyaml decodes configuration, refusing unknown keys with the nearest known name.
-// Its errors give lines and keys, never values, since configuration may hold credentials.
+// Package strictyaml decodes configuration, refusing unknown keys with the nearest known name. Its errors give lines
+// and keys, never values, since configuration may hold credentials. It does no I/O.
 package strictyaml
 
 import (
@@ -31,7 +31,7 @@ func Parse(data []byte) (*yaml.Node, error) {
 			return found, nil
 		case err != nil:
 			return nil, fmt.Errorf("not valid YAML: %s%s",
-				strings.TrimPrefix(err.Error(), "yaml: "), textfile.Blemish(data))
+				strings.TrimPrefix(err.Error(), "yaml: "), textfile.SyntaxAdvice(data))
 		case doc.Content[0].ShortTag() == "!!null":
 		case found != nil:
 			return nil, fmt.Errorf("line %d: a second YAML document; join the two into one", doc.Line)

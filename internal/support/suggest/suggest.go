@@ -1,4 +1,4 @@
-// Package suggest finds the names that a misspelt one probably meant.
+// Package suggest finds the names that a misspelt one probably meant. It does no I/O.
 package suggest
 
 import (

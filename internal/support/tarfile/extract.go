@@ -100,7 +100,7 @@ func (e *extractor) count(size int64) error {
 	return nil
 }
 
-// duplicate stands in for a hard link, which Landlock may refuse between directories.
+// duplicate copies a file in place of a hard link, which Landlock may refuse between directories.
 func (e *extractor) duplicate(name, target string) error {
 	if destination, isSymlink := e.links[target]; isSymlink {
 		e.links[name] = destination

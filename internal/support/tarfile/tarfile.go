@@ -1,4 +1,6 @@
 // Package tarfile reads and extracts the tars in which repositories travel. No entry is passed over in silence.
+//
+// It writes only below the directory that it is given.
 package tarfile
 
 import (
@@ -38,7 +40,7 @@ func Walk(ctx context.Context, r io.Reader, visit func(*tar.Header, io.Reader) e
 	return ctx.Err()
 }
 
-// Damaged words an error that came from reading an archive. It is nil for nil.
+// Damaged wraps an error from reading an archive in a message for people. It returns nil for nil.
 func Damaged(err error) error {
 	if err == nil {
 		return nil

@@ -1,4 +1,4 @@
-// Package textfile reads text as editors and shells really save it.
+// Package textfile reads text as editors and shells really save it. It opens only the file that it is given.
 package textfile
 
 import (

@@ -1,4 +1,6 @@
 // Package tlsconfig sets up the TLS of Bowline's HTTP clients.
+//
+// It is given certificates as text, and makes no connection.
 package tlsconfig
 
 import (

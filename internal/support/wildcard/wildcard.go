@@ -1,4 +1,4 @@
-// Package wildcard matches names against the patterns of the operator's file.
+// Package wildcard matches names against the patterns of the operator's file. It does no I/O.
 package wildcard
 
 import (

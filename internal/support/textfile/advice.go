@@ -6,7 +6,7 @@ import (
 	"regexp"
 )
 
-var blemishes = []struct {
+var usualMistakes = []struct {
 	pattern *regexp.Regexp
 	advice  string
 }{
@@ -18,14 +18,14 @@ var blemishes = []struct {
 	{regexp.MustCompile(`^ *\t+\s*[^\s#]`), "is indented with a tab; use spaces"},
 }
 
-// Blemish is advice to follow a YAML syntax error, whose cause a parser seldom names. It is empty
-// if data has none of the usual ones.
-func Blemish(data []byte) string {
+// SyntaxAdvice returns advice to follow a YAML syntax error, whose cause a parser seldom names. It is empty if data
+// has none of the usual mistakes.
+func SyntaxAdvice(data []byte) string {
 	lines := bytes.Split(data, []byte("\n"))
-	for _, blemish := range blemishes {
+	for _, mistake := range usualMistakes {
 		for i, line := range lines {
-			if blemish.pattern.Match(line) {
-				return fmt.Sprintf(" (line %d %s)", i+1, blemish.advice)
+			if mistake.pattern.Match(line) {
+				return fmt.Sprintf(" (line %d %s)", i+1, mistake.advice)
 			}
 		}
 	}

@@ -17,9 +17,9 @@ import (
 	"github.com/bowline/bowline/internal/manifest"
 )
 
-// shape is what belongs at one place in a document. For Kubernetes' own kinds it comes from their
+// fieldSchema is what belongs at one place in a document. For Kubernetes' own kinds it comes from their
 // Go types; for other kinds, from the names that custom resources borrow from a pod.
-type shape struct {
+type fieldSchema struct {
 	goType reflect.Type // nil where unknown
 	// secretRoot is the top of a Secret, and secret is inside its data, where sensitive outputs may go.
 	secretRoot, secret bool
@@ -53,9 +53,10 @@ var builtInKinds = sync.OnceValue(func() map[string][]schema.GroupVersionKind {
 	return kinds
 })
 
-// shapeOf allows an apiVersion of "" or "group/", since the target of a patch often says no more.
-func shapeOf(apiVersion, kind string) shape {
-	s := shape{secretRoot: kind == "Secret" && (apiVersion == "" || apiVersion == "v1")}
+// schemaOf returns the schema of a whole object. It allows an apiVersion of "" or "group/", since the target of a
+// patch often says no more.
+func schemaOf(apiVersion, kind string) fieldSchema {
+	s := fieldSchema{secretRoot: kind == "Secret" && (apiVersion == "" || apiVersion == "v1")}
 	s.storeRoot = s.secretRoot || kind == "ConfigMap"
 	for _, gvk := range builtInKinds()[kind] {
 		if apiVersion == "" || apiVersion == gvk.GroupVersion().String() || apiVersion == gvk.Group+"/" {
@@ -66,8 +67,8 @@ func shapeOf(apiVersion, kind string) shape {
 	return s
 }
 
-func (s shape) field(key string) shape {
-	child := shape{secret: s.secret, base64: s.base64, helm: s.helm, path: s.path, key: key}
+func (s fieldSchema) field(key string) fieldSchema {
+	child := fieldSchema{secret: s.secret, base64: s.base64, helm: s.helm, path: s.path, key: key}
 	child.stored = s.stored || s.storeRoot && key != "metadata"
 	if s.secretRoot && (key == "data" || key == "stringData") {
 		child.secret, child.base64 = true, key == "data"
@@ -86,7 +87,7 @@ func (s shape) field(key string) shape {
 	return child
 }
 
-func (s shape) item() shape {
+func (s fieldSchema) item() fieldSchema {
 	switch {
 	case s.helm:
 	case s.is(reflect.Slice):
@@ -100,7 +101,7 @@ func (s shape) item() shape {
 }
 
 // pointer follows the path of a JSON patch operation.
-func (s shape) pointer(path string) shape {
+func (s fieldSchema) pointer(path string) fieldSchema {
 	for _, token := range strings.Split(path, "/")[1:] {
 		if _, err := strconv.Atoi(token); s.is(reflect.Slice) || s.goType == nil && (err == nil || token == "-") {
 			s = s.item()
@@ -111,17 +112,17 @@ func (s shape) pointer(path string) shape {
 	return s
 }
 
-func (s shape) is(kinds ...reflect.Kind) bool {
+func (s fieldSchema) is(kinds ...reflect.Kind) bool {
 	return s.goType != nil && slices.Contains(kinds, s.goType.Kind())
 }
 
 // wantsText includes []byte, which JSON holds as a string.
-func (s shape) wantsText() bool {
+func (s fieldSchema) wantsText() bool {
 	return s.is(reflect.String) || s.is(reflect.Slice) && s.goType.Elem().Kind() == reflect.Uint8
 }
 
-// conform gives inserted data the type that its place wants.
-func (s shape) conform(data any, loose bool) (any, error) {
+// convert gives inserted data the type that its place wants.
+func (s fieldSchema) convert(data any, untyped bool) (any, error) {
 	text, scalar := manifest.ScalarText(data)
 	if s.wantsText() {
 		if !scalar {
@@ -136,13 +137,13 @@ func (s shape) conform(data any, loose bool) (any, error) {
 	switch data := data.(type) {
 	case manifest.Map:
 		for key, child := range data {
-			if data[key], err = s.field(key).conform(child, false); err != nil {
+			if data[key], err = s.field(key).convert(child, false); err != nil {
 				return nil, err
 			}
 		}
 	case []any:
 		for i, item := range data {
-			if data[i], err = s.item().conform(item, false); err != nil {
+			if data[i], err = s.item().convert(item, false); err != nil {
 				return nil, err
 			}
 		}
@@ -151,14 +152,14 @@ func (s shape) conform(data any, loose bool) (any, error) {
 			return templateNumber(data), nil
 		}
 	case string:
-		if loose {
-			return s.tighten(data)
+		if untyped {
+			return s.parseUntyped(data)
 		}
 	}
 	return data, nil
 }
 
-func (s shape) tighten(text string) (any, error) {
+func (s fieldSchema) parseUntyped(text string) (any, error) {
 	n, err := strconv.ParseInt(text, 10, 64)
 	wantsNumber := s.is(reflect.Int, reflect.Int32, reflect.Int64)
 	switch {
