@@ -26,7 +26,8 @@ func TestPreviewFromLabelToMerge(t *testing.T) {
 		http.MethodPost,
 		"/repos/acme/vote/hooks",
 		fmt.Sprintf(`{"type": "gitea", "active": true, "events": ["pull_request", "status"],
-		"config": {"url": "%s/webhook/%s", "content_type": "json", "secret": %q}}`, r.generator.URL, r.name, r.hookSecret),
+		"config": {"url": "%s/webhook/%s", "content_type": "json", "secret": %q}}`,
+			r.generator.URL, r.name, r.hookSecret),
 	)
 	set := strings.NewReplacer("metadata:\n  name: vote\n", "metadata:\n  name: "+r.name+"\n",
 		"configMapRef: {name: bowline}", "configMapRef: {name: "+r.name+"}", "forge: github", "forge: "+r.name,

@@ -253,7 +253,8 @@ sops:
 	}
 
 	t.Run("doctor", func(t *testing.T) {
-		doctor := harness.Command{Program: harness.Bowline(t), Args: []string{"doctor", "--config", harness.WriteFile(t, "config.yaml", fill(`
+		doctor := harness.Command{Program: harness.Bowline(t), Args: []string{"doctor", "--config",
+			harness.WriteFile(t, "config.yaml", fill(`
 repositories:
 - {url: "https://$HOST/api/packages/acme/helm", caFile: $DIR/cert.pem, username: acme, passwordFile: $DIR/password}
 - {url: "https://$HOST/acme/shared", caFile: $DIR/cert.pem, username: acme, passwordFile: $DIR/password}

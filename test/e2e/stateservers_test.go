@@ -117,11 +117,12 @@ func startPostgresState(t *testing.T) stateServer {
 
 func startConsulState(t *testing.T) stateServer {
 	address, master := harness.FreeAddress(t), rand.Text()
-	server := harness.Start(t, harness.Command{Program: "consul", Args: []string{"agent", "-dev", "-log-level=warn", "-bind=127.0.0.1", "-client=127.0.0.1", "-hcl", fmt.Sprintf(`
+	server := harness.Start(t, harness.Command{Program: "consul", Args: []string{"agent", "-dev", "-log-level=warn",
+		"-bind=127.0.0.1", "-client=127.0.0.1", "-hcl", fmt.Sprintf(`
 		ports { http = %s, server = %s, serf_lan = %s, serf_wan = -1, dns = -1, grpc = -1 }
 		disable_update_check = true
 		acl { enabled = true, default_policy = "deny", tokens { master = %q, agent = %[4]q } }`,
-		harness.Port(address), harness.Port(harness.FreeAddress(t)), harness.Port(harness.FreeAddress(t)), master)}})
+			harness.Port(address), harness.Port(harness.FreeAddress(t)), harness.Port(harness.FreeAddress(t)), master)}})
 	consul := func(args ...string) harness.Command {
 		return harness.Command{
 			Program: "consul", Args: args, Env: []string{"CONSUL_HTTP_ADDR=" + address, "CONSUL_HTTP_TOKEN=" + master},

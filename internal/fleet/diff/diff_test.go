@@ -175,7 +175,9 @@ func TestALongReportKeepsItsSummaryFailuresAndPrunes(t *testing.T) {
 			{Action: Changed, Object: "ConfigMap a", Hunks: strings.Repeat("+"+name+"\n", 500)},
 			{Action: Removed, Kind: "Service", Name: name, Hunks: "-x\n", Pruned: true},
 		}})
-		r.Failures = append(r.Failures, Failure{fleet.Subject{Kind: "Application", Name: "bad-" + name}, "after", strings.Repeat("`", 4000)})
+		r.Failures = append(r.Failures, Failure{
+			fleet.Subject{Kind: "Application", Name: "bad-" + name}, "after", strings.Repeat("`", 4000),
+		})
 	}
 	got := r.Markdown()
 	for _, want := range []string{
