@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"strings"
 
 	"github.com/bowline/bowline/internal/manifest"
@@ -40,39 +41,65 @@ func (r *Release) runBinary(ctx context.Context, in *inputs.Inputs, files []file
 	if err := in.MayRun("helmBinary " + r.Binary); err != nil {
 		return nil, err
 	}
-	values, err := manifest.EncodeJSON(r.Values)
+	valuesFile, err := in.Keep("values.json", nil)
 	if err != nil {
 		return nil, err
 	}
-	// A sensitive output is not written to disk.
-	var stdin []byte
-	if r.Scope.Sensitive() {
-		stdin, values = values, nil
-	}
-	valuesFile, err := in.Keep("values.json", values)
-	if err != nil {
-		return nil, err
-	}
-	chartDir := filepath.Join(filepath.Dir(valuesFile), "chart")
+	chartDir, values := filepath.Join(filepath.Dir(valuesFile), "chart"), r.Values
 	for _, f := range files {
+		if defaults := r.Chart.filledDefaults(f, nil); defaults != nil {
+			if r.Scope.Sensitive() {
+				if f.name != "values.yaml" {
+					return nil, fmt.Errorf("helmBinary would need the filled %s on disk, in a release with a "+
+						"sensitive output; move its placeholders to the release's values", f.name)
+				}
+				written, _ := ParseValues(f.data, 3)
+				same, filled := splitFilled(defaults, written)
+				defaults, values = same, manifest.Merge(filled, values)
+			}
+			if f.data, err = manifest.EncodeJSON(defaults); err != nil {
+				return nil, err
+			}
+		}
 		target := filepath.Join(chartDir, f.name)
 		if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
 			return nil, err
-		}
-		if filled := r.Chart.filledDefaults(f, nil); filled != nil {
-			if f.data, err = manifest.EncodeJSON(filled); err != nil {
-				return nil, err
-			}
 		}
 		if err := os.WriteFile(target, f.data, 0o600); err != nil {
 			return nil, err
 		}
 	}
-	if stdin != nil {
-		valuesFile = "-"
+	encoded, err := manifest.EncodeJSON(values)
+	if err != nil {
+		return nil, err
 	}
-	argv := append([]string{r.Binary, "template", r.Name, chartDir, "--values", valuesFile}, r.args()...)
-	return r.objectsFrom(ctx, argv, stdin)
+	argv := []string{r.Binary, "template", r.Name, chartDir, "--values"}
+	// A sensitive output is not written to disk.
+	if r.Scope.Sensitive() {
+		return r.objectsFrom(ctx, append(append(argv, "-"), r.args()...), encoded)
+	}
+	if err := os.WriteFile(valuesFile, encoded, 0o600); err != nil {
+		return nil, err
+	}
+	return r.objectsFrom(ctx, append(append(argv, valuesFile), r.args()...), nil)
+}
+
+// splitFilled parts a chart's defaults into those that are as they were written, and those that placeholders gave.
+func splitFilled(defaults, written manifest.Map) (same, filled manifest.Map) {
+	same, filled = manifest.Map{}, manifest.Map{}
+	for key, value := range defaults {
+		child, isMap := value.(manifest.Map)
+		writtenChild, wasMap := written[key].(manifest.Map)
+		switch {
+		case reflect.DeepEqual(value, written[key]):
+			same[key] = value
+		case isMap && wasMap:
+			same[key], filled[key] = splitFilled(child, writtenChild)
+		default:
+			filled[key] = value
+		}
+	}
+	return same, filled
 }
 
 func (o Options) args() []string {

@@ -115,9 +115,15 @@ func checkPath(parts []value) error {
 		}
 		// The segments that the var touches count whole, since its dot may meet another.
 		before, text, after := path[:starts[i]], path[starts[i]:starts[i+1]], path[starts[i+1]:]
+		// After an equals sign a path begins anew, as in the files of a Kustomize generator.
+		if before != "" && strings.ContainsAny(text, "=*?[") {
+			return fmt.Errorf("%s would change what a path means; in a path, a var may not give =, *, ? or [",
+				part.passed)
+		}
+		before = before[strings.LastIndexByte(before, '=')+1:]
 		rest, _, _ := strings.Cut(after, "/")
 		segments := strings.Split(before[strings.LastIndexByte(before, '/')+1:]+text+rest, "/")
-		if slices.Contains(segments, "..") || before == "" && strings.HasPrefix(path, "/") {
+		if slices.Contains(segments, "..") || before == "" && strings.HasPrefix(text+after, "/") {
 			return fmt.Errorf(`%s would lead a path out of its folder; in a path, a var may not give ".." `+
 				`or the leading slash`, part.passed)
 		}
