@@ -59,7 +59,8 @@ func timeCommand(t *testing.T, dir, home, program string, args ...string) timed 
 	began := time.Now()
 	output, err := cmd.Output()
 	took := time.Since(began)
-	if exit, ok := err.(*exec.ExitError); err != nil && !(ok && args[0] == "diff" && exit.ExitCode() == 1) {
+	exit, exited := err.(*exec.ExitError)
+	if differs := exited && args[0] == "diff" && exit.ExitCode() == 1; err != nil && !differs {
 		t.Errorf("%s %s: %v", program, args[0], err)
 		return timed{}
 	}

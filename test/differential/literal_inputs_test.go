@@ -149,18 +149,18 @@ func (p *pair) helmfile() {
 	}
 	head, root, state := "", ".Values", "helmfile.yaml.gotmpl"
 	// Helmfile runs a state file before it reads the values in it.
-	switch place := p.random.IntN(6); {
-	case place == 0:
+	switch p.random.IntN(6) {
+	case 0:
 		head = "environments:\n  default:\n    values: [" + under + ", " + over + "]\n---\n"
-	case place == 1:
+	case 1:
 		head, p.files["env.yaml"] = "environments:\n  default:\n    values: ["+under+", env.yaml]\n---\n", over
-	case place == 2:
+	case 2:
 		head, p.files["under.yaml"], p.files["env.yaml"] = "values: [under.yaml]\n"+
 			"environments:\n  default:\n    values: [env.yaml]\n---\n", under, over
-	case place == 3:
+	case 3:
 		head, p.settings = "values: ["+under+"]\n---\n", "helmfile: {stateValues: "+over+"}"
 		p.files["state.yaml"], p.peerArgs = over, append(p.peerArgs, "--state-values-file=state.yaml")
-	case place == 4:
+	case 4:
 		p.files["helmfile.yaml"], state = "helmfiles: [{path: nested.yaml.gotmpl, values: ["+under+", "+over+"]}]",
 			"nested.yaml.gotmpl"
 	default:
