@@ -49,7 +49,9 @@ func withoutDefinitions(t *testing.T) string {
 // admit asks the API server whether it would run a pod. Pod Security is enforced only on pods.
 func (r restricted) admit(t *testing.T, spec harness.Object) harness.Result {
 	create := r.kubectl("create", "--dry-run=server", "--filename", "-")
-	create.Stdin = harness.Object{"apiVersion": "v1", "kind": "Pod", "metadata": harness.Object{"name": "trial"}, "spec": spec}.String()
+	create.Stdin = harness.Object{
+		"apiVersion": "v1", "kind": "Pod", "metadata": harness.Object{"name": "trial"}, "spec": spec,
+	}.String()
 	return harness.Try(t, create)
 }
 
@@ -67,7 +69,8 @@ func (r restricted) checkPod(t *testing.T, deployment, image string) harness.Obj
 	}
 	container := containers[index]
 	if container.String("image") != image || container.String("securityContext", "runAsUser") != "999" ||
-		container.String("securityContext", "readOnlyRootFilesystem") != "true" || container.String("resources", "limits", "memory") == "" {
+		container.String("securityContext", "readOnlyRootFilesystem") != "true" ||
+		container.String("resources", "limits", "memory") == "" {
 		t.Errorf("the container in %s is %s", deployment, container.String())
 	}
 	for _, volume := range pod.Objects("volumes") {
@@ -90,12 +93,15 @@ func TestPatchAppliesToArgoCD(t *testing.T) {
 	for _, variant := range []string{"sidecar", "stock"} {
 		t.Run(variant, func(t *testing.T) {
 			r := newRestricted(t)
-			harness.Run(t, r.kubectl("apply", "--server-side", "--force-conflicts", "--filename", harness.WriteFile(t, "install.yaml", withoutDefinitions(t))))
+			harness.Run(t, r.kubectl("apply", "--server-side", "--force-conflicts", "--filename",
+				harness.WriteFile(t, "install.yaml", withoutDefinitions(t))))
 			if variant == "stock" {
-				harness.Run(t, r.kubectl("create", "configmap", "bowline-plugin", "--from-file", harness.Checkout("manifests", "stock", "plugin.yaml")))
+				harness.Run(t, r.kubectl("create", "configmap", "bowline-plugin",
+					"--from-file", harness.Checkout("manifests", "stock", "plugin.yaml")))
 			}
 			patch := r.kubectl("patch", "deployment", "argocd-repo-server", "--patch-file", "/dev/stdin")
-			patch.Stdin = strings.ReplaceAll(harness.ReadFile(t, harness.Checkout("manifests", variant, "repo-server-patch.yaml")), "bowline:local", ownImage)
+			patch.Stdin = strings.ReplaceAll(harness.ReadFile(t,
+				harness.Checkout("manifests", variant, "repo-server-patch.yaml")), "bowline:local", ownImage)
 			harness.Run(t, patch)
 			if again := harness.Run(t, patch); !strings.Contains(again, "no change") {
 				t.Errorf("patching twice: %s", again)
@@ -111,7 +117,8 @@ func TestComponentAppliesToArgoCD(t *testing.T) {
 		t.Run(variant, func(t *testing.T) {
 			r, dir := newRestricted(t), harness.TempDir(t)
 			harness.WriteFiles(t, dir+"/bowline", harness.ReadFiles(t, harness.Checkout("manifests")))
-			ours := strings.NewReplacer("namespace: argocd", "namespace: "+r.name, "bowline/sidecar", "bowline/"+variant)
+			ours := strings.NewReplacer("namespace: argocd", "namespace: "+r.name, "bowline/sidecar",
+				"bowline/"+variant)
 			harness.WriteFiles(t, dir, harness.Files{
 				"install.yaml": withoutDefinitions(t), "config.yaml": "sources: {}",
 				"kustomization.yaml": ours.Replace(exampleWith(t, "docs/install.md", "components:")),
@@ -129,7 +136,8 @@ func TestChartValuesEqualThePatch(t *testing.T) {
 	read := func(path ...string) harness.Object {
 		return harness.ParseObjects(t, harness.ReadFile(t, harness.Checkout(path...)))[0]
 	}
-	values, pod := read("manifests/helm/values.yaml"), read("manifests/sidecar/repo-server-patch.yaml").Object("spec", "template", "spec")
+	values, pod := read("manifests/helm/values.yaml"), read("manifests/sidecar/repo-server-patch.yaml").
+		Object("spec", "template", "spec")
 	if want := (harness.Object{"repoServer": pod}); values.String() != want.String() {
 		t.Errorf("the values are\n%s\nand the patch gives\n%s", values.String(), want.String())
 	}

@@ -122,7 +122,8 @@ func startConsulState(t *testing.T) stateServer {
 		ports { http = %s, server = %s, serf_lan = %s, serf_wan = -1, dns = -1, grpc = -1 }
 		disable_update_check = true
 		acl { enabled = true, default_policy = "deny", tokens { master = %q, agent = %[4]q } }`,
-			harness.Port(address), harness.Port(harness.FreeAddress(t)), harness.Port(harness.FreeAddress(t)), master)}})
+			harness.Port(address), harness.Port(harness.FreeAddress(t)),
+			harness.Port(harness.FreeAddress(t)), master)}})
 	consul := func(args ...string) harness.Command {
 		return harness.Command{
 			Program: "consul", Args: args, Env: []string{"CONSUL_HTTP_ADDR=" + address, "CONSUL_HTTP_TOKEN=" + master},

@@ -58,7 +58,9 @@ func startCluster(t testing.TB) *Cluster {
 		}
 		roots := x509.NewCertPool()
 		roots.AppendCertsFromPEM(authority)
-		c.client = &http.Client{Timeout: time.Minute, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
+		c.client = &http.Client{
+			Timeout: time.Minute, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}},
+		}
 		return c.request(http.MethodGet, "/readyz", "", "", nil)
 	})
 	c.Kubeconfig = c.writeKubeconfig(t, c.Token, ArgoNamespace)

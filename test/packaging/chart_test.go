@@ -76,7 +76,8 @@ generator:
 	const pod, container = "spec template spec ", "spec template spec containers 0 "
 	for _, c := range []struct{ object, path, want string }{
 		{generator, "spec replicas", "3"},
-		{generator, "spec template metadata labels", `{"app.kubernetes.io/name":"bowline-generator","identity":"true"}`},
+		{generator, "spec template metadata labels",
+			`{"app.kubernetes.io/name":"bowline-generator","identity":"true"}`},
 		{generator, pod + "nodeSelector pool", "tools"},
 		{generator, pod + "volumes 4 name", "tls"},
 		{generator, container + "volumeMounts 4 mountPath", "/tls"},

@@ -23,13 +23,15 @@ func TestImage(t *testing.T) {
 	t.Run("standard", func(t *testing.T) {
 		image := b.build(t, "standard")
 		checkShop(t, image.run(t, append(image.entrypoint, "generate", "/app")...))
-		if got := image.run(t, "sh", "-c", "id -un; id -u; echo 2>/dev/null >/usr/local/bin/x || echo refused"); got != "bowline\n999\nrefused\n" {
+		if got := image.run(t, "sh", "-c",
+			"id -un; id -u; echo 2>/dev/null >/usr/local/bin/x || echo refused"); got != "bowline\n999\nrefused\n" {
 			t.Errorf("the user, and a write to the root: %q", got)
 		}
 		t.Run("confinement", image.checkConfinement)
 	})
 	t.Run("opentofu", func(t *testing.T) {
-		if got := b.build(t, "opentofu").run(t, "sh", "-c", "id -u; tofu version"); !strings.HasPrefix(got, "999\nOpenTofu v") {
+		if got := b.build(t, "opentofu").
+			run(t, "sh", "-c", "id -u; tofu version"); !strings.HasPrefix(got, "999\nOpenTofu v") {
 			t.Errorf("the user, and tofu's version: %q", got)
 		}
 	})
@@ -69,16 +71,21 @@ network_config_dir = '%s/networks'
 `
 
 // localImagesOnly is a policy under which nothing can be pulled.
-const localImagesOnly = `{"default": [{"type": "reject"}], "transports": {"containers-storage": {"": [{"type": "insecureAcceptAnything"}]}}}`
+const localImagesOnly = `{"default": [{"type": "reject"}], ` +
+	`"transports": {"containers-storage": {"": [{"type": "insecureAcceptAnything"}]}}}`
 
 func newBuilder(t *testing.T) builder {
 	dir := harness.TempDir(t)
 	harness.WriteFiles(t, dir, harness.Files{
-		"storage.conf":                   fmt.Sprintf("[storage]\ndriver = 'vfs'\ngraphroot = '%[1]s/images'\nrunroot = '%[1]s/run'\n", dir),
+		"storage.conf": fmt.Sprintf(
+			"[storage]\ndriver = 'vfs'\ngraphroot = '%[1]s/images'\nrunroot = '%[1]s/run'\n", dir),
 		"containers.conf":                fmt.Sprintf(builderSettings, harness.Tools("lib", "podman"), dir),
 		".config/containers/policy.json": localImagesOnly,
 	})
-	return builder{"HOME=" + dir, "CONTAINERS_STORAGE_CONF=" + dir + "/storage.conf", "CONTAINERS_CONF=" + dir + "/containers.conf", "BUILDAH_ISOLATION=chroot"}
+	return builder{
+		"HOME=" + dir, "CONTAINERS_STORAGE_CONF=" + dir + "/storage.conf",
+		"CONTAINERS_CONF=" + dir + "/containers.conf", "BUILDAH_ISOLATION=chroot",
+	}
 }
 
 func (b builder) run(t *testing.T, args ...string) string {
@@ -92,7 +99,9 @@ var libraryPath = regexp.MustCompile(`(?m)^\s*(?:\S+ => )?(/\S+) \(0x`)
 func (b builder) makeBase(t *testing.T) {
 	container := b.run(t, "from", "scratch")
 	root := b.run(t, "mount", container)
-	harness.WriteFiles(t, root, harness.Files{"etc/passwd": "root:x:0:0::/:/bin/sh\n", "etc/ssl/certs/ca-certificates.crt": "# none\n"})
+	harness.WriteFiles(t, root, harness.Files{
+		"etc/passwd": "root:x:0:0::/:/bin/sh\n", "etc/ssl/certs/ca-certificates.crt": "# none\n",
+	})
 	install := func(from, to string) {
 		harness.Run(t, harness.Command{Program: "install", Args: []string{"-D", from, filepath.Join(root, to)}})
 	}
@@ -127,7 +136,10 @@ func (b builder) build(t *testing.T, variant string) image {
 	name := "localhost/bowline:" + variant
 	harness.Run(t, harness.Command{
 		Program: "make", Dir: harness.Checkout(), Env: os.Environ(),
-		Args: []string{"image", "BASE=localhost/base", "IMAGE=" + name, "VARIANT=" + variant, "BUILDER=env " + strings.Join(b, " ") + " buildah"},
+		Args: []string{
+			"image", "BASE=localhost/base", "IMAGE=" + name, "VARIANT=" + variant,
+			"BUILDER=env " + strings.Join(b, " ") + " buildah",
+		},
 	})
 	details := harness.ParseObjects(t, b.run(t, "inspect", "--type", "image", name))[0]
 	return image{
