@@ -67,7 +67,7 @@ func (p Plans) Check(usage fleet.Usage, complete bool) error {
 		case len(states) > 1:
 			problems = append(problems, fmt.Errorf("--plan names the source %s, which is several states here (%s), "+
 				"and a plan is for one; "+
-				"name its workspace, as in --plan %s/default=FILE, or choose Applications with --app",
+				"name its workspace, as in --plan %s/WORKSPACE=FILE, or choose Applications with --app",
 				key, strings.Join(states, ", "), source))
 		case workspace != "" && usage.ByGenerator(source):
 			problems = append(problems, fmt.Errorf("an ApplicationSet's generator reads the source %s, "+
