@@ -163,3 +163,14 @@ func TestGettingStarted(t *testing.T) {
 		t.Errorf("%v\n%s", err, printed)
 	}
 }
+
+// The commands start in Bowline's own checkout, whose top is not the example's.
+func TestTheEnvironmentsExample(t *testing.T) {
+	readme := codeBlock.FindStringSubmatch(pages(t)["../../examples/environments/README.md"])[2]
+	for _, script := range []string{blocksOf(t, "environments.md")[0], readme} {
+		printed, err := shell(t, "../..", script)
+		if err != nil || !strings.Contains(printed, "DB_HOST: db-1.production.internal\n") {
+			t.Errorf("%s%v\n%s", script, err, printed)
+		}
+	}
+}
