@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
@@ -13,6 +14,9 @@ import (
 // The previous release is the source of commit d49c0e2, with its own manifests. ../build-previous.sh compiles it
 // against today's libraries, so that it shares their compiled packages.
 func TestUpgradeFromThePreviousReleaseChangesNoApplication(t *testing.T) {
+	if _, err := os.Stat(harness.Tools("previous", "bowline")); err != nil {
+		t.Skip("the previous release is built from the history, which this checkout lacks: run git fetch --unshallow")
+	}
 	argo, gitea := harness.ArgoCD(t), harness.StartGitea(t)
 	repo := gitea.NewRepo(t, "shop", withSettingsChart(harness.Files{"helmfile.yaml": `releases:
   - {name: shop, chart: ./chart, values: [{data: {host: '<tf:upgrade.host>', port: '<var:port>'}}]}

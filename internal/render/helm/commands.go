@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -47,7 +48,7 @@ func (r *Release) runBinary(ctx context.Context, in *inputs.Inputs, files []file
 	}
 	chartDir, values := filepath.Join(filepath.Dir(valuesFile), "chart"), r.Values
 	for _, f := range files {
-		if defaults := r.Chart.filledDefaults(f, nil); defaults != nil {
+		if defaults := r.Chart.filledDefaults(file{path.Base(f.name), f.data}, nil); defaults != nil {
 			if r.Scope.Sensitive() {
 				if f.name != "values.yaml" {
 					return nil, fmt.Errorf("helmBinary would need the filled %s on disk, in a release with a "+

@@ -124,9 +124,10 @@ func withoutOverridden(values manifest.Map, overrides []manifest.Map) manifest.M
 	return values
 }
 
-// filledDefaults returns the values to use for a values.yaml that has placeholders, and otherwise parsed.
+// filledDefaults returns the values to use for a values.yaml that has placeholders, and otherwise parsed. The file
+// is named from its own chart, because Helm lists a subchart's files among the parent's too.
 func (c *Chart) filledDefaults(f file, parsed manifest.Map) manifest.Map {
-	if filled, ok := c.defaults[string(f.data)]; ok && path.Base(f.name) == "values.yaml" {
+	if filled, ok := c.defaults[string(f.data)]; ok && f.name == "values.yaml" {
 		parsed, _ = manifest.Copy(filled).(manifest.Map)
 	}
 	return parsed
