@@ -23,6 +23,7 @@ import (
 
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/host/local"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render"
 )
@@ -344,5 +345,29 @@ func TestAnswersThatAreNotKept(t *testing.T) {
 			!strings.HasSuffix(got, "<nil>") {
 			t.Errorf("with %s, cached is %v: %s", entry, hit, got)
 		}
+	}
+}
+
+func TestASourceThatOnlyAnOldAnswerUsedDoesNotCountAsUsed(t *testing.T) {
+	w := newWorld(t)
+	w.write("branch/bowline.yaml", "sources: {extra: {file: extra.json}}")
+	w.write("branch/extra.json", `{"name": {"value": "extra"}}`)
+	w.write("branch/helmfile.yaml.gotmpl", `values: [{host: <tf:infra.host>, name: <tf:extra.name>}]
+---
+releases: [{chart: ../chart, name: {{ if eq .Values.host "db-0" }}{{ .Values.name }}{{ else }}plain{{ end }} }]`)
+	usesExtra := func() bool {
+		request := render.Request{Root: w.root, Dir: filepath.Join(w.root, "branch"), Env: w.env}
+		answer, err := w.engine.Observe(t.Context(), Job{Request: request, Person: true})
+		must(t, err)
+		w.engine.writing.Wait()
+		return slices.ContainsFunc(answer.Uses, func(use local.Use) bool {
+			return use.Ref.File != "" && (use.Whole || len(use.Names) > 0)
+		})
+	}
+	if !usesExtra() {
+		t.Fatal("the first render does not use it")
+	}
+	if w.setOutput(1); usesExtra() {
+		t.Error("the second render still uses it")
 	}
 }

@@ -204,6 +204,9 @@ func (e *Engine) render(ctx context.Context, job Job, log *reads.Log) (answer An
 	} else {
 		answer.Objects, err = e.inWorker(ctx, operator, grantedEnv(grant), c)
 	}
+	if c.slot != nil {
+		c.slot.Close(h)
+	}
 	if err == nil && c.recorder != nil {
 		e.writing.Go(c.slot.Keep(c.recorder, log.Record(), answer.Objects))
 	}

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,6 +40,9 @@ type Slot struct {
 	key, request string
 	// places is how many answers it holds, and next the place that Find has chosen for a new one.
 	places, next int
+	// checked has the sources that Find read, and final the calls of the hit or of the render that followed.
+	checked []sourceCall
+	final   *calls
 }
 
 // A sidecar keeps only the latest answer, so that commits do not fill its cache. Other callers go back and forth
@@ -126,7 +130,10 @@ func (s *Slot) Find(ctx context.Context, h host.Host) (*Hit, bool) {
 		if e.Kept.Before(oldest) {
 			s.next, oldest = place, e.Kept
 		}
-		if e.Request != s.request || e.Files != s.checkouts.Digest(e.Paths) || !e.Calls.unchanged(ctx, h) {
+		if e.Request != s.request || e.Files != s.checkouts.Digest(e.Paths) {
+			continue
+		}
+		if s.checked = append(s.checked, e.Calls.Sources...); !e.Calls.unchanged(ctx, h) {
 			continue
 		}
 		// Another process may have replaced one of the two entries and not yet the other.
@@ -141,6 +148,7 @@ func (s *Slot) Find(ctx context.Context, h host.Host) (*Hit, bool) {
 			objects[i].Origin = e.Origins[i]
 		}
 		e.Calls.repeat(h)
+		s.final = &e.Calls
 		read := reads.Record{Paths: s.checkouts.Absolute(e.Paths), Random: e.Random}
 		return &Hit{Objects: objects, Reads: read, Releases: e.Calls.Releases}, true
 	}
@@ -150,6 +158,16 @@ func (s *Slot) Find(ctx context.Context, h host.Host) (*Hit, bool) {
 // objectsPrefix is the digest of an encoded entry. It is stored before the entry's objects, so that they cannot be
 // taken for those of another entry.
 func objectsPrefix(encoded []byte) string { return fmt.Sprintf("%x", sha256.Sum256(encoded)) }
+
+// Close tells h that nothing was used of a source that only Find read. It would otherwise count as wholly used.
+func (s *Slot) Close(h host.Host) {
+	for _, checked := range s.checked {
+		same := func(call sourceCall) bool { return reflect.DeepEqual(call.Ref, checked.Ref) }
+		if s.final != nil && !slices.ContainsFunc(s.final.Sources, same) {
+			h.Used(checked.Ref, nil)
+		}
+	}
+}
 
 // Keep stores the answer of a render that has ended well, unless it read something that cannot be checked again.
 // It reads the checkout at once. The function that it returns does the writing, and may be called later.

@@ -114,7 +114,7 @@ type Recorder struct {
 // Record returns the host to render with.
 func (s *Slot) Record(h host.Host) *Recorder {
 	r := &Recorder{}
-	r.host = r.remote.Host(h)
+	r.host, s.final = r.remote.Host(h), &r.calls
 	return r
 }
 
