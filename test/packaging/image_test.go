@@ -38,6 +38,7 @@ func TestImage(t *testing.T) {
 }
 
 // A credential is mounted where the manifests mount it. The image's user can read it, and a template cannot.
+// Bowline refuses the path before the kernel has to; the tests of internal/engine/confine show the kernel's refusal.
 func (i image) checkConfinement(t *testing.T) {
 	const file = "/run/secrets/bowline/token"
 	i.credential = harness.PlantSecret(t)
@@ -50,10 +51,9 @@ func (i image) checkConfinement(t *testing.T) {
 	app["helmfile.yaml.gotmpl"] = `releases:
   - {name: shop, chart: ./chart, values: [{host: {{ readFile "` + file + `" }}}]}`
 	result := harness.Try(t, i.command(t, app, append(i.entrypoint, "generate", "/app")))
-	t.Log(result.Stderr)
 	if result.ExitCode == 0 || strings.Contains(result.Stdout+result.Stderr, i.credential) ||
-		!strings.Contains(result.Stderr, file+": permission denied") {
-		t.Errorf("want the kernel's refusal, and got %+v", result)
+		!strings.Contains(result.Stderr, file+" is outside the repository") {
+		t.Errorf("want a refusal, and got %+v", result)
 	}
 }
 
@@ -156,7 +156,8 @@ func (i image) run(t *testing.T, args ...string) string {
 }
 
 // command runs args as the manifests run the image: as its user, with a read-only root, no
-// capabilities and only /tmp to write. The variables are Argo CD's, so a render is confined.
+// capabilities and only /tmp to write. The variables are Argo CD's, so a render is confined. With an
+// operator's file, it fails unless Landlock and seccomp have both been applied.
 func (i image) command(t *testing.T, app harness.Files, args []string) harness.Command {
 	t.Helper()
 	if i.user != "999:999" {
@@ -164,7 +165,7 @@ func (i image) command(t *testing.T, app harness.Files, args []string) harness.C
 	}
 	bundle := harness.TempDir(t)
 	harness.WriteFiles(t, filepath.Join(bundle, "app"), app)
-	harness.WriteFiles(t, bundle, harness.Files{"secrets/token": i.credential + "\n"})
+	harness.WriteFiles(t, bundle, harness.Files{"secrets/token": i.credential + "\n", "etc/config.yaml": "limits: {}"})
 	type object = harness.Object
 	harness.WriteFiles(t, bundle, harness.Files{"config.json": object{
 		"ociVersion": "1.0.2",
@@ -176,8 +177,9 @@ func (i image) command(t *testing.T, app harness.Files, args []string) harness.C
 		"mounts": []object{
 			{"destination": "/proc", "type": "proc", "source": "proc"},
 			{"destination": "/dev", "type": "tmpfs", "source": "tmpfs"},
-			{"destination": "/tmp", "type": "tmpfs", "source": "tmpfs"},
+			{"destination": "/tmp", "type": "tmpfs", "source": "tmpfs", "options": []string{"mode=1777"}},
 			{"destination": "/app", "source": filepath.Join(bundle, "app"), "options": []string{"bind", "ro"}},
+			{"destination": "/etc/bowline", "source": bundle + "/etc", "options": []string{"bind", "ro"}},
 			{"destination": "/run/secrets/bowline", "source": bundle + "/secrets", "options": []string{"bind", "ro"}},
 		},
 		"linux": object{"namespaces": []object{{"type": "mount"}, {"type": "pid"}, {"type": "network"}}},
