@@ -158,10 +158,3 @@ func (c *Cluster) Applications(ctx context.Context) ([]preview.Application, erro
 	c.list, c.listed = list, time.Now()
 	return list, nil
 }
-
-func reader(object *unstructured.Unstructured) func(path ...string) string {
-	return func(path ...string) string {
-		text, _, _ := unstructured.NestedString(object.Object, path...)
-		return text
-	}
-}
