@@ -81,6 +81,10 @@ func TestRepoServerStoppedInMidRenderGivesAWholeAnswerOrAnError(t *testing.T) {
 		for _, process := range []*harness.Process{argo.RepoServerProcess(), argo.PluginProcess()} {
 			known := len(process.Log())
 			process.Terminate()
+			// The stock cmp-server logs nothing about a signal.
+			if process == argo.PluginProcess() && !harness.Native() {
+				continue
+			}
 			process.WaitUntil(t, "the signal to be taken", func() error {
 				log := process.Log()[known:]
 				if !strings.Contains(log, "shutdown") && !strings.Contains(log, "stopping") {
