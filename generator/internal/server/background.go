@@ -121,8 +121,8 @@ func (s *Server) publish(forge, repo string) {
 func (s *Server) follow(forge, repo string) {
 	name := "follow " + forge + " " + strings.ToLower(repo)
 	s.jobs.start(name, func(ctx context.Context) {
-		for gap := time.Duration(1); gap <= lastFollowGap; gap++ {
-			if s.jobs.awaited(name) || !sleep(ctx, gap*s.TimeUnit) {
+		for gap := s.TimeUnit; gap <= lastFollowGap*s.TimeUnit; gap += s.TimeUnit {
+			if s.jobs.awaited(name) || !sleep(ctx, gap) {
 				return
 			}
 			s.publish(forge, repo)
