@@ -54,9 +54,9 @@ test:
 	$(GO_TEST) ./...
 
 # The race detector needs a C compiler, and compiles every library again. RACE=./... covers the packages that link
-# Helmfile too, and takes as long as a first build.
+# Helmfile too, and takes as long as a first build. The two tests that it skips would take minutes.
 race:
-	CGO_ENABLED=1 $(GO_TEST) -race $(RACE)
+	CGO_ENABLED=1 $(GO_TEST) -race -skip 'TestPromisesHold|TestThousandPull' $(RACE)
 
 vet:
 	go vet -tags e2e ./...
