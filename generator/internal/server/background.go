@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/bowline/bowline/generator/internal/preview"
 	"github.com/bowline/bowline/internal/support/retry"
