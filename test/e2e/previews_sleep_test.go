@@ -37,7 +37,7 @@ spec:
         requeueAfterSeconds: 1
         input:
           parameters: {forge: %[2]s, repo: acme/sleeper, sleepAfter: 8s, status: true, comment: true,
-            ports: 32001-32009, url: "https://{name}.example.com:{port}"}
+            ports: 32701-32709, url: "https://{name}.example.com:{port}"}
   template:
     metadata: {name: "{{ .name }}"}
     spec:
@@ -61,7 +61,7 @@ func (r *previewRig) sleepAndStatus(t *testing.T) {
 	for name = range r.waitApplications(t, set, 1) {
 	}
 	claim := r.WaitFor(t, "PersistentVolumeClaim", set, "data").String("metadata", "uid")
-	url := "https://" + name + ".example.com:32001"
+	url := "https://" + name + ".example.com:32701"
 	hasStatus := func(state, description string) error {
 		statuses := r.gitea.API(t, http.MethodGet, "/repos/acme/sleeper/commits/"+commit+"/statuses", "")
 		for _, status := range statuses.Objects("items") {
