@@ -12,11 +12,11 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/bowline/bowline/test/harness"
+	"github.com/bowline/bowline/test/load"
 )
 
 // fleetBench is one root of the real fleet, in a repository of its own.
@@ -49,7 +49,7 @@ func newFleetBench(t *testing.T) *fleetBench {
 // timed is one run of a program.
 type timed struct {
 	took, cpu time.Duration
-	peakMiB   int64
+	peakMiB   int
 	output    string
 }
 
@@ -64,8 +64,7 @@ func timeCommand(t *testing.T, dir, home, program string, args ...string) timed 
 		t.Errorf("%s %s: %v", program, args[0], err)
 		return timed{}
 	}
-	usage := cmd.ProcessState.SysUsage().(*syscall.Rusage)
-	return timed{took, cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), usage.Maxrss >> 10, string(output)}
+	return timed{took: took, cpu: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), output: string(output)}
 }
 
 // peer runs `helm template` for each Application, on all cores. It is spared the work of finding them.
@@ -90,6 +89,15 @@ func median(times int, run func() timed) timed {
 	}
 	slices.SortFunc(runs, func(a, b timed) int { return cmp.Compare(a.took, b.took) })
 	return runs[times/2]
+}
+
+// medianAndPeak samples the memory of one more run. The kernel's own figure for a child starts from its parent's.
+func medianAndPeak(times int, run func() timed) timed {
+	result := median(times, run)
+	peak := load.Tree{PID: os.Getpid(), ChildrenOnly: true}.WatchPSS()
+	run()
+	result.peakMiB = peak()
+	return result
 }
 
 // compare prints a row. The peer renders the fleet once for each side.
@@ -119,13 +127,13 @@ func (f *fleetBench) diff(t *testing.T, warm bool, changed int, edit func(n int6
 		return got
 	}
 	run()
-	return median(2*repeat+1, run)
+	return medianAndPeak(2*repeat+1, run)
 }
 
 func runFleet(t *testing.T) {
 	t.Run("fleet-generate", func(t *testing.T) {
 		f := newFleetBench(t)
-		ours := median(2*repeat+1, func() timed {
+		ours := medianAndPeak(2*repeat+1, func() timed {
 			return timeCommand(t, f.Dir, harness.TempDir(t), harness.Bowline(t),
 				append([]string{"generate"}, f.flags...)...)
 		})
@@ -177,7 +185,7 @@ func runFleetScale(t *testing.T, count int, target string) {
 			helm["parameters"] = []harness.Object{{"name": "appImage.tag", "value": name}}
 			harness.WriteFiles(t, dir, harness.Files{name + ".json": app.String()})
 		}
-		ours := median(repeat, func() timed {
+		ours := medianAndPeak(repeat, func() timed {
 			return timeCommand(t, f.Dir, harness.TempDir(t), harness.Bowline(t), "generate", "-R", "-f", dir)
 		})
 		if got := strings.Count(ours.output, "\nkind: Deployment\n"); got < count {
