@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+	"unsafe"
 
 	"github.com/argoproj/argo-cd/v2/cmpserver/apiclient"
 	repository "github.com/argoproj/argo-cd/v2/reposerver/apiclient"
@@ -117,7 +118,8 @@ func (s service) GenerateManifest(stream apiclient.ConfigManagementPluginService
 	}
 	manifests := make([]string, len(objects))
 	for i, object := range objects {
-		manifests[i] = string(object.JSON)
+		// Nothing changes an object's JSON, and an answer is often megabytes.
+		manifests[i] = unsafe.String(unsafe.SliceData(object.JSON), len(object.JSON))
 	}
 	return stream.SendAndClose(&apiclient.ManifestResponse{Manifests: manifests})
 }
