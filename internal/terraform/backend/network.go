@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"runtime"
 	"time"
 
 	"github.com/bowline/bowline/internal/support/textfile"
@@ -38,7 +39,7 @@ func NewHTTPClient(t TLS) (*http.Client, error) {
 		ResponseHeaderTimeout: AnswerTimeout,
 		IdleConnTimeout:       90 * time.Second,
 	}
-	return &http.Client{Transport: transport, CheckRedirect: func(req *http.Request, via []*http.Request) error {
+	client := &http.Client{Transport: transport, CheckRedirect: func(req *http.Request, via []*http.Request) error {
 		if len(via) > 5 {
 			return errors.New("too many redirects")
 		}
@@ -47,7 +48,10 @@ func NewHTTPClient(t TLS) (*http.Client, error) {
 			req.Header = http.Header{}
 		}
 		return nil
-	}}, nil
+	}}
+	// A backend is opened anew after each failed read, so a failing server would collect idle connections.
+	runtime.AddCleanup(client, (*http.Transport).CloseIdleConnections, transport)
+	return client, nil
 }
 
 // ErrUnavailable is part of the error for a 503, to which some APIs give a meaning of their own.

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -92,6 +94,33 @@ func TestEveryReadAsksTheServer(t *testing.T) {
 		if again, againErr := session.Outputs(t.Context(), outputs.Ref{Name: "other",
 			From: "infra"}); outputs.KindOf(againErr) != step.kind || err == nil && outcome(again, againErr) != got {
 			t.Errorf("%s: under another name, one session got %s", step.name, outcome(again, againErr))
+		}
+	}
+}
+
+func TestFailedReadsLeaveNoConnectionsOpen(t *testing.T) {
+	var open atomic.Int64
+	// A body that is left unread would close its connection anyway.
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		open.Add(map[http.ConnState]int64{http.StateNew: 1, http.StateClosed: -1}[state])
+	}
+	server.Start()
+	defer server.Close()
+	op := &config.Operator{Sources: map[string]config.Source{"infra": {Backend: "http",
+		Config: backend.Settings{"address": {Text: server.URL}}}}}
+	reader := newReader()
+	for range 20 {
+		_, err := reader.Session(op, Scope{Caller: person}).Outputs(t.Context(), outputs.Ref{Name: "infra"})
+		if !errors.Is(err, outputs.ErrDenied) {
+			t.Fatal(err)
+		}
+	}
+	for deadline := time.Now().Add(20 * time.Second); open.Load() > 0; time.Sleep(10 * time.Millisecond) {
+		if runtime.GC(); time.Now().After(deadline) {
+			t.Fatalf("%d connections are still open", open.Load())
 		}
 	}
 }
