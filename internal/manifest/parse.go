@@ -22,6 +22,13 @@ func Parse(data []byte) ([]any, error) {
 	if docs, ok := parseJSONStream(data); ok {
 		return docs, nil
 	}
+	if docs, ok := parseBlocks(string(data)); ok {
+		return docs, nil
+	}
+	return parseWithLibrary(data)
+}
+
+func parseWithLibrary(data []byte) ([]any, error) {
 	var docs []any
 	decoder := yaml11.NewDecoder(bytes.NewReader(data))
 	for {

@@ -139,13 +139,7 @@ func plain(text []byte) bool {
 			return false
 		}
 	}
-	if len(text) <= len("false") {
-		switch strings.ToLower(string(text)) {
-		case "y", "n", "yes", "no", "on", "off", "true", "false", "null":
-			return false
-		}
-	}
-	return true
+	return !isKeyword(string(text))
 }
 
 func (w *yamlWriter) quoted() []byte {
