@@ -19,21 +19,8 @@ const (
 // Results holds the result of each check on a commit, by its name.
 type Results map[string]Result
 
-// States holds a forge's words for the ways in which a check can end.
-type States struct{ Passed, Failed, Skipped []string }
-
-// Result translates one of the forge's words.
-func (s States) Result(state string) Result {
-	switch {
-	case slices.Contains(s.Passed, state):
-		return Passed
-	case slices.Contains(s.Failed, state):
-		return Failed
-	case slices.Contains(s.Skipped, state):
-		return Skipped
-	}
-	return Pending
-}
+// States translates a forge's words for the ways in which a check can end. Any other word is Pending.
+type States map[string]Result
 
 // Run is one report of a check.
 type Run struct {

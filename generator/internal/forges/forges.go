@@ -202,18 +202,7 @@ func (p *Pool) dial(name string, entry config.Forge, credential, authorities str
 		app.BaseURL = github.Root(entry.Address())
 		transport = app
 	case credential != "":
-		transport = authorized{transport, Drivers[entry.Type].Authorization(entry.Username, credential)}
+		limited.Authorization = Drivers[entry.Type].Authorization(entry.Username, credential)
 	}
 	return &connection{client: &http.Client{Transport: transport}, idle: base}, nil
-}
-
-type authorized struct {
-	next   http.RoundTripper
-	header string
-}
-
-func (a authorized) RoundTrip(req *http.Request) (*http.Response, error) {
-	req = req.Clone(req.Context())
-	req.Header.Set("Authorization", a.header)
-	return a.next.RoundTrip(req)
 }

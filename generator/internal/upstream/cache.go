@@ -3,9 +3,9 @@ package upstream
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net/http"
-	"slices"
 
 	"github.com/klauspost/compress/s2"
 
@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	cacheSize = 48 << 20
-	blockSize = 128 << 10
+	cacheSize          = 48 << 20
+	minBlock, maxBlock = 4 << 10, 128 << 10
 )
 
 // Cache holds answers with their ETags. Every use is validated by the forge, which checks the
@@ -22,10 +22,10 @@ const (
 type Cache struct{ answers *lru.Cache[answer] }
 
 // An answer is kept compressed, since a page of GitHub's pull requests is 2 MB of repeated URLs. It is
-// in blocks, so that a poll can read it without holding all of it at once.
+// a stream of blocks, so that a poll can read it without holding all of it at once.
 type answer struct {
 	header http.Header
-	blocks [][]byte
+	packed []byte
 }
 
 // NewCache returns an empty cache.
@@ -39,46 +39,27 @@ func WithoutCache(ctx context.Context) context.Context {
 }
 
 func (c *Cache) remember(key string, header http.Header, body []byte) {
-	kept, size := answer{header: http.Header{}}, 512
+	kept := http.Header{}
 	for _, name := range []string{"Etag", "Link", "X-Next-Page", "X-Ms-Continuationtoken"} {
 		if values := header[name]; values != nil {
-			kept.header[name] = values
+			kept[name] = values
 		}
 	}
-	var packed []byte
-	for block := range slices.Chunk(body, blockSize) {
-		packed = s2.Encode(packed, block)
-		kept.blocks, size = append(kept.blocks, bytes.Clone(packed)), size+len(packed)
+	var packed bytes.Buffer
+	// The writer allocates whole blocks, and most answers are far smaller than one.
+	packer := s2.NewWriter(&packed, s2.WriterConcurrency(1), s2.WriterBlockSize(min(minBlock+len(body), maxBlock)))
+	if errors.Join(packer.EncodeBuffer(body), packer.Close()) == nil {
+		c.answers.Put(key, answer{kept, bytes.Clone(packed.Bytes())}, 512+packed.Len())
 	}
-	c.answers.Put(key, kept, size)
 }
 
 // restore turns a 304 into the answer that it confirms. Headers that came with the 304 are newer and win.
 func (a answer) restore(resp *http.Response) {
 	resp.StatusCode, resp.ContentLength = http.StatusOK, -1
-	resp.Body = io.NopCloser(&blockReader{blocks: a.blocks})
+	resp.Body = io.NopCloser(s2.NewReader(bytes.NewReader(a.packed), s2.ReaderAllocBlock(minBlock)))
 	for name, values := range a.header {
 		if resp.Header[name] == nil {
 			resp.Header[name] = values
 		}
 	}
-}
-
-type blockReader struct {
-	blocks [][]byte
-	// unread is the end of buffer, which holds the last block that was unpacked.
-	buffer, unread []byte
-}
-
-func (r *blockReader) Read(p []byte) (n int, err error) {
-	if len(r.unread) == 0 {
-		if len(r.blocks) == 0 {
-			return 0, io.EOF
-		}
-		r.buffer, err = s2.Decode(r.buffer, r.blocks[0])
-		r.unread, r.blocks = r.buffer, r.blocks[1:]
-	}
-	n = copy(p, r.unread)
-	r.unread = r.unread[n:]
-	return n, err
 }

@@ -5,32 +5,31 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 )
 
 // Get decodes the JSON at address.
 func Get[T any](ctx context.Context, client *http.Client, address string) (T, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	return do[T](client, req, err)
+	return do[T](ctx, client, http.MethodGet, address, nil)
 }
 
-// Send sends body as JSON and decodes the answer.
-func Send[T, Body any](ctx context.Context, client *http.Client, method, address string, body Body) (T, error) {
+// Send sends body as JSON and decodes the answer, which has the same shape.
+func Send[T any](ctx context.Context, client *http.Client, method, address string, body T) (answer T, err error) {
 	data, err := json.Marshal(body)
 	if err != nil {
-		return *new(T), err
+		return answer, err
 	}
-	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(data))
-	return do[T](client, req, err)
+	return do[T](ctx, client, method, address, bytes.NewReader(data))
 }
 
-func do[T any](client *http.Client, req *http.Request, err error) (T, error) {
-	var answer T
+func do[T any](ctx context.Context, client *http.Client, method, address string, body io.Reader) (answer T, err error) {
+	req, err := http.NewRequestWithContext(ctx, method, address, body)
 	if err != nil {
 		return answer, err
 	}
 	req.Header.Set("Accept", "application/json")
-	if req.Body != nil {
+	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
 	}
 	resp, err := client.Do(req)

@@ -30,6 +30,8 @@ var ErrNull = errors.New("the forge's answer is null")
 
 // Transport makes conditional requests to one forge and obeys its rate limit.
 type Transport struct {
+	// Authorization, if set, is that header's value in every request.
+	Authorization string
 	// OnPause, if set, is told the end of the pause after each answer that asks for one.
 	OnPause func(until time.Time)
 
@@ -53,7 +55,7 @@ func NewTransport(
 
 // RoundTrip returns a *StatusError, not a response, for anything but success or a redirect.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	// Credentials are already on the request, so a redirect or a next-page link must not take it elsewhere.
+	// The request carries credentials, so a redirect or a next-page link must not take it elsewhere.
 	if req.URL.Scheme != t.origin.Scheme || req.URL.Host != t.origin.Host {
 		return nil, fmt.Errorf("the forge points to %s://%s, which is not its api in the operator's file",
 			req.URL.Scheme, req.URL.Host)
@@ -71,6 +73,9 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	defer cancel()
 	req = req.Clone(ctx)
 	req.Header.Set("User-Agent", "bowline/"+version.Number)
+	if t.Authorization != "" {
+		req.Header.Set("Authorization", t.Authorization)
+	}
 
 	key := req.Method + " " + req.URL.String()
 	known, conditional := t.cache.answers.Get(key)

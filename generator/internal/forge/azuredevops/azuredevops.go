@@ -185,13 +185,13 @@ func (r repository) Comments(ctx context.Context, number int) ([]forge.Comment, 
 func (r repository) Write(ctx context.Context, number int, c forge.Comment) (forge.Written, error) {
 	if c.ID != 0 {
 		address := r.url("pullRequests/%d/threads/%d/comments/1", number, c.ID)
-		_, err := upstream.Send[comment](ctx, r.client, http.MethodPatch, address, comment{Content: c.Body})
+		_, err := upstream.Send(ctx, r.client, http.MethodPatch, address, comment{Content: c.Body})
 		return forge.Written{ID: c.ID}, err
 	}
 	// An active thread would block the merge under a policy that comments be resolved.
 	body := thread{Status: "closed", Comments: []comment{{Content: c.Body, CommentType: "text"}}}
 	address := r.url("pullRequests/%d/threads", number)
-	created, err := upstream.Send[thread](ctx, r.client, http.MethodPost, address, body)
+	created, err := upstream.Send(ctx, r.client, http.MethodPost, address, body)
 	return forge.Written{ID: created.ID}, err
 }
 

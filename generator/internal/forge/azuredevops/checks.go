@@ -14,9 +14,8 @@ import (
 
 // states has the words of both statuses and policy evaluations.
 var states = forge.States{
-	Passed:  []string{"succeeded", "approved"},
-	Failed:  []string{"failed", "error", "rejected", "broken"},
-	Skipped: []string{"notApplicable"},
+	"succeeded": forge.Passed, "approved": forge.Passed, "notApplicable": forge.Skipped,
+	"failed": forge.Failed, "error": forge.Failed, "rejected": forge.Failed, "broken": forge.Failed,
 }
 
 type status struct {
@@ -33,7 +32,7 @@ type status struct {
 
 // addTo keeps each list's statuses apart, since each list counts its own IDs.
 func (s *status) addTo(runs forge.Runs, list string) {
-	run := forge.Run{Workflow: list + " " + s.Context.Genre, Order: s.ID, Result: states.Result(s.State)}
+	run := forge.Run{Workflow: list + " " + s.Context.Genre, Order: s.ID, Result: states[s.State]}
 	runs.Add(run, s.Context.Name, s.Context.Genre+"/"+s.Context.Name)
 }
 
@@ -116,7 +115,7 @@ func (r repository) addBuildPolicies(ctx context.Context, runs forge.Runs, numbe
 	return forge.Each(paged[evaluation](ctx, r, address, "$"), func(e *evaluation) error {
 		if build := e.Context; build.LastMergeSourceCommitID == sha {
 			policy := fmt.Sprint("policy ", e.Configuration.ID)
-			run := forge.Run{Workflow: policy, Order: build.BuildID, Result: states.Result(e.Status)}
+			run := forge.Run{Workflow: policy, Order: build.BuildID, Result: states[e.Status]}
 			runs.Add(run, e.Configuration.Settings.DisplayName, build.BuildDefinitionName)
 		}
 		return nil
@@ -127,7 +126,7 @@ func (r repository) addBuildPolicies(ctx context.Context, runs forge.Runs, numbe
 func (r repository) SetStatus(ctx context.Context, pull forge.PullRequest, s forge.Status) (forge.Written, error) {
 	body := status{State: s.State.Word("pending", "succeeded", "failed"), Description: s.Description, TargetURL: s.URL}
 	body.Context.Genre, body.Context.Name, _ = strings.Cut(s.Name, "/")
-	_, err := upstream.Send[status](ctx, r.client, http.MethodPost, r.url("commits/%s/statuses", s.Commit), body)
+	_, err := upstream.Send(ctx, r.client, http.MethodPost, r.url("commits/%s/statuses", s.Commit), body)
 	if err != nil || pull.Closed {
 		return forge.Written{}, err
 	}
@@ -135,7 +134,7 @@ func (r repository) SetStatus(ctx context.Context, pull forge.PullRequest, s for
 	if own := idsOf(iterations, s.Commit); len(own) > 0 {
 		body.IterationID = slices.Max(own)
 		address := r.url("pullRequests/%d/statuses", pull.Number)
-		_, err = upstream.Send[status](ctx, r.client, http.MethodPost, address, body)
+		_, err = upstream.Send(ctx, r.client, http.MethodPost, address, body)
 	}
 	return forge.Written{}, err
 }

@@ -102,7 +102,7 @@ func (r repository) Commits(ctx context.Context, number int) ([]string, error) {
 	}, func(c *commit) (string, error) { return forge.Hash(c.Hash) })
 }
 
-var states = forge.States{Passed: []string{"SUCCESSFUL"}, Failed: []string{"FAILED", "STOPPED"}}
+var states = forge.States{"SUCCESSFUL": forge.Passed, "FAILED": forge.Failed, "STOPPED": forge.Failed}
 
 type status struct {
 	Key         string    `json:"key"`
@@ -117,7 +117,7 @@ type status struct {
 func (r repository) Checks(ctx context.Context, _ int, sha string, _ []string) (forge.Results, error) {
 	runs := forge.Runs{}
 	err := forge.Each(paged[status](ctx, r, "commit/%s/statuses?pagelen=100", sha), func(s *status) error {
-		run := forge.Run{Workflow: s.Key, Order: s.Updated.UnixMicro(), Result: states.Result(s.State)}
+		run := forge.Run{Workflow: s.Key, Order: s.Updated.UnixMicro(), Result: states[s.State]}
 		runs.Add(run, s.Key, s.Name)
 		return nil
 	})
@@ -126,7 +126,7 @@ func (r repository) Checks(ctx context.Context, _ int, sha string, _ []string) (
 
 // SetStatus names the branch, by which Bitbucket ties a status to a pull request. It insists on a URL.
 func (r repository) SetStatus(ctx context.Context, pull forge.PullRequest, s forge.Status) (forge.Written, error) {
-	_, err := upstream.Send[status](ctx, r.client, http.MethodPost, r.root+"commit/"+s.Commit+"/statuses/build", status{
+	_, err := upstream.Send(ctx, r.client, http.MethodPost, r.root+"commit/"+s.Commit+"/statuses/build", status{
 		Key: s.Key(), Name: s.Name, State: s.State.Word("INPROGRESS", "SUCCESSFUL", "FAILED"),
 		URL: cmp.Or(s.URL, pull.URL), Description: s.Description, Branch: pull.Branch,
 	})
@@ -166,7 +166,7 @@ func (r repository) Write(ctx context.Context, number int, c forge.Comment) (for
 	}
 	var body comment
 	body.Content.Raw = c.Body
-	written, err := upstream.Send[comment](ctx, r.client, method, address, body)
+	written, err := upstream.Send(ctx, r.client, method, address, body)
 	return forge.Written{ID: written.ID, At: written.Updated}, err
 }
 

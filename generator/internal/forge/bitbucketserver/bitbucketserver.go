@@ -132,7 +132,7 @@ func (r repository) Commits(ctx context.Context, number int) ([]string, error) {
 	}, func(c *commit) (string, error) { return forge.Hash(c.ID) })
 }
 
-var states = forge.States{Passed: []string{"SUCCESSFUL"}, Failed: []string{"FAILED", "CANCELLED"}}
+var states = forge.States{"SUCCESSFUL": forge.Passed, "FAILED": forge.Failed, "CANCELLED": forge.Failed}
 
 type status struct {
 	Key         string `json:"key"`
@@ -148,7 +148,7 @@ func (r repository) statuses(sha string) string { return r.rest + "/build-status
 func (r repository) Checks(ctx context.Context, _ int, sha string, _ []string) (forge.Results, error) {
 	runs := forge.Runs{}
 	err := forge.Each(paged[status](ctx, r, r.statuses(sha)+"?limit=100"), func(s *status) error {
-		runs.Add(forge.Run{Workflow: s.Key, Order: s.DateAdded, Result: states.Result(s.State)}, s.Key, s.Name)
+		runs.Add(forge.Run{Workflow: s.Key, Order: s.DateAdded, Result: states[s.State]}, s.Key, s.Name)
 		return nil
 	})
 	return runs.Results(), err
@@ -156,7 +156,7 @@ func (r repository) Checks(ctx context.Context, _ int, sha string, _ []string) (
 
 // SetStatus links to the pull request if the preview has no URL, since the server insists on one.
 func (r repository) SetStatus(ctx context.Context, pull forge.PullRequest, s forge.Status) (forge.Written, error) {
-	_, err := upstream.Send[status](ctx, r.client, http.MethodPost, r.statuses(s.Commit), status{
+	_, err := upstream.Send(ctx, r.client, http.MethodPost, r.statuses(s.Commit), status{
 		Key: s.Key(), Name: s.Name, State: s.State.Word("INPROGRESS", "SUCCESSFUL", "FAILED"),
 		URL: cmp.Or(s.URL, pull.URL), Description: s.Description,
 	})
@@ -206,7 +206,7 @@ func (r repository) Write(ctx context.Context, number int, c forge.Comment) (for
 		}
 		body.Version = current.Version
 	}
-	written, err := upstream.Send[comment](ctx, r.client, method, address, body)
+	written, err := upstream.Send(ctx, r.client, method, address, body)
 	return forge.Written{ID: written.ID, At: time.UnixMilli(written.Updated)}, err
 }
 

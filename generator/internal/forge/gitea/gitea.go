@@ -115,7 +115,8 @@ func (r repository) Commits(ctx context.Context, number int) ([]string, error) {
 }
 
 var states = forge.States{
-	Passed: []string{"success"}, Failed: []string{"failure", "error", "warning"}, Skipped: []string{"skipped"},
+	"success": forge.Passed, "skipped": forge.Skipped,
+	"failure": forge.Failed, "error": forge.Failed, "warning": forge.Failed,
 }
 
 func (r repository) Checks(ctx context.Context, _ int, sha string, _ []string) (forge.Results, error) {
@@ -123,7 +124,7 @@ func (r repository) Checks(ctx context.Context, _ int, sha string, _ []string) (
 	err := forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.Status, *sdk.Response, error) {
 		return r.api(ctx).ListStatuses(r.owner, r.name, sha, sdk.ListStatusesOption{ListOptions: page})
 	}), func(status *sdk.Status) error {
-		runs.Add(forge.Run{Order: status.ID, Result: states.Result(string(status.State))}, status.Context)
+		runs.Add(forge.Run{Order: status.ID, Result: states[string(status.State)]}, status.Context)
 		return nil
 	})
 	return runs.Results(), err

@@ -14,9 +14,9 @@ import (
 )
 
 var states = forge.States{
-	Passed:  []string{"success"},
-	Failed:  []string{"failure", "error", "cancelled", "timed_out", "action_required", "neutral", "stale"},
-	Skipped: []string{"skipped"},
+	"success": forge.Passed, "skipped": forge.Skipped,
+	"failure": forge.Failed, "error": forge.Failed, "cancelled": forge.Failed, "timed_out": forge.Failed,
+	"action_required": forge.Failed, "neutral": forge.Failed, "stale": forge.Failed,
 }
 
 // Checks reads check runs, which Actions writes, and commit statuses, which other CI does. Where both have
@@ -33,7 +33,7 @@ func (r repository) Checks(ctx context.Context, _ int, sha string, wanted []stri
 	err := forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.RepoStatus, *sdk.Response, error) {
 		return r.Repositories.ListStatuses(ctx, r.owner, r.name, sha, &page)
 	}), func(status *sdk.RepoStatus) error {
-		run := forge.Run{Workflow: "status", Order: status.GetID(), Result: states.Result(status.GetState())}
+		run := forge.Run{Workflow: "status", Order: status.GetID(), Result: states[status.GetState()]}
 		runs.Add(run, status.GetContext())
 		return nil
 	})
@@ -53,12 +53,9 @@ func (r repository) checkRuns(ctx context.Context, sha string, wanted []string) 
 	err := forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.CheckRun, *sdk.Response, error) {
 		options := &sdk.ListCheckRunsOptions{ListOptions: page}
 		list, resp, err := r.Client.Checks.ListCheckRunsForRef(ctx, r.owner, r.name, sha, options)
-		if list == nil {
-			return nil, resp, err
-		}
-		return list.CheckRuns, resp, err
+		return cmp.Or(list, &sdk.ListCheckRunsResults{}).CheckRuns, resp, err
 	}), func(run *sdk.CheckRun) error {
-		suite, result := suiteKey(run.GetCheckSuite().GetID()), states.Result(run.GetConclusion())
+		suite, result := suiteKey(run.GetCheckSuite().GetID()), states[run.GetConclusion()]
 		runs.Add(forge.Run{Workflow: suite, Order: run.GetID(), Result: result}, run.GetName())
 		cancelled[run.GetID()] = run.GetConclusion() == "cancelled"
 		return nil
@@ -141,10 +138,7 @@ func (r repository) workflowRuns(ctx context.Context, sha string) (runs []*sdk.W
 	err = forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.WorkflowRun, *sdk.Response, error) {
 		options := &sdk.ListWorkflowRunsOptions{HeadSHA: sha, ExcludePullRequests: true, ListOptions: page}
 		list, resp, err := r.Actions.ListRepositoryWorkflowRuns(ctx, r.owner, r.name, options)
-		if list == nil {
-			return nil, resp, err
-		}
-		return list.WorkflowRuns, resp, err
+		return cmp.Or(list, &sdk.WorkflowRuns{}).WorkflowRuns, resp, err
 	}), func(run *sdk.WorkflowRun) error {
 		// An Enterprise server that does not know the filter lists the runs of every commit.
 		if run.GetHeadSHA() == sha {
@@ -175,12 +169,9 @@ func (r repository) addJobs(ctx context.Context, runs forge.Runs, run *sdk.Workf
 	return forge.Each(paged(func(page sdk.ListOptions) ([]*sdk.WorkflowJob, *sdk.Response, error) {
 		options := &sdk.ListWorkflowJobsOptions{ListOptions: page}
 		list, resp, err := r.Actions.ListWorkflowJobs(ctx, r.owner, r.name, run.GetID(), options)
-		if list == nil {
-			return nil, resp, err
-		}
-		return list.Jobs, resp, err
+		return cmp.Or(list, &sdk.Jobs{}).Jobs, resp, err
 	}), func(job *sdk.WorkflowJob) error {
-		name, result := job.GetName(), states.Result(job.GetConclusion())
+		name, result := job.GetName(), states[job.GetConclusion()]
 		runs.Add(forge.Run{Workflow: jobKey(workflow, seen[name]), Order: job.GetID(), Result: result}, name)
 		seen[name]++
 		return nil

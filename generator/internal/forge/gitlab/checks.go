@@ -16,7 +16,8 @@ import (
 const maxMerges = 5
 
 var states = forge.States{
-	Passed: []string{"success"}, Failed: []string{"failed", "canceled"}, Skipped: []string{"skipped", "manual"},
+	"success": forge.Passed, "skipped": forge.Skipped, "manual": forge.Skipped,
+	"failed": forge.Failed, "canceled": forge.Failed,
 }
 
 // Checks reads the commit's statuses, and those of its merged results pipeline.
@@ -38,7 +39,7 @@ func (r repository) addStatuses(ctx context.Context, runs forge.Runs, sha string
 		return r.api.Commits.GetCommitStatuses(r.project, sha, options, sdk.WithContext(ctx))
 	}), func(status *sdk.CommitStatus) error {
 		// The branch's pipeline and the merge request's may each have a job of this name.
-		runs.Add(forge.Run{Workflow: status.Ref, Order: status.ID, Result: states.Result(status.Status)}, status.Name)
+		runs.Add(forge.Run{Workflow: status.Ref, Order: status.ID, Result: states[status.Status]}, status.Name)
 		return nil
 	})
 }
