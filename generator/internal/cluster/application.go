@@ -71,21 +71,21 @@ type status struct {
 	}
 }
 
-func applicationOf(object *unstructured.Unstructured) (preview.Application, error) {
-	application := preview.Application{Name: object.GetName()}
-	spec, err := json.Marshal(object.Object["spec"])
-	if err != nil {
-		return application, err
-	}
-	application.Spec = string(spec)
+func applicationOf(object *unstructured.Unstructured) preview.Application {
+	spec := jsonOf(object, "spec")
+	application := preview.Application{Name: object.GetName(), Spec: string(spec)}
 	var wanted sources
 	var current status
 	// An Application whose fields have another shape is shown without a status.
-	data, err := json.Marshal(object.Object["status"])
-	if err == nil && json.Unmarshal(spec, &wanted) == nil && json.Unmarshal(data, &current) == nil {
+	if json.Unmarshal(spec, &wanted) == nil && json.Unmarshal(jsonOf(object, "status"), &current) == nil {
 		application.Status = current.of(wanted)
 	}
-	return application, err
+	return application
+}
+
+func jsonOf(object *unstructured.Unstructured, field string) []byte {
+	data, _ := json.Marshal(object.Object[field]) // It was decoded from JSON.
+	return data
 }
 
 // of returns as much of the status as is about the wanted sources.

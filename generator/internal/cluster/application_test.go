@@ -53,8 +53,8 @@ func TestStatusIsOnlyThatOfThePresentSpec(t *testing.T) {
 		if err := yaml.Unmarshal([]byte(text), &object.Object); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := applicationOf(&object); err != nil || !reflect.DeepEqual(got.Status, c.want) {
-			t.Errorf("%s: got %+v, %v; want %+v", name, got.Status, err, c.want)
+		if got := applicationOf(&object); !reflect.DeepEqual(got.Status, c.want) {
+			t.Errorf("%s: got %+v; want %+v", name, got.Status, c.want)
 		}
 	}
 }

@@ -87,10 +87,7 @@ func (c *Cluster) ApplicationSet(ctx context.Context, name string) (found previe
 	err = c.each(ctx, applicationSets, named(name), func(set *unstructured.Unstructured) error {
 		found.Generation += set.GetGeneration()
 		var spec generators
-		data, err := json.Marshal(set.Object["spec"])
-		if err == nil {
-			err = json.Unmarshal(data, &spec)
-		}
+		err := json.Unmarshal(jsonOf(set, "spec"), &spec)
 		spec.addInputs(&found)
 		return err
 	})
@@ -146,10 +143,10 @@ func (c *Cluster) Applications(ctx context.Context) ([]preview.Application, erro
 		if owner == nil || owner.Kind != "ApplicationSet" || object.GetDeletionTimestamp() != nil {
 			return nil
 		}
-		application, err := applicationOf(object)
+		application := applicationOf(object)
 		application.Owner = owner.Name
 		list = append(list, application)
-		return err
+		return nil
 	})
 	if err != nil {
 		return nil, err

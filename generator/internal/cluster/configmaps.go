@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"errors"
 	"io"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,8 +11,8 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/bowline/bowline/generator/internal/record"
 	"github.com/bowline/bowline/internal/support/kube"
+	"github.com/bowline/bowline/internal/support/store"
 )
 
 const (
@@ -28,12 +27,12 @@ const (
 	componentLabel, recordComponent = "app.kubernetes.io/component", "preview-record"
 )
 
-type store struct{ configMaps coreclient.ConfigMapInterface }
+type documents struct{ configMaps coreclient.ConfigMapInterface }
 
 // Store keeps each document in a ConfigMap of its own in the namespace.
-func (c *Cluster) Store(namespace string) record.Store { return store{c.core.ConfigMaps(namespace)} }
+func (c *Cluster) Store(namespace string) store.Store { return documents{c.core.ConfigMaps(namespace)} }
 
-func (s store) Load(ctx context.Context, name string) ([]byte, string, error) {
+func (s documents) Load(ctx context.Context, name string) ([]byte, string, error) {
 	configMap, err := s.configMaps.Get(ctx, namePrefix+name, meta.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, "", nil
@@ -45,12 +44,12 @@ func (s store) Load(ctx context.Context, name string) ([]byte, string, error) {
 	return data, configMap.ResourceVersion, err
 }
 
-func (s store) Save(ctx context.Context, name string, data []byte, version string) error {
+func (s documents) Save(ctx context.Context, name string, data []byte, version string) error {
 	configMap := newConfigMap(namePrefix+name, recordComponent)
 	configMap.ResourceVersion = version
-	err := writeDocument(configMap, recordKey, data)
+	writeDocument(configMap, recordKey, data)
+	var err error
 	switch {
-	case err != nil:
 	case data == nil:
 		err = s.configMaps.Delete(ctx, configMap.Name,
 			meta.DeleteOptions{Preconditions: &meta.Preconditions{ResourceVersion: &version}})
@@ -60,7 +59,7 @@ func (s store) Save(ctx context.Context, name string, data []byte, version strin
 		_, err = s.configMaps.Update(ctx, configMap, meta.UpdateOptions{})
 	}
 	if kube.Raced(err) || apierrors.IsNotFound(err) && version != "" {
-		return record.ErrConflict
+		return store.ErrConflict
 	}
 	return err
 }
@@ -84,22 +83,20 @@ func readDocument(configMap *corev1.ConfigMap, key string) ([]byte, error) {
 }
 
 // writeDocument replaces a document in the ConfigMap, or removes it if data is empty.
-func writeDocument(configMap *corev1.ConfigMap, key string, data []byte) error {
+func writeDocument(configMap *corev1.ConfigMap, key string, data []byte) {
 	delete(configMap.Data, key+plainEnding)
 	delete(configMap.BinaryData, key+packedEnding)
 	switch {
 	case len(data) > packAbove:
 		var packed bytes.Buffer
 		packer := gzip.NewWriter(&packed)
-		_, err := packer.Write(data)
-		if err = errors.Join(err, packer.Close()); err != nil {
-			return err
-		}
+		// A write to memory cannot fail.
+		_, _ = packer.Write(data)
+		_ = packer.Close()
 		configMap.BinaryData = withEntry(configMap.BinaryData, key+packedEnding, packed.Bytes())
 	case len(data) > 0:
 		configMap.Data = withEntry(configMap.Data, key+plainEnding, string(data))
 	}
-	return nil
 }
 
 func withEntry[V any](entries map[string]V, key string, value V) map[string]V {

@@ -13,8 +13,8 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/bowline/bowline/generator/internal/record"
 	"github.com/bowline/bowline/internal/support/kube"
+	"github.com/bowline/bowline/internal/support/store"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 	layoutKey, layout = "layout", "1"
 )
 
-// Shards is a record.Store that spreads the documents over ConfigMaps with fixed names, so that a Role can name
+// Shards is a store.Store that spreads the documents over ConfigMaps with fixed names, so that a Role can name
 // all that the generator writes.
 //
 // Until a shard is first written, its documents are those that Cluster.Store left. That write copies them all at
@@ -50,7 +50,7 @@ func versionOf(document []byte) string {
 	return fmt.Sprintf("%x", sha256.Sum256(document))
 }
 
-// Load implements record.Store. It never writes.
+// Load implements store.Store. It never writes.
 func (s *Shards) Load(ctx context.Context, name string) (data []byte, version string, err error) {
 	shard, migrated, err := s.get(ctx, shardOf(name))
 	switch {
@@ -58,12 +58,12 @@ func (s *Shards) Load(ctx context.Context, name string) (data []byte, version st
 	case migrated:
 		data, err = readDocument(shard, name)
 	default:
-		data, _, err = store{s.configMaps}.Load(ctx, name)
+		data, _, err = documents{s.configMaps}.Load(ctx, name)
 	}
 	return data, versionOf(data), err
 }
 
-// Save implements record.Store.
+// Save implements store.Store.
 func (s *Shards) Save(ctx context.Context, name string, data []byte, version string) error {
 	number := shardOf(name)
 	s.locks[number].Lock()
@@ -80,13 +80,11 @@ func (s *Shards) Save(ctx context.Context, name string, data []byte, version str
 		return err
 	}
 	if versionOf(current) != version {
-		return record.ErrConflict
+		return store.ErrConflict
 	}
-	if err := writeDocument(shard, name, data); err != nil {
-		return err
-	}
+	writeDocument(shard, name, data)
 	if err = kube.SaveConfigMap(ctx, s.configMaps, shard); kube.Raced(err) {
-		return record.ErrConflict
+		return store.ErrConflict
 	}
 	return err
 }
@@ -147,9 +145,7 @@ func (s *Shards) takeOver(ctx context.Context, shard *corev1.ConfigMap, number u
 		if err != nil {
 			return fmt.Errorf("the ConfigMap %s is damaged: %w; delete it, and it is rebuilt", configMap.Name, err)
 		}
-		if err := writeDocument(shard, name, data); err != nil {
-			return err
-		}
+		writeDocument(shard, name, data)
 	}
 	return nil
 }

@@ -93,10 +93,7 @@ func parse(parameters json.RawMessage) (*Input, error) {
 	if err := strictyaml.Decode(&node, in); err != nil {
 		return nil, err
 	}
-	canonical, err := json.Marshal(given)
-	if err != nil {
-		return nil, err
-	}
+	canonical, _ := json.Marshal(given) // It was decoded from JSON.
 	in.Digest = Digest(string(canonical))
 	if err := in.checkOutputs(); err != nil {
 		return nil, err

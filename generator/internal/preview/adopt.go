@@ -60,7 +60,7 @@ func (p *pass) commitOf(c *candidate, history []string, application Application,
 	if len(history) == 0 {
 		history = []string{c.SHA}
 	}
-	mentioned := slices.DeleteFunc(slices.Clone(history), func(sha string) bool { return !application.mentions(sha) })
+	mentioned := matching(history, application.mentions)
 	// Without this, it may be for the pull request with this number in another repository.
 	name := previewName(p.in.Forge, p.in.Repo, c.Number)
 	own := numbered && (application.isOf(p.in.Repo) || strings.Contains(application.Name+application.Spec, name))

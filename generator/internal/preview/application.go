@@ -23,7 +23,7 @@ type Application struct {
 }
 
 func ownedBy(all []Application, applicationSet string) []Application {
-	return slices.DeleteFunc(slices.Clone(all), func(a Application) bool { return a.Owner != applicationSet })
+	return matching(all, func(a Application) bool { return a.Owner == applicationSet })
 }
 
 var (
@@ -119,7 +119,7 @@ func (a Application) mentions(sha string) bool {
 }
 
 func (a Application) hashes() []string {
-	return slices.DeleteFunc(word.FindAllString(a.Spec, -1), func(w string) bool { return !isFullHash(w) })
+	return matching(word.FindAllString(a.Spec, -1), isFullHash)
 }
 
 func (a Application) ports(within input.Ports) (ports []int) {

@@ -10,9 +10,7 @@ import (
 // findCompanions notes which previews have a branch of their own name in the companion repository.
 func (p *pass) findCompanions(ctx context.Context, candidates []*candidate) error {
 	// A fork's author names its branch, and so could pick any branch of the companion.
-	running := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool {
-		return c.state != Running || c.IsFork
-	})
+	running := matching(candidates, func(c *candidate) bool { return c.runs() && !c.IsFork })
 	if p.in.Companion == nil || len(running) == 0 {
 		return nil
 	}

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,6 +23,7 @@ import (
 	"github.com/bowline/bowline/internal/support/flight"
 	"github.com/bowline/bowline/internal/support/lru"
 	"github.com/bowline/bowline/internal/support/retry"
+	"github.com/bowline/bowline/internal/support/store"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
@@ -67,7 +67,7 @@ type Engine struct {
 	Forges   *forges.Pool
 	Images   func(*config.Operator) Images
 	Outputs  func(*config.Operator) Outputs
-	Store    record.Store
+	Store    store.Store
 	// Cluster is nil outside one.
 	Cluster Cluster
 	Now     func() time.Time
@@ -116,7 +116,7 @@ func (a *Answer) Warn(log *slog.Logger) {
 		log.Warn("the repository has a new name; the old one still works, and changing repo renames every preview",
 			"name", a.RenamedTo)
 	}
-	troubled := slices.DeleteFunc(slices.Clone(a.Verdicts), func(v Verdict) bool { return v.Trouble == nil })
+	troubled := matching(a.Verdicts, func(v Verdict) bool { return v.Trouble != nil })
 	// In an outage they all have the same cause.
 	const mostLogged = 5
 	for _, v := range troubled[:min(len(troubled), mostLogged)] {

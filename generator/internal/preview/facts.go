@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -51,9 +52,7 @@ func (p *pass) factKey(kind string, c *candidate) string {
 
 // trustedUntil keeps a list for good once the forge has had time to catch up with the tip.
 func (p *pass) trustedUntil(c *candidate, old fact) (since, until time.Time) {
-	if since = old.since; since.IsZero() {
-		since = p.now
-	}
+	since = cmp.Or(old.since, p.now)
 	if p.now.Sub(since) > settleTime || !c.Updated.IsZero() && p.now.Sub(c.Updated) > settleTime {
 		return since, p.now.Add(forever)
 	}
@@ -95,10 +94,7 @@ func (p *pass) history(ctx context.Context, c *candidate) ([]string, error) {
 func (p *pass) rememberMissing(key string, isTip bool, probe func() ([]string, error)) ([]string, error) {
 	known, err := p.remember(fmt.Sprint(key, " ", isTip), func(old fact) (fact, error) {
 		missing, err := probe()
-		learnt := fact{list: missing, since: old.since}
-		if learnt.since.IsZero() {
-			learnt.since = p.now
-		}
+		learnt := fact{list: missing, since: cmp.Or(old.since, p.now)}
 		if len(missing) == 0 {
 			learnt.until = p.now.Add(builtFor)
 		} else if !isTip {

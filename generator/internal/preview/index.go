@@ -11,18 +11,15 @@ import (
 
 // register lists the set in the index, where webhooks and comments find it.
 func (p *pass) register(ctx context.Context) error {
-	return record.Update(ctx, p.store, record.IndexName, func(index *record.Index) error {
-		if *index == nil {
-			*index = record.Index{}
-		}
-		entry := (*index)[p.name]
+	return record.Update(ctx, p.store, record.IndexName, func(index record.Index) error {
+		entry := index[p.name]
 		entry.ApplicationSet, entry.Forge, entry.Repo = p.applicationSet, p.in.Forge, p.in.Repo
 		entry.InCluster, entry.Day = p.spec.found(), p.now.Truncate(day)
 		entry.RenamedTo = p.renamedTo
 		if p.in.Companion != nil && !slices.Contains(entry.Companions, p.in.Companion.Repo) {
 			entry.Companions = append(slices.Clip(entry.Companions), p.in.Companion.Repo)
 		}
-		(*index)[p.name] = entry
+		index[p.name] = entry
 		return nil
 	})
 }
@@ -104,22 +101,22 @@ func (e *Engine) gone(ctx context.Context, name string, entry record.Entry) (boo
 }
 
 func (e *Engine) forget(ctx context.Context, name string) error {
-	err := record.Update(ctx, e.Store, name, func(set *record.Set) error {
-		*set = nil
+	err := record.Update(ctx, e.Store, name, func(set record.Set) error {
+		clear(set)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	err = record.Update(ctx, e.Store, record.PortsName, func(ports *record.Ports) error {
-		release(*ports, e.Now().UTC(), func(holder record.Holder) bool { return holder.Set == name })
+	err = record.Update(ctx, e.Store, record.PortsName, func(ports record.Ports) error {
+		release(ports, e.Now().UTC(), func(holder record.Holder) bool { return holder.Set == name })
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return record.Update(ctx, e.Store, record.IndexName, func(index *record.Index) error {
-		delete(*index, name)
+	return record.Update(ctx, e.Store, record.IndexName, func(index record.Index) error {
+		delete(index, name)
 		return nil
 	})
 }

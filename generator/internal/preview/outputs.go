@@ -205,10 +205,8 @@ func fillBlanks(candidates []*candidate, source string) {
 			}
 		}
 	}
-	for _, c := range candidates {
-		if isBlank(c) {
-			maps.Copy(c.outputs[source], blanks)
-		}
+	for _, c := range matching(candidates, isBlank) {
+		maps.Copy(c.outputs[source], blanks)
 	}
 }
 
@@ -217,7 +215,7 @@ const maxSharedOutputs = 64 << 10
 
 // sharedOutputs returns, for the record, the outputs of the sources that all pull requests share.
 func (p *pass) sharedOutputs(candidates []*candidate) sourceValues {
-	running := slices.IndexFunc(candidates, func(c *candidate) bool { return c.state == Running })
+	running := slices.IndexFunc(candidates, (*candidate).runs)
 	if running < 0 {
 		return nil
 	}

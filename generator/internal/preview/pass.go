@@ -16,6 +16,7 @@ import (
 	"github.com/bowline/bowline/generator/internal/record"
 	"github.com/bowline/bowline/generator/internal/upstream"
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/store"
 )
 
 // A pass works out one answer: it reads the record, asks the forge, decides, and writes the record.
@@ -28,7 +29,7 @@ type pass struct {
 	outputs         Outputs
 	now             time.Time
 	// store is the engine's, or a scratch copy of it for a dry run.
-	store record.Store
+	store store.Store
 
 	// name is that of the set's document, and set the document as it was read.
 	name     string
@@ -63,6 +64,7 @@ type candidate struct {
 	sourceErrors map[string]error
 }
 
+func (c *candidate) runs() bool             { return c.state == Running }
 func (c *candidate) wait(reason string)     { c.drop(Waiting, reason) }
 func (c *candidate) leaveOut(reason string) { c.drop(LeftOut, reason) }
 
@@ -158,6 +160,16 @@ func (p *pass) run(ctx context.Context) (*Answer, error) {
 	return answer, nil
 }
 
+// matching returns the items that pass the test, and leaves its argument alone.
+func matching[T any](items []T, test func(T) bool) (found []T) {
+	for _, item := range items {
+		if test(item) {
+			found = append(found, item)
+		}
+	}
+	return found
+}
+
 // each runs work on several items at once, and starts no more after a failure. It cancels none, since other
 // passes may be sharing their calls.
 func each[T any](items []T, work func(T) error) error {
@@ -221,17 +233,12 @@ func (p *pass) applyLimit(candidates []*candidate) {
 	if p.in.Limit == nil {
 		return
 	}
-	free := *p.in.Limit
-	for _, c := range candidates {
-		if c.state == Running && c.before.Running() {
-			free--
-		}
-	}
-	for _, c := range candidates {
-		if c.state == Running && !c.before.Running() {
-			if free--; free < 0 {
-				c.wait(fmt.Sprintf("the limit of %d previews is reached", *p.in.Limit))
-			}
+	running := matching(candidates, (*candidate).runs)
+	newcomers := matching(running, func(c *candidate) bool { return !c.before.Running() })
+	free := *p.in.Limit - (len(running) - len(newcomers))
+	for i, c := range newcomers {
+		if i >= free {
+			c.wait(fmt.Sprintf("the limit of %d previews is reached", *p.in.Limit))
 		}
 	}
 }
@@ -239,7 +246,7 @@ func (p *pass) applyLimit(candidates []*candidate) {
 func (p *pass) answer(candidates []*candidate) (*Answer, error) {
 	answer, sets := &Answer{Verdicts: []Verdict{}}, []parameters{}
 	for _, c := range candidates {
-		if c.state == Running {
+		if c.runs() {
 			p.decideSleep(c)
 			set := p.parameters(c)
 			sets, c.after.URL, c.after.Listing = append(sets, set), set.URL, c.listing()

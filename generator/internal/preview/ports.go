@@ -3,6 +3,7 @@ package preview
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -25,21 +26,21 @@ func (p *pass) assignPorts(ctx context.Context, candidates []*candidate) error {
 	if p.in.Ports == (input.Ports{}) && !hadPorts {
 		return nil
 	}
-	running := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool {
-		return c.state != Running || p.in.Ports == input.Ports{}
-	})
-	had, has := p.previews(p.set), p.previews(p.apply(p.set, p.variant(candidates)))
-	err := record.Update(ctx, p.store, record.PortsName, func(ports *record.Ports) (err error) {
-		if *ports == nil {
-			if *ports, err = p.rebuildPorts(ctx); err != nil {
+	running := matching(candidates, func(c *candidate) bool { return c.runs() && p.in.Ports != input.Ports{} })
+	next := maps.Clone(p.set)
+	p.apply(next, p.variant(candidates))
+	had, has := p.previews(p.set), p.previews(next)
+	err := record.Update(ctx, p.store, record.PortsName, func(ports record.Ports) error {
+		if len(ports) == 0 {
+			if err := p.rebuildPorts(ctx, ports); err != nil {
 				return err
 			}
 		}
-		release(*ports, p.now, func(h record.Holder) bool {
+		release(ports, p.now, func(h record.Holder) bool {
 			key := previewKey{h.Identity, h.Number}
 			return h.Set == p.name && !has[key] && (had[key] || p.now.Sub(h.Since) > orphanAfter)
 		})
-		return p.allocate(ctx, *ports, running)
+		return p.allocate(ctx, ports, running)
 	})
 	for _, c := range running {
 		if c.after.Port == 0 {
@@ -81,13 +82,12 @@ func release(ports record.Ports, now time.Time, unwanted func(record.Holder) boo
 }
 
 // rebuildPorts makes up for a lost document, from what each set remembers.
-func (p *pass) rebuildPorts(ctx context.Context) (record.Ports, error) {
+func (p *pass) rebuildPorts(ctx context.Context, ports record.Ports) error {
 	index, err := record.Load[record.Index](ctx, p.store, record.IndexName)
-	ports := record.Ports{}
 	for name := range index {
 		set, err := record.Load[record.Set](ctx, p.store, name)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, v := range set {
 			for number, pull := range v.Pulls {
@@ -97,7 +97,7 @@ func (p *pass) rebuildPorts(ctx context.Context) (record.Ports, error) {
 			}
 		}
 	}
-	return ports, err
+	return err
 }
 
 func (p *pass) allocate(ctx context.Context, ports record.Ports, running []*candidate) error {

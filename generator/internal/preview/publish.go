@@ -147,9 +147,9 @@ func (w *publisher) run(ctx context.Context) (err error) {
 func (w *publisher) claim(ctx context.Context, pull forge.PullRequest) (record.Comment, changes, error) {
 	var claimed record.Comment
 	var due changes
-	err := record.Update(ctx, w.Store, w.document, func(comments *record.Comments) error {
+	err := record.Update(ctx, w.Store, w.document, func(comments record.Comments) error {
 		now := w.Now().UTC()
-		c, exists := (*comments)[w.number]
+		c, exists := comments[w.number]
 		due = w.changes(c, now)
 		if now.Before(c.Claimed) || w.last && !exists || !w.last && due.writes(w.repo.Driver) == 0 {
 			return errClaimed
@@ -162,10 +162,7 @@ func (w *publisher) claim(ctx context.Context, pull forge.PullRequest) (record.C
 			c.Digest = ""
 		}
 		c.Statuses = pendingStatuses(c.Statuses, w.statuses, due.statuses)
-		if *comments == nil {
-			*comments = record.Comments{}
-		}
-		claimed, (*comments)[w.number] = c, c
+		claimed, comments[w.number] = c, c
 		return nil
 	})
 	claimed.Statuses = slices.Clone(claimed.Statuses)
@@ -174,14 +171,11 @@ func (w *publisher) claim(ctx context.Context, pull forge.PullRequest) (record.C
 
 // store replaces the pull request's entry in the record, or removes it if published is nil.
 func (w *publisher) store(ctx context.Context, published *record.Comment) error {
-	return record.Update(ctx, w.Store, w.document, func(comments *record.Comments) error {
-		switch {
-		case published == nil:
-			delete(*comments, w.number)
-		case *comments == nil:
-			*comments = record.Comments{w.number: *published}
-		default:
-			(*comments)[w.number] = *published
+	return record.Update(ctx, w.Store, w.document, func(comments record.Comments) error {
+		if published == nil {
+			delete(comments, w.number)
+		} else {
+			comments[w.number] = *published
 		}
 		return nil
 	})

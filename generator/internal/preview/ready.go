@@ -82,7 +82,7 @@ func (p *pass) advance(ctx context.Context, c *candidate, tip record.Commit) err
 	if tip.SHA != c.before.Deployed.SHA {
 		c.reason = strings.Join(missing, ", and ")
 	}
-	earlier := slices.DeleteFunc(slices.Clone(c.before.Pending), func(old record.Commit) bool { return old == tip })
+	earlier := matching(c.before.Pending, func(old record.Commit) bool { return old != tip })
 	c.after.Pending = append([]record.Commit{tip}, earlier[:min(len(earlier), maxPending-1)]...)
 	for i, commit := range c.after.Pending[1:] {
 		if missing, err := p.missingFor(ctx, c, commit, false); err != nil {

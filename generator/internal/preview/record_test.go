@@ -28,7 +28,7 @@ func TestPortsAreStableNeverSharedAndReleased(t *testing.T) {
 	equal(t, "the port released longest ago", ports(w.expect(keys, "2a")), []string{"30001"})
 
 	check(t,
-		record.Update(t.Context(), w.store, record.PortsName, func(p *record.Ports) error { *p = nil; return nil }))
+		record.Update(t.Context(), w.store, record.PortsName, func(p record.Ports) error { clear(p); return nil }))
 	w.set = "third"
 	equal(t, "ports once their list is lost", ports(w.ask(keys)), []string{"30003"})
 }

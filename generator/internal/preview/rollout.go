@@ -45,22 +45,14 @@ func indexApplications(all []Application, entry record.Entry) applicationIndex {
 }
 
 // of returns a preview's Applications. One that is still at an earlier commit has no status.
-func (x applicationIndex) of(number int, pull record.Pull) (found []Application) {
+func (x applicationIndex) of(number int, pull record.Pull) []Application {
 	if !pull.Running() || len(x.all) == 0 {
 		return nil
 	}
 	name := previewName(x.entry.Forge, x.entry.Repo, number)
-	for _, a := range x.byNumber[number] {
-		if a.isFor(name, number) {
-			found = append(found, a)
-		}
-	}
-	if found == nil {
-		for _, a := range x.all {
-			if a.mentions(pull.Deployed.SHA) {
-				found = append(found, a)
-			}
-		}
+	found := matching(x.byNumber[number], func(a Application) bool { return a.isFor(name, number) })
+	if len(found) == 0 {
+		found = matching(x.all, func(a Application) bool { return a.mentions(pull.Deployed.SHA) })
 	}
 	for i, a := range found {
 		if !a.isAt(x.entry.Repo, pull) {

@@ -48,15 +48,15 @@ func (p *pass) variant(candidates []*candidate) record.Variant {
 	return v
 }
 
-// apply returns set as this pass leaves it.
-func (p *pass) apply(set record.Set, own record.Variant) record.Set {
-	next := record.Set{p.in.Digest: own}
+// apply changes set to what this pass leaves.
+func (p *pass) apply(set record.Set, own record.Variant) {
 	lastSeen := set[p.in.Digest].Seen
 	for digest, other := range set {
 		// All inputs are sent together, so one that missed a day of this one's calls is gone, or keeps failing.
 		missed := lastSeen.Sub(other.Seen)
 		needless := other.Replaced() || p.spec.lacks(digest) || !other.HasPreviews()
 		if digest == p.in.Digest || missed > day && needless || missed > abandonedAfter {
+			delete(set, digest)
 			continue
 		}
 		if digest == p.previous.replaces {
@@ -68,21 +68,21 @@ func (p *pass) apply(set record.Set, own record.Variant) record.Set {
 		for _, number := range p.closed {
 			delete(other.Pulls, number)
 		}
-		next[digest] = other
+		set[digest] = other
 	}
-	return next
+	set[p.in.Digest] = own
 }
 
 func (p *pass) save(ctx context.Context, own record.Variant) (changed bool, err error) {
 	if err := p.register(ctx); err != nil {
 		return false, err
 	}
-	err = record.Update(ctx, p.store, p.name, func(set *record.Set) error {
-		current := (*set)[p.in.Digest].Pulls
+	err = record.Update(ctx, p.store, p.name, func(set record.Set) error {
+		current := set[p.in.Digest].Pulls
 		if changed = !samePulls(current, own.Pulls); changed && !samePulls(current, p.set[p.in.Digest].Pulls) {
 			return errRecordChanged
 		}
-		*set = p.apply(*set, own)
+		p.apply(set, own)
 		return nil
 	})
 	return changed, err

@@ -104,7 +104,7 @@ func statusChanges(wanted []forge.Status, posted []record.Status) (due []forge.S
 
 // pendingStatuses returns the record of statuses while those that are due are being posted.
 func pendingStatuses(posted []record.Status, wanted, due []forge.Status) []record.Status {
-	posted = slices.DeleteFunc(slices.Clone(posted), func(old record.Status) bool { return isOldFailure(wanted, old) })
+	posted = matching(posted, func(old record.Status) bool { return !isOldFailure(wanted, old) })
 	for _, status := range due {
 		pending := record.Status{Name: status.Name, Commit: status.Commit, ID: status.ID}
 		if i := indexOfStatus(posted, status); i >= 0 {

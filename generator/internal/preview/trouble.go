@@ -128,23 +128,13 @@ func (p *pass) checkFirstAnswer(ctx context.Context, candidates []*candidate) er
 	if p.previous.found {
 		return nil
 	}
-	var troubled []*candidate
-	admitted, running := 0, 0
-	for _, c := range candidates {
-		if c.trouble != nil {
-			troubled = append(troubled, c)
-		}
-		if c.state != LeftOut {
-			admitted++
-		}
-		if c.state == Running {
-			running++
-		}
-	}
+	troubled := matching(candidates, func(c *candidate) bool { return c.trouble != nil })
+	admitted := len(matching(candidates, func(c *candidate) bool { return c.state != LeftOut }))
+	running := len(matching(candidates, (*candidate).runs))
 	for _, c := range troubled {
 		everyone := len(troubled) == admitted && (running == 0 || p.previewsUnknown())
 		// A refusal may never end, and one pull request must not hold up a new ApplicationSet for good.
-		tolerated := c.trouble.Lasting && running > 0 || c.state == Running && len(troubled) == 1
+		tolerated := c.trouble.Lasting && running > 0 || c.runs() && len(troubled) == 1
 		if everyone || p.previewsUnknown() && !tolerated {
 			return p.errorFor(c, c.trouble)
 		}
@@ -157,15 +147,12 @@ func (p *pass) checkFirstAnswer(ctx context.Context, candidates []*candidate) er
 
 // checkImageRepository tells pull requests that wait for their builds from a registry that has lost everything.
 func (p *pass) checkImageRepository(ctx context.Context, candidates []*candidate) error {
-	for _, c := range candidates {
-		if c.missingImage != "" && !p.images.HasRepository(ctx, c.missingImage) {
-			return fmt.Errorf("the registry gives no sign of the repository of %s, and no record shows whether "+
-				"previews run; push an image there, or correct ready.image", c.missingImage)
-		} else if c.missingImage != "" {
-			break
-		}
+	lacking := matching(candidates, func(c *candidate) bool { return c.missingImage != "" })
+	if len(lacking) == 0 || p.images.HasRepository(ctx, lacking[0].missingImage) {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("the registry gives no sign of the repository of %s, and no record shows whether "+
+		"previews run; push an image there, or correct ready.image", lacking[0].missingImage)
 }
 
 func (p *pass) errorFor(c *candidate, err error) error {

@@ -17,8 +17,8 @@ import (
 	"github.com/bowline/bowline/generator/internal/forges"
 	"github.com/bowline/bowline/generator/internal/forgetest"
 	"github.com/bowline/bowline/generator/internal/input"
-	"github.com/bowline/bowline/generator/internal/record"
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/store"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
@@ -32,7 +32,7 @@ type world struct {
 	*forgetest.Forge
 	t      *testing.T
 	engine *Engine
-	store  record.Store
+	store  store.Store
 	// set is the ApplicationSet that asks.
 	set    string
 	images map[string]bool
@@ -291,7 +291,7 @@ func contains(t *testing.T, text string, parts ...string) {
 
 func fork(p *forgetest.Pull) { p.IsFork = true }
 
-// memory is a record.Store that encodes its documents as a real one does.
+// memory is a store.Store that encodes its documents as a real one does.
 type memory struct {
 	mu        sync.Mutex
 	documents map[string]string
@@ -309,7 +309,7 @@ func (m *memory) Save(_ context.Context, name string, data []byte, version strin
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.documents[name] != version {
-		return record.ErrConflict
+		return store.ErrConflict
 	}
 	m.documents[name] = string(data)
 	return nil

@@ -10,14 +10,14 @@ import (
 	"github.com/bowline/bowline/internal/support/store"
 )
 
-func add(counts *map[string]int) error {
-	*counts = map[string]int{"n": (*counts)["n"] + 1}
+func add(counts map[string]int) error {
+	counts["n"]++
 	return nil
 }
 
 func TestNoUpdateIsLost(t *testing.T) {
 	files := store.Files(filepath.Join(t.TempDir(), "new"))
-	for name, s := range map[string]Store{"files": files, "scratch": &Scratch{}} {
+	for name, s := range map[string]store.Store{"files": files, "scratch": &Scratch{}} {
 		var group sync.WaitGroup
 		for range 20 {
 			group.Go(func() {
@@ -53,7 +53,7 @@ func TestUnreadableRecordIsAnErrorAndIsLeftAlone(t *testing.T) {
 func TestScratchReadsThroughAndNeverWrites(t *testing.T) {
 	files := store.Files(t.TempDir())
 	scratch := &Scratch{Base: files}
-	for _, s := range []Store{files, scratch} {
+	for _, s := range []store.Store{files, scratch} {
 		if err := Update(t.Context(), s, "count", add); err != nil {
 			t.Fatal(err)
 		}

@@ -176,8 +176,8 @@ func TestSlowForgeIsAnErrorAndThenTheLastCompleteList(t *testing.T) {
 	// Once another replica has answered otherwise, that list would delete what the other one added.
 	index, _ := record.Load[record.Index](t.Context(), f.Engine.Store, record.IndexName)
 	for name := range index {
-		err := record.Update(t.Context(), f.Engine.Store, name, func(set *record.Set) error {
-			for _, variant := range *set {
+		err := record.Update(t.Context(), f.Engine.Store, name, func(set record.Set) error {
+			for _, variant := range set {
 				variant.Pulls[2] = variant.Pulls[1]
 			}
 			return nil
