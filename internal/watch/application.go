@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"slices"
 
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/support/wildcard"
@@ -60,10 +61,7 @@ func (a Application) syncAdvice() string {
 
 // mayUse reports whether one of the named plugins may be what renders the Application.
 func (a Application) mayUse(plugins []string) bool {
-	for _, source := range a.Sources {
-		if source.Plugin == "" || wildcard.Matches(plugins, source.Plugin) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(a.Sources, func(source Source) bool {
+		return source.Plugin == "" || wildcard.Matches(plugins, source.Plugin)
+	})
 }

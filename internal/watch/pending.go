@@ -55,8 +55,7 @@ func (w *Watcher) checkLocks(
 		return
 	}
 	// The record comes first, or one that cannot be written would cost an Event at every poll.
-	err := update(ctx, w.Store, app.ID, func(r *Record) { r.Behind = behind })
-	if w.fail(ctx, "records", "cannot update the record of "+app.ID, err); err == nil && behind != "" {
+	if w.amend(ctx, app, func(r *Record) { r.Behind = behind }) && behind != "" {
 		message := "bowline.lock is behind: run `bowline lock`, and merge the result. " + strings.Join(changes, " ")
 		w.Applications.Tell(ctx, app, OutputsPending, message)
 		w.Log.Info("behind", "application", app.ID, "reason", OutputsPending, "message", message)

@@ -8,6 +8,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -93,18 +94,16 @@ func (w *Watcher) Lead(ctx context.Context) {
 	defer w.metrics.pending.Reset()
 	var running sync.WaitGroup
 	defer running.Wait()
-	polls, signals := time.NewTicker(w.Interval), time.NewTicker(time.Second)
-	defer polls.Stop()
-	defer signals.Stop()
+	polls, signals := time.Tick(w.Interval), time.Tick(time.Second)
 	handled, _ := w.Store.LastSignal(ctx)
 	w.poll(ctx, &running)
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-polls.C:
+		case <-polls:
 			w.poll(ctx, &running)
-		case <-signals.C:
+		case <-signals:
 			if signal, err := w.Store.LastSignal(ctx); err == nil && signal != handled {
 				handled = signal
 				w.poll(ctx, &running)
@@ -156,9 +155,9 @@ func (w *Watcher) poll(ctx context.Context, running *sync.WaitGroup) {
 	w.mu.Unlock()
 	w.metrics.applications.Set(float64(len(listed)))
 	w.metrics.lastPoll.SetToCurrentTime()
-	for id := range records {
+	for id, raw := range records {
 		if !listed[id] {
-			w.forget(ctx, id, records[id])
+			w.forget(ctx, id, raw)
 		}
 	}
 }
@@ -197,8 +196,7 @@ func (w *Watcher) check(
 	case len(unreported) > 0 && record.Asked != key.Digest(unreported...):
 		w.refreshUnreported(ctx, app, len(renders) > 0, key.Digest(unreported...), p)
 	case record.Pending != nil && len(found.unread) == 0:
-		w.fail(ctx, "records", "cannot update the record of "+app.ID,
-			update(ctx, w.Store, app.ID, func(r *Record) { r.Pending = nil }))
+		w.amend(ctx, app, func(r *Record) { r.Pending = nil })
 	}
 	w.checkLocks(ctx, round, key, app, record, renders)
 }
@@ -219,7 +217,7 @@ func (w *Watcher) refreshChanged(
 		return
 	}
 	claimed := false
-	err := update(ctx, w.Store, app.ID, func(r *Record) {
+	stored := w.amend(ctx, app, func(r *Record) {
 		// A render since the record was loaded may have the new values already.
 		if claimed = r.newest().Equal(record.newest()); claimed {
 			attempt.Time = w.now()
@@ -227,7 +225,7 @@ func (w *Watcher) refreshChanged(
 		}
 	})
 	// Records that cannot be written are no reason to leave an Application stale.
-	if w.fail(ctx, "records", "cannot update the record of "+app.ID, err); err == nil && !claimed {
+	if stored && !claimed {
 		return
 	}
 	w.refresh(ctx, app, OutputsChanged, app.syncAdvice()+" "+strings.Join(changes, " "))
@@ -241,14 +239,19 @@ func (w *Watcher) refreshUnreported(ctx context.Context, app Application, known 
 	if w.now().Sub(p.gapSince) < reportGrace || !known && !app.mayUse(w.Plugins) || !w.unreported.AllowN(w.now(), 1) {
 		return
 	}
-	if err := update(ctx, w.Store, app.ID, func(r *Record) { r.Asked = gap }); err != nil {
-		w.fail(ctx, "records", "cannot update the record of "+app.ID, err)
+	if !w.amend(ctx, app, func(r *Record) { r.Asked = gap }) {
 		return
 	}
 	if !w.refresh(ctx, app, OutputsUnknown, "Rendering again, once, to learn which Terraform outputs it uses.") {
-		w.fail(ctx, "records", "cannot update the record of "+app.ID,
-			update(ctx, w.Store, app.ID, func(r *Record) { r.Asked = "" }))
+		w.amend(ctx, app, func(r *Record) { r.Asked = "" })
 	}
+}
+
+// amend changes an Application's record, and reports whether it could.
+func (w *Watcher) amend(ctx context.Context, app Application, change func(*Record)) bool {
+	err := update(ctx, w.Store, app.ID, change)
+	w.fail(ctx, "records", "cannot update the record of "+app.ID, err)
+	return err == nil
 }
 
 func (w *Watcher) refresh(ctx context.Context, app Application, reason, message string) bool {
@@ -264,11 +267,7 @@ func (w *Watcher) refresh(ctx context.Context, app Application, reason, message 
 // cannotRead logs once a minute for a target, however many Applications use it.
 func (w *Watcher) cannotRead(ctx context.Context, target string, err error) {
 	w.mu.Lock()
-	for other, logged := range w.unread {
-		if w.now().Sub(logged) > time.Minute {
-			delete(w.unread, other)
-		}
-	}
+	maps.DeleteFunc(w.unread, func(_ string, logged time.Time) bool { return w.now().Sub(logged) > time.Minute })
 	_, recent := w.unread[target]
 	if !recent {
 		w.unread[target] = w.now()
