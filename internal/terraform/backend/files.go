@@ -16,6 +16,14 @@ func Path(name string) string {
 	return name
 }
 
+// Paths is Path for each of several names.
+func Paths(names []string) (paths []string) {
+	for _, name := range names {
+		paths = append(paths, Path(name))
+	}
+	return paths
+}
+
 // PathIn returns the name of a file as seen from dir.
 func PathIn(dir, name string) string {
 	if name == "" || filepath.IsAbs(name) || strings.HasPrefix(name, "~/") {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/bowline/bowline/internal/support/textfile"
@@ -52,6 +53,14 @@ func NewHTTPClient(t TLS) (*http.Client, error) {
 	// A backend is opened anew after each failed read, so a failing server would collect idle connections.
 	runtime.AddCleanup(client, (*http.Transport).CloseIdleConnections, transport)
 	return client, nil
+}
+
+// AsURL takes an address that is only a host for one that starts with https://.
+func AsURL(address string) string {
+	if address != "" && !strings.Contains(address, "://") {
+		return "https://" + address
+	}
+	return address
 }
 
 // ErrUnavailable is part of the error for a 503, to which some APIs give a meaning of their own.
@@ -105,16 +114,25 @@ func Get(client *http.Client, req *http.Request, where string) (*http.Response, 
 	return resp, nil
 }
 
-// GetJSON is Get for a small answer in JSON.
-func GetJSON(client *http.Client, req *http.Request, where string, answer any) error {
+// GetAll is Get for an answer that is held in memory. It returns no more than limit bytes.
+func GetAll(client *http.Client, req *http.Request, where string, limit int64) ([]byte, error) {
 	resp, err := Get(client, req, where)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer func() { _ = resp.Body.Close() }()
-	data, err := io.ReadAll(io.LimitReader(resp.Body, outputs.MaxSize))
+	data, err := io.ReadAll(io.LimitReader(resp.Body, limit))
 	if err != nil {
-		return Unreachable(where, err)
+		return nil, Unreachable(where, err)
+	}
+	return data, nil
+}
+
+// GetJSON is Get for a small answer in JSON.
+func GetJSON(client *http.Client, req *http.Request, where string, answer any) error {
+	data, err := GetAll(client, req, where, outputs.MaxSize)
+	if err != nil {
+		return err
 	}
 	if json.Unmarshal(textfile.Clean(data), answer) != nil {
 		return fmt.Errorf("%s did not answer with the expected JSON of at most %d MiB", where, outputs.MaxSize>>20)

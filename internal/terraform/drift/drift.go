@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/hashicorp/terraform-exec/tfexec"
 
 	"github.com/bowline/bowline/internal/config"
@@ -109,12 +110,11 @@ func (o Options) passVariables(command string) (restore func()) {
 	name := "TF_CLI_ARGS_" + command
 	words := []string{os.Getenv(name)}
 	// The program splits this variable as a shell would.
-	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'"'"'`) + "'" }
 	for _, file := range o.VarFiles {
-		words = append(words, quote("-var-file="+file))
+		words = append(words, shellescape.Quote("-var-file="+file))
 	}
 	for _, assignment := range o.Vars {
-		words = append(words, quote("-var="+assignment))
+		words = append(words, shellescape.Quote("-var="+assignment))
 	}
 	return setenv(name, strings.TrimSpace(strings.Join(words, " ")))
 }

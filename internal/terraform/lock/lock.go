@@ -5,6 +5,7 @@ package lock
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -119,10 +120,7 @@ func (e *Entry) Set() *outputs.Set {
 
 // names lists every output that the entry speaks of, as often as it does.
 func (e *Entry) names() []string {
-	names := slices.Concat(e.Missing, e.Sensitive)
-	for name := range e.Outputs {
-		names = append(names, name)
-	}
+	names := slices.AppendSeq(slices.Concat(e.Missing, e.Sensitive), maps.Keys(e.Outputs))
 	slices.Sort(names)
 	return names
 }

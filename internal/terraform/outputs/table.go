@@ -37,21 +37,18 @@ func (o Output) Masked() Output {
 
 // WriteTable lists outputs for people. With qualify, each is named as in a placeholder, after its source.
 func WriteTable(w io.Writer, sets map[string]*Set, qualify bool) error {
-	var text strings.Builder
-	text.WriteString("OUTPUT\tTYPE\tVALUE\n")
+	// The table writes nothing until it is flushed.
+	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	_, _ = fmt.Fprintln(table, "OUTPUT\tTYPE\tVALUE")
 	for _, source := range slices.Sorted(maps.Keys(sets)) {
 		for _, name := range slices.Sorted(maps.Keys(sets[source].Outputs)) {
 			output := sets[source].Outputs[name]
 			if qualify {
 				name = source + "." + name
 			}
-			fmt.Fprintf(&text, "%s\t%s\t%s\n",
+			_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n",
 				printable(name), printable(typeName(output.Type)), printable(output.shown()))
 		}
-	}
-	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
-	if _, err := io.WriteString(table, text.String()); err != nil {
-		return err
 	}
 	return table.Flush()
 }

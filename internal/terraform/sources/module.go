@@ -131,18 +131,6 @@ func (r *Round) readOwnBlock(ctx context.Context, kind backend.Kind, b blockRead
 		}
 		settings = kind.InDir(settings, dir)
 	}
-	own := config.Source{Backend: kind.Name, Config: settings, AllowSensitive: b.sensitive}
-	entry, err := admit(own, b.caller, report.Target{Workspace: b.workspace})
-	if err != nil {
-		return nil, err
-	}
-	q, err := queryFor(entry, b.caller)
-	if err != nil {
-		return nil, err
-	}
-	found, err := r.fetch(ctx, q)
-	if err != nil {
-		return nil, err
-	}
-	return restrict(found.set, entry, b.caller), nil
+	own := config.Source{Backend: kind.Name, Config: settings}
+	return r.readEntry(ctx, own, b.caller, report.Target{Workspace: b.workspace}, b.sensitive)
 }

@@ -87,23 +87,12 @@ func fillIn(entry config.Source, variable, value string) (_ config.Source, neede
 		}
 		return texts
 	}
-	fillMap := func(texts map[string]string) map[string]string {
-		filled := map[string]string{}
-		for name, text := range texts {
-			filled[name] = fill(text)
-		}
-		return filled
-	}
-	entry.Config, entry.ConfigFiles = entry.Config.Rewrite(fill), fillMap(entry.ConfigFiles)
+	entry.Config, entry.ConfigFiles = entry.Config.Rewrite(fill), mapValues(entry.ConfigFiles, fill)
 	entry.Workspace = fill(entry.Workspace)
 	e := &entry.Encryption
 	e.PassphraseFile, e.FallbackPassphraseFile = fill(e.PassphraseFile), fill(e.FallbackPassphraseFile)
 	e.ConfigFile = fill(e.ConfigFile)
-	modules := map[string][]string{}
-	for name, patterns := range entry.Modules {
-		modules[name] = fillAll(patterns)
-	}
-	entry.Modules = modules
+	entry.Modules = mapValues(entry.Modules, fillAll)
 	if entry.Secret != nil {
 		s := *entry.Secret
 		s.Namespace, s.Name = fill(s.Namespace), fill(s.Name)
@@ -122,6 +111,14 @@ func fillIn(entry config.Source, variable, value string) (_ config.Source, neede
 		entry.Allow = &a
 	}
 	return entry, needed
+}
+
+func mapValues[V any](values map[string]V, change func(V) V) map[string]V {
+	changed := map[string]V{}
+	for name, value := range values {
+		changed[name] = change(value)
+	}
+	return changed
 }
 
 // forProject returns a copy of the entry with {project} filled in. Its Allow is never nil.

@@ -8,8 +8,9 @@ import (
 	"io"
 	"log/slog"
 	"math"
-	"sync"
 	"time"
+
+	golanglru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/bowline/bowline/internal/support/flight"
 	"github.com/bowline/bowline/internal/support/lru"
@@ -46,9 +47,7 @@ type Reader struct {
 	watcher    *report.Sender
 	flights    flight.Group[*snapshot]
 	remembered *lru.Cache[*snapshot]
-
-	mu      sync.Mutex
-	clients map[string]backend.Backend
+	clients    *golanglru.Cache[string, backend.Backend]
 }
 
 // snapshot is one read, before any policy. It is shared, and so never changed.
@@ -61,11 +60,12 @@ type snapshot struct {
 
 // NewReader returns a Reader that reports to the watcher at BOWLINE_WATCH_URL, if that is set.
 func NewReader(log *slog.Logger) *Reader {
+	clients, _ := golanglru.New[string, backend.Backend](maxClients) // It fails only for a size below one.
 	return &Reader{
 		log:        log,
 		watcher:    report.SenderFromEnv(log),
 		flights:    flight.Group[*snapshot]{MaxWait: maxQueueTime},
-		clients:    map[string]backend.Backend{},
+		clients:    clients,
 		remembered: lru.New[*snapshot](maxRemembered),
 	}
 }
@@ -116,9 +116,7 @@ func (r *Reader) readWithRetries(ctx context.Context, q query) (found *snapshot,
 
 func (r *Reader) attempt(ctx context.Context, q query) (found *snapshot, reused bool, err error) {
 	key, clientKey := q.key(), q.clientKey()
-	r.mu.Lock()
-	client, reused := r.clients[clientKey]
-	r.mu.Unlock()
+	client, reused := r.clients.Get(clientKey)
 	last, _ := r.remembered.Get(key)
 	if !reused {
 		if client, err = q.open(ctx); err != nil {
@@ -126,15 +124,10 @@ func (r *Reader) attempt(ctx context.Context, q query) (found *snapshot, reused 
 		}
 	}
 	found, err = read(ctx, client, q, last)
-
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.clients) >= maxClients {
-		clear(r.clients)
-	}
-	r.clients[clientKey] = client
-	if err != nil && !errors.Is(err, outputs.ErrNoState) && !errors.Is(err, backend.ErrProcessing) {
-		delete(r.clients, clientKey)
+	if err == nil || errors.Is(err, outputs.ErrNoState) || errors.Is(err, backend.ErrProcessing) {
+		r.clients.Add(clientKey, client)
+	} else {
+		r.clients.Remove(clientKey)
 	}
 	if err == nil {
 		r.remembered.Put(key, found, found.size())

@@ -52,7 +52,15 @@ func (r *Round) read(
 	if err != nil {
 		return nil, err
 	}
-	if entry, err = admit(entry, caller, target); err != nil {
+	return r.readEntry(ctx, entry, caller, target, sensitive)
+}
+
+// readEntry reads through an entry, if that admits the caller to the target.
+func (r *Round) readEntry(
+	ctx context.Context, entry config.Source, caller config.Caller, target report.Target, sensitive bool,
+) (*outputs.Set, error) {
+	entry, err := admit(entry, caller, target)
+	if err != nil {
 		return nil, err
 	}
 	entry.AllowSensitive = (entry.AllowSensitive || sensitive) && !caller.Generator

@@ -110,10 +110,7 @@ func saveCopy(body io.ReadCloser, path string) error {
 func (p program) connect(ctx context.Context, tf *tfexec.Terraform, workspace string) error {
 	type object = map[string]any
 	settings := object{p.settings.Text("backend"): asJSON(p.settings["config"].Block)}
-	block, err := json.Marshal(object{"terraform": object{"backend": settings}})
-	if err != nil {
-		return err
-	}
+	block, _ := json.Marshal(object{"terraform": object{"backend": settings}}) // It holds only strings.
 	dir := tf.WorkingDir()
 	if err := os.WriteFile(filepath.Join(dir, "backend.tf.json"), block, 0o600); err != nil {
 		return err

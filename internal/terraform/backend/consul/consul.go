@@ -130,17 +130,7 @@ func (a agent) get(ctx context.Context, key string) ([]byte, error) {
 		username, password, _ := strings.Cut(auth, ":")
 		req.SetBasicAuth(username, password)
 	}
-	where := "the Consul key " + key
-	resp, err := backend.Get(a.client, req, where)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = resp.Body.Close() }()
-	value, err := io.ReadAll(io.LimitReader(resp.Body, maxValueSize))
-	if err != nil {
-		return nil, backend.Unreachable(where, err)
-	}
-	return value, nil
+	return backend.GetAll(a.client, req, "the Consul key "+key, maxValueSize)
 }
 
 // checked fails at the end of a state whose MD5 is not the one Terraform recorded.

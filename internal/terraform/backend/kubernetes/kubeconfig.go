@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -13,13 +12,7 @@ import (
 	"github.com/bowline/bowline/internal/terraform/backend"
 )
 
-func host(s backend.Settings) string {
-	server := s.Text("host", "KUBE_HOST")
-	if server != "" && !strings.Contains(server, "://") {
-		return "https://" + server
-	}
-	return server
-}
+func host(s backend.Settings) string { return backend.AsURL(s.Text("host", "KUBE_HOST")) }
 
 func restConfig(s backend.Settings) (*rest.Config, error) {
 	overrides := overridesOf(s)
@@ -35,9 +28,7 @@ func restConfig(s backend.Settings) (*rest.Config, error) {
 	if paths == nil {
 		paths = filepath.SplitList(os.Getenv("KUBE_CONFIG_PATHS"))
 	}
-	for _, path := range paths {
-		rules.Precedence = append(rules.Precedence, backend.Path(path))
-	}
+	rules.Precedence = backend.Paths(paths)
 	// A block that names a host must not have the usual kubeconfig's credentials sent there.
 	if len(paths) == 0 && cmp.Or(rules.ExplicitPath, overrides.ClusterInfo.Server) == "" {
 		rules = clientcmd.NewDefaultClientConfigLoadingRules()

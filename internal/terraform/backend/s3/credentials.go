@@ -34,9 +34,9 @@ func loadConfig(ctx context.Context, s backend.Settings) (aws.Config, error) {
 	}
 	c, err := config.LoadDefaultConfig(ctx, func(o *config.LoadOptions) error {
 		o.Region, o.SharedConfigProfile = s.Text("region"), s.Text("profile")
-		o.SharedConfigFiles = paths(s.List("shared_config_files"))
-		o.SharedCredentialsFiles = append(paths(s.List("shared_credentials_files")),
-			paths(s.List("shared_credentials_file"))...)
+		o.SharedConfigFiles = backend.Paths(s.List("shared_config_files"))
+		o.SharedCredentialsFiles = append(backend.Paths(s.List("shared_credentials_files")),
+			backend.Paths(s.List("shared_credentials_file"))...)
 		o.HTTPClient, o.Logger = httpClient(s), logging.Nop{}
 		o.Retryer = func() aws.Retryer { return aws.NopRetryer{} }
 		o.EC2IMDSEndpoint = s.Text("ec2_metadata_service_endpoint")
@@ -73,14 +73,6 @@ func loadConfig(ctx context.Context, s backend.Settings) (aws.Config, error) {
 	return c, err
 }
 
-func paths(names []string) []string {
-	var expanded []string
-	for _, name := range names {
-		expanded = append(expanded, backend.Path(name))
-	}
-	return expanded
-}
-
 func httpClient(s backend.Settings) aws.HTTPClient {
 	proxies := httpproxy.FromEnvironment()
 	proxies.HTTPProxy = cmp.Or(s.Text("http_proxy"), proxies.HTTPProxy)
@@ -99,9 +91,9 @@ func httpClient(s backend.Settings) aws.HTTPClient {
 func tokenService(c aws.Config, s backend.Settings) *sts.Client {
 	return sts.NewFromConfig(c, func(o *sts.Options) {
 		o.Region = cmp.Or(s.Text("sts_region"), o.Region)
-		url := endpoint(s.Text("endpoints.sts"), s.Text("sts_endpoint", "AWS_ENDPOINT_URL_STS", "AWS_STS_ENDPOINT"))
+		url := cmp.Or(s.Text("endpoints.sts"), s.Text("sts_endpoint", "AWS_ENDPOINT_URL_STS", "AWS_STS_ENDPOINT"))
 		if url != "" {
-			o.BaseEndpoint = &url
+			o.BaseEndpoint = new(backend.AsURL(url))
 		}
 	})
 }

@@ -55,8 +55,9 @@ var Kind = backend.Kind{
 
 var workspacePrefix = backend.PlaceSetting{Default: "env:", MayBeEmpty: true}
 
+// server is a URL, though older blocks give only a host.
 func server(s backend.Settings) string {
-	return endpoint(s.Text("endpoints.s3"), s.Text("endpoint", "AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT"))
+	return backend.AsURL(cmp.Or(s.Text("endpoints.s3"), s.Text("endpoint", "AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT")))
 }
 
 type bucket struct {
@@ -88,15 +89,6 @@ func open(ctx context.Context, s backend.Settings) (backend.Backend, error) {
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 	})
 	return b, nil
-}
-
-// endpoint returns the first that is set, as a URL. Older blocks give only a host.
-func endpoint(choices ...string) string {
-	url := cmp.Or(choices...)
-	if url != "" && !strings.Contains(url, "://") {
-		url = "https://" + url
-	}
-	return url
 }
 
 func (b bucket) key(workspace string) string {
