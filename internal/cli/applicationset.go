@@ -171,22 +171,13 @@ func readParameters(path string) (json.RawMessage, error) {
 			sets = append(sets, doc)
 		}
 	}
-	return json.Marshal(asText(sets))
+	return json.Marshal(manifest.MapScalars(sets, asText))
 }
 
 // asText quotes the numbers and bools of a file written by hand, since the generator sends only strings.
 func asText(value any) any {
-	switch value := value.(type) {
-	case manifest.Map:
-		for key, item := range value {
-			value[key] = asText(item)
-		}
-	case []any:
-		for i, item := range value {
-			value[i] = asText(item)
-		}
-	case json.Number, bool:
-		return fmt.Sprint(value)
+	if text, scalar := manifest.ScalarText(value); scalar {
+		return text
 	}
 	return value
 }

@@ -12,6 +12,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/spf13/cobra"
+
 	"github.com/bowline/bowline/internal/engine"
 	_ "github.com/bowline/bowline/internal/support/english"
 )
@@ -25,18 +27,16 @@ func Main() {
 	os.Exit(report(newRoot().ExecuteContext(ctx)))
 }
 
-// exitError gives a command an exit code other than 1. Without a cause, nothing is printed.
+// exitError gives a command its exit code. Without a message, nothing is printed.
 type exitError struct {
-	code  int
-	cause error
+	code    int
+	message string
 }
 
-func (e *exitError) Error() string {
-	if e.cause == nil {
-		return ""
-	}
-	return e.cause.Error()
-}
+func (e *exitError) Error() string { return e.message }
+
+// trouble is the failure of a command whose exit code 1 means that it found a difference, as that of diff does.
+func trouble(_ *cobra.Command, err error) error { return &exitError{2, err.Error()} }
 
 func report(err error) int {
 	if err == nil {

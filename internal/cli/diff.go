@@ -29,8 +29,6 @@ type diffFlags struct {
 
 func newDiff(g *globals) *cobra.Command {
 	var flags diffFlags
-	// As for diff, 1 means that there are differences, so every failure is 2.
-	trouble := func(_ *cobra.Command, err error) error { return &exitError{2, err} }
 	cmd := &cobra.Command{
 		Use:   "diff [DIR]",
 		Short: "Show what a change of commit or of outputs does to the manifests",
@@ -184,7 +182,7 @@ func (f *diffFlags) sides(run *fleetRun) (sides [2]fleet.Side, _ diff.Plans, _ e
 	if err := run.keepPipes(sides[1].StandIns); err != nil {
 		return sides, nil, err
 	}
-	plans, err := diff.ReadPlans(planFiles, &sides, run.scratch)
+	plans, err := diff.ReadPlans(planFiles, &sides, run.Scratch)
 	return sides, plans, err
 }
 
@@ -195,7 +193,7 @@ func (f *diffFlags) renderSides(
 	var absent [2][]string
 	for i, revision := range f.revisions() {
 		group.Go(func() (err error) {
-			export := filepath.Join(run.scratch, strconv.Itoa(i))
+			export := filepath.Join(run.Scratch, strconv.Itoa(i))
 			if sides[i], absent[i], err = diff.AtRevision(ctx, sides[i], revision, export); err == nil {
 				results[i], err = run.renderSide(ctx, sides[i])
 			}

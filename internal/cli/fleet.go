@@ -75,14 +75,13 @@ func (f *fleetFlags) check() error {
 }
 
 // fleetRun is a command's fleet, with the side that the flags describe. It must be closed.
+// Its Scratch also holds a diff's revisions, and copies of stand-ins.
 type fleetRun struct {
 	*fleet.Fleet
 	flags      *renderFlags
 	side       fleet.Side
 	generators *generators
 	bar        *progressBar
-	// scratch holds a diff's revisions, and copies of stand-ins.
-	scratch string
 }
 
 func (f *renderFlags) openFleet(ctx context.Context, g *globals, args []string) (_ *fleetRun, err error) {
@@ -116,8 +115,8 @@ func (f *renderFlags) openFleet(ctx context.Context, g *globals, args []string) 
 		Remotes: sync.OnceValue(func() []string { return checkout.Remotes(ctx, job.Root) }),
 		Log:     log, Progress: run.bar.add,
 	})
-	if run.scratch, err = os.MkdirTemp("", "bowline-run-"); err == nil {
-		run.scratch = resolved(run.scratch)
+	if run.Scratch, err = os.MkdirTemp("", "bowline-run-"); err == nil {
+		run.Scratch = resolved(run.Scratch)
 		err = run.keepPipes(run.side.StandIns)
 	}
 	if err == nil {
@@ -175,7 +174,7 @@ func (r *fleetRun) keepPipes(standIns map[string]string) error {
 		if err != nil {
 			return err
 		}
-		kept, err := os.CreateTemp(r.scratch, "outputs-")
+		kept, err := os.CreateTemp(r.Scratch, "outputs-")
 		if err == nil {
 			_, err = io.Copy(kept, pipe)
 			standIns[source], err = kept.Name(), errors.Join(err, kept.Close())
@@ -190,15 +189,14 @@ func (r *fleetRun) keepPipes(standIns map[string]string) error {
 func (r *fleetRun) Close() {
 	r.bar.clear()
 	r.Engine.Close()
-	r.Fleet.Close()
 	// Removing a diff's two revisions can take as long as comparing them did.
 	var removals sync.WaitGroup
-	names, _ := checkout.EntryNames(r.scratch)
+	names, _ := checkout.EntryNames(r.Scratch)
 	for _, name := range names {
-		removals.Go(func() { _ = os.RemoveAll(filepath.Join(r.scratch, name)) })
+		removals.Go(func() { _ = os.RemoveAll(filepath.Join(r.Scratch, name)) })
 	}
 	removals.Wait()
-	_ = os.RemoveAll(r.scratch)
+	_ = os.RemoveAll(r.Scratch)
 }
 
 // renderSide gives the side its generators, which depend on its stand-ins, and renders it.
@@ -240,10 +238,7 @@ func (r *fleetRun) finish(standIns map[string]string, results ...*fleet.Result) 
 		}
 	}
 	for _, pattern := range r.flags.apps {
-		matches := func(name string) bool {
-			matched, _ := path.Match(pattern, name)
-			return matched
-		}
+		matches := func(name string) bool { return fleet.MatchesAny([]string{pattern}, name) }
 		if !slices.ContainsFunc(names, matches) && !slices.ContainsFunc(skipped, matches) {
 			return fmt.Errorf("no Application matches --app %s; generate --applications lists them", pattern)
 		}

@@ -27,8 +27,6 @@ type lockFlags struct {
 
 func newLock(g *globals) *cobra.Command {
 	var f lockFlags
-	// With --check, 1 means that a lock is behind, so every failure is 2.
-	trouble := func(_ *cobra.Command, err error) error { return &exitError{2, err} }
 	cmd := &cobra.Command{
 		Use:   "lock [DIR]",
 		Short: "Write the outputs that a directory or a fleet uses to bowline.lock",
@@ -45,7 +43,7 @@ The exit code is 2 for a failure, and with --check it is 1 if a lock is behind.`
 			case err != nil:
 				return trouble(cmd, err)
 			case behind && f.checkOnly:
-				return &exitError{1, errors.New("the lock is behind; run `bowline lock`, and commit the result")}
+				return &exitError{1, "the lock is behind; run `bowline lock`, and commit the result"}
 			}
 			return nil
 		},

@@ -100,7 +100,7 @@ func readApplicationSets(file string) ([]appset.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	sets, _, err := appset.Split(data)
+	sets, err := appset.ParseAll(data)
 	if err == nil && len(sets) == 0 {
 		err = errors.New("there is no ApplicationSet in it")
 	}

@@ -5,7 +5,6 @@ package fleet
 import (
 	"context"
 	"log/slog"
-	"os"
 	"runtime"
 	"sync"
 
@@ -42,9 +41,11 @@ type Options struct {
 	// Fetch downloads a git repository that is none of Remotes, which are the checkout's, if it has any.
 	Fetch   bool
 	Remotes func() []string
+	// Scratch is the directory for downloads, which the caller removes. Its path is free of symbolic links.
+	Scratch string
 
 	Log *slog.Logger
-	// Progress, if set, is told how many more Applications were found, and how many more are done.
+	// Progress is told how many more Applications were found, and how many more are done.
 	Progress func(found, done int)
 }
 
@@ -130,29 +131,14 @@ type Fleet struct {
 	standIns, clusters, manifests sync.Map
 	// rendering holds a token for each render in hand.
 	rendering chan struct{}
-
-	scratch func() (string, error)
-	cleanUp func()
 }
 
-// New returns a Fleet, which must be closed.
+// New returns a Fleet.
 func New(options Options) *Fleet {
 	heap.ForRender(0)
 	// Renders also wait, for workers and for the charts that theirs depend on.
-	f := &Fleet{Options: options, cleanUp: func() {}, rendering: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
-	if f.Progress == nil {
-		f.Progress = func(int, int) {}
-	}
-	f.scratch = sync.OnceValues(func() (string, error) {
-		dir, err := os.MkdirTemp("", "bowline-fleet-")
-		f.cleanUp = func() { _ = os.RemoveAll(dir) }
-		return dir, err
-	})
-	return f
+	return &Fleet{Options: options, rendering: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
 }
-
-// Close removes what was downloaded.
-func (f *Fleet) Close() { f.cleanUp() }
 
 // Render tries every Application of a side. Its error is for what ends the whole run, such as a limit.
 func (f *Fleet) Render(ctx context.Context, side Side) (*Result, error) {

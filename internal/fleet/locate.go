@@ -121,13 +121,7 @@ func (f *Fleet) download(
 	ctx context.Context, job engine.Job, key any, fill func(context.Context, host.Host, string) (string, error),
 ) (*checkout.Tree, error) {
 	return once(&f.downloads, key, func() (*checkout.Tree, error) {
-		dir, err := f.scratch()
-		if err == nil {
-			dir, err = os.MkdirTemp(dir, "")
-		}
-		if err == nil {
-			dir, err = filepath.EvalSymlinks(dir)
-		}
+		dir, err := os.MkdirTemp(f.Scratch, "download-")
 		if err != nil {
 			return nil, fmt.Errorf("cannot make a scratch directory: %w; point TMPDIR at a writable one", err)
 		}

@@ -90,14 +90,15 @@ func (w *walk) likelyNamespace(roots []*found) string {
 	return cmp.Or(roots[0].Namespace, usual)
 }
 
-func matchesAny(patterns []string, name string) bool {
+// MatchesAny reports whether a name matches one of the globs of --app or --skip.
+func MatchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		matched, _ := path.Match(pattern, name)
 		return matched
 	})
 }
 
-func (w *walk) selects(name string) bool { return len(w.Apps) == 0 || matchesAny(w.Apps, name) }
+func (w *walk) selects(name string) bool { return len(w.Apps) == 0 || MatchesAny(w.Apps, name) }
 
 // foundAllNamed reports whether --app gives whole names, and each has been met, so that nothing else matters.
 func (w *walk) foundAllNamed() bool {
@@ -146,14 +147,14 @@ func (w *walk) admit(next *found) bool {
 		if earlier.Namespace != next.Namespace && earlier.Namespace != "" && next.Namespace != "" {
 			continue
 		}
-		if !matchesAny(w.Skip, next.Name) && !isRepeat(earlier, next) {
+		if !MatchesAny(w.Skip, next.Name) && !isRepeat(earlier, next) {
 			w.fail(subject, fmt.Errorf("two different %ss have this name, from the %s and from the %s; rename one",
 				next.Kind, earlier.ancestors[len(earlier.ancestors)-1], next.ancestors[len(next.ancestors)-1]))
 		}
 		return false
 	}
 	w.known[subject] = append(w.known[subject], next)
-	if matchesAny(w.Skip, next.Name) {
+	if MatchesAny(w.Skip, next.Name) {
 		w.result.Skipped = append(w.result.Skipped, next.Name)
 		return false
 	}

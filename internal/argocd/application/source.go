@@ -99,10 +99,7 @@ func (s Source) PluginEnv(build, cluster argocd.Env) (argocd.Env, error) {
 		}
 	}
 	parameters, err := s.Plugin.Parameters.Environ()
-	for _, pair := range parameters {
-		name, value, _ := strings.Cut(pair, "=")
-		env[name] = value
-	}
+	maps.Copy(env, argocd.EnvFrom(parameters))
 	return env, err
 }
 

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"strings"
 	"text/template"
 
@@ -52,33 +51,32 @@ type Set struct {
 			ApplicationsSync            v1alpha1.ApplicationsSyncPolicy
 		}
 	}
-	// templates holds those that one call of Applications has parsed, by their text.
+	// templates holds those that have been parsed, by their text. So a Set is not for concurrent use.
 	templates map[string]*template.Template
 }
 
-// Split separates the ApplicationSets in YAML or JSON text from its other documents.
-func Split(data []byte) (sets []Set, others []any, err error) {
+// ParseAll reads the ApplicationSets in YAML or JSON text, and passes over its other documents.
+func ParseAll(data []byte) (sets []Set, _ error) {
 	docs, err := manifest.Parse(data)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	for _, doc := range manifest.Unwrap(docs) {
-		if fields, _ := doc.(manifest.Map); fields["kind"] != "ApplicationSet" {
-			others = append(others, doc)
-			continue
+		if fields, _ := doc.(manifest.Map); fields["kind"] == "ApplicationSet" {
+			set, err := Parse(doc)
+			if err != nil {
+				return nil, err
+			}
+			sets = append(sets, set)
 		}
-		set, err := Parse(doc)
-		if err != nil {
-			return nil, nil, err
-		}
-		sets = append(sets, set)
 	}
-	return sets, others, nil
+	return sets, nil
 }
 
 // Parse reads an ApplicationSet from a parsed document, or from a json.RawMessage.
 func Parse(doc any) (Set, error) {
 	set, err := convert[Set](doc)
+	set.templates = map[string]*template.Template{}
 	if err == nil && (set.Metadata.Name == "" || set.Spec.Generators == nil) {
 		err = errors.New("an ApplicationSet needs metadata.name and spec.generators")
 	}
@@ -117,7 +115,6 @@ func (s Set) Generate(plugin Plugin) error {
 func (s Set) Applications(in Inputs) ([]manifest.Map, error) {
 	var applications []manifest.Map
 	named := map[string]bool{}
-	s.templates = map[string]*template.Template{}
 	for _, generator := range s.Spec.Generators {
 		sets, own, err := s.generate(generator, in, nil)
 		if err != nil {
@@ -189,13 +186,11 @@ func (s Set) patch(application manifest.Map, parameters Parameters) (manifest.Ma
 
 // overlay lays a generator's template over the ApplicationSet's. What is empty in it counts as unset.
 func overlay(base, over manifest.Map) manifest.Map {
-	merged := manifest.Map{}
-	maps.Copy(merged, base)
+	merged := manifest.Merge(base, nil)
 	for key, value := range over {
 		switch value := value.(type) {
 		case manifest.Map:
-			inner, _ := base[key].(manifest.Map)
-			merged[key] = overlay(inner, value)
+			merged[key] = overlay(manifest.Child(base, key), value)
 		case []any:
 			if len(value) > 0 {
 				merged[key] = value

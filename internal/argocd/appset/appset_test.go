@@ -9,7 +9,7 @@ import (
 
 // expand gives the Applications as JSON, or the error. The plugin answers with two pull requests.
 func expand(spec string) string {
-	sets, _, err := Split(
+	sets, err := ParseAll(
 		[]byte("kind: ApplicationSet\nmetadata: {name: set, namespace: argocd}\nspec: {" + spec + "}"))
 	if err != nil {
 		return err.Error()

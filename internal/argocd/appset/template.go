@@ -100,9 +100,7 @@ func (s Set) fillGo(text string, parameters Parameters) (string, error) {
 		if parsed, err = template.New("").Funcs(functions()).Parse(text); err != nil {
 			return "", err
 		}
-		if s.templates != nil {
-			s.templates[text] = parsed
-		}
+		s.templates[text] = parsed
 	}
 	var filled strings.Builder
 	err := parsed.Option("missingkey=default").Option(s.Spec.GoTemplateOptions...).Execute(&filled, parameters)

@@ -54,7 +54,7 @@ type Change struct {
 // CompareSteady compares two sides, apart from what differs between each one's first and second render.
 func CompareSteady(first, second [2][]manifest.Object, showSecrets bool) (_ []Change, err error) {
 	for side := range first {
-		if first[side], _, err = steady(first[side], second[side]); err != nil {
+		if first[side], _, err = Steady(first[side], second[side]); err != nil {
 			return nil, err
 		}
 	}

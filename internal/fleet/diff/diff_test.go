@@ -140,7 +140,7 @@ func TestRandomValuesAreLeftOutAndRealChangesBesideThemAreNot(t *testing.T) {
 }
 
 func TestUnstableFieldsAreNamed(t *testing.T) {
-	unstable, err := FindUnstable(chart(t, "a"), chart(t, "a"))
+	_, unstable, err := Steady(chart(t, "a"), chart(t, "a"))
 	var fields []string
 	for _, u := range unstable {
 		fields = append(fields, u.Fields...)

@@ -9,6 +9,8 @@ import (
 	"os"
 	"slices"
 
+	tfjson "github.com/hashicorp/terraform-json"
+
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/support/textfile"
 	"github.com/bowline/bowline/internal/terraform/outputs"
@@ -26,16 +28,8 @@ type Plan struct {
 	Unknown, Removed []string
 }
 
-type outputChange struct {
-	Before          any `json:"before"`
-	After           any `json:"after"`
-	AfterUnknown    any `json:"after_unknown"`
-	BeforeSensitive any `json:"before_sensitive"`
-	AfterSensitive  any `json:"after_sensitive"`
-}
-
-// ReadPlan reads what `terraform show -json PLAN` prints.
-func ReadPlan(path string) (Plan, error) {
+// readPlan reads what `terraform show -json PLAN` prints.
+func readPlan(path string) (Plan, error) {
 	if info, err := os.Stat(path); err == nil && info.Size() > maxPlanSize {
 		return Plan{}, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxPlanSize>>20)
 	}
@@ -52,9 +46,9 @@ func ReadPlan(path string) (Plan, error) {
 
 func parsePlan(data []byte) (Plan, error) {
 	var file struct {
-		PlannedValues *struct{}               `json:"planned_values"`
-		OutputChanges map[string]outputChange `json:"output_changes"`
-		Errored       bool                    `json:"errored"`
+		PlannedValues *struct{}                `json:"planned_values"`
+		OutputChanges map[string]tfjson.Change `json:"output_changes"`
+		Errored       bool                     `json:"errored"`
 		PriorState    struct {
 			Values struct {
 				Outputs map[string]outputs.Output `json:"outputs"`

@@ -21,7 +21,7 @@ type Plans map[string]Plan
 func ReadPlans(files map[string]string, sides *[2]fleet.Side, scratch string) (Plans, error) {
 	plans := Plans{}
 	for n, key := range slices.Sorted(maps.Keys(files)) {
-		plan, err := ReadPlan(files[key])
+		plan, err := readPlan(files[key])
 		if err != nil {
 			return nil, err
 		}

@@ -24,14 +24,9 @@ type Unstable struct {
 	Fields []string
 }
 
-// FindUnstable compares two renders of the same input.
-func FindUnstable(first, second []manifest.Object) ([]Unstable, error) {
-	_, unstable, err := steady(first, second)
-	return unstable, err
-}
-
-// steady returns the first render with a fixed text in place of whatever the second has otherwise.
-func steady(first, second []manifest.Object) (objects []manifest.Object, unstable []Unstable, err error) {
+// Steady compares two renders of the same input. It returns the first, with a fixed text in place of whatever the
+// second has otherwise.
+func Steady(first, second []manifest.Object) (objects []manifest.Object, unstable []Unstable, err error) {
 	objects = slices.Clone(first)
 	for i, twin := range twins(first, second) {
 		if twin == nil || slices.Equal(first[i].JSON, twin.JSON) {

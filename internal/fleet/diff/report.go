@@ -220,7 +220,7 @@ func (c *Comparison) steady(ctx context.Context, app *fleet.Application) ([]mani
 	if err != nil {
 		return nil, err
 	}
-	objects, _, err := steady(app.Objects, second)
+	objects, _, err := Steady(app.Objects, second)
 	return objects, err
 }
 

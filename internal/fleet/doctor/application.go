@@ -9,10 +9,7 @@ import (
 	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bowline/bowline/internal/argocd/application"
-	"github.com/bowline/bowline/internal/engine"
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/host/local"
 	"github.com/bowline/bowline/internal/manifest"
@@ -21,31 +18,27 @@ import (
 // Fleet checks rendered Applications.
 type Fleet struct {
 	*fleet.Fleet
-	// Plugin makes the check of what the engine renders for a job.
-	Plugin func(subject string, job engine.Job) Directory
+	// HasPolicy is unset when there is no operator's file, so that a refusal here may not be one there.
+	HasPolicy bool
 }
 
 // Check gives the findings in the order of the Applications.
 func (f Fleet) Check(ctx context.Context, result *fleet.Result) []Finding {
-	each := make([][]Finding, len(result.Applications))
-	var group errgroup.Group
 	// Much of a check is a wait for the clock.
-	group.SetLimit(4 * runtime.GOMAXPROCS(0))
+	limit := 4 * runtime.GOMAXPROCS(0)
+	findings := checkEach(result.Applications, limit, func(app *fleet.Application) (findings []Finding) {
+		for _, source := range app.Sources {
+			findings = append(findings, f.source(ctx, app, source)...)
+		}
+		return findings
+	})
 	// The failure of a source is among its findings.
 	told := map[[2]string]bool{}
-	for i, app := range result.Applications {
+	for _, app := range result.Applications {
 		if app.Err != nil && len(app.Sources) > 0 {
 			told[[2]string{app.Manifest.Name, app.Err.Error()}] = true
 		}
-		group.Go(func() error {
-			for _, source := range app.Sources {
-				each[i] = append(each[i], f.source(ctx, app, source)...)
-			}
-			return nil
-		})
 	}
-	_ = group.Wait() // Every error is a finding.
-	findings := slices.Concat(each...)
 	for _, failure := range result.Failures {
 		if !told[[2]string{failure.Name, failure.Err.Error()}] {
 			findings = append(findings, Failed(failure.String(), failure.Err))
@@ -90,7 +83,7 @@ func (f Fleet) pluginSource(ctx context.Context, subject string, app *fleet.Appl
 	if s.Err != nil {
 		return []Finding{finding, Failed(subject, s.Err)}
 	}
-	return append([]Finding{finding}, f.Plugin(subject, s.Job).Check(ctx)...)
+	return append([]Finding{finding}, f.Directory(ctx, subject, s.Job)...)
 }
 
 func (f Fleet) nativeSource(ctx context.Context, subject string, s *fleet.Source) (findings []Finding) {
@@ -113,8 +106,8 @@ func (f Fleet) nativeSource(ctx context.Context, subject string, s *fleet.Source
 	if varies, _ := alone.Varies(); !varies {
 		return findings
 	}
-	again := func(ctx context.Context) ([]manifest.Object, error) { return f.Again(ctx, alone) }
-	return append(findings, Directory{Subject: subject, AsPerson: again}.Check(ctx)...)
+	_, unsteady := checkSteady(ctx, subject, func() ([]manifest.Object, error) { return f.Again(ctx, alone) })
+	return append(findings, unsteady...)
 }
 
 var (

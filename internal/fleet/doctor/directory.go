@@ -1,81 +1,92 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 
+	"github.com/bowline/bowline/internal/argocd"
+	"github.com/bowline/bowline/internal/engine"
+	"github.com/bowline/bowline/internal/fleet/checkout"
 	"github.com/bowline/bowline/internal/fleet/diff"
 	"github.com/bowline/bowline/internal/manifest"
 )
 
-// Directory checks what one directory renders.
-type Directory struct {
-	Subject string
-	// AsPerson renders with no policy, and AsSidecar under the operator's. Neither may use cached releases.
-	// AsSidecar is nil where there is nothing to compare: for a native source, and if AsPerson is under the policy.
-	AsPerson, AsSidecar func(context.Context) ([]manifest.Object, error)
-	Project             string
-	// HasPolicy is unset when there is no operator's file, so that a refusal here may not be one there.
-	HasPolicy bool
+// Directory checks what the engine renders for a job: twice as it is and, if it is a person's, twice more as the
+// sidecar would. No render uses cached releases.
+func (f Fleet) Directory(ctx context.Context, subject string, job engine.Job) []Finding {
+	job.Fresh, job.Flags.MaskSensitive, job.Env = true, false, maps.Clone(job.Env)
+	job.Env[argocd.AppProject] = cmp.Or(job.Env[argocd.AppProject], "default")
+	if job.Env[argocd.AppRepoURL] == "" {
+		job.Env[argocd.AppRepoURL] = checkout.Origin(ctx, job.Root)
+	}
+	own, findings := checkSteady(ctx, subject, func() ([]manifest.Object, error) { return f.Engine.Render(ctx, job) })
+	// Under the policy, a grant would give confined content the commands that it was refused.
+	if own == nil || !job.Person {
+		return findings
+	}
+	job.Person, job.AllowEnv = false, nil
+	return append(findings, f.policy(ctx, subject, job, own))
 }
 
-// Check renders the directory twice as a person, and twice more as the sidecar would.
-func (d Directory) Check(ctx context.Context) []Finding {
-	own, ownAgain, err := twice(ctx, d.AsPerson)
+// renders are two of the same input, made in different seconds.
+type renders struct{ first, second []manifest.Object }
+
+func twice(ctx context.Context, render func() ([]manifest.Object, error)) (*renders, error) {
+	first, err := render()
 	if err != nil {
-		return []Finding{Failed(d.Subject, err)}
+		return nil, err
 	}
-	findings := []Finding{found(OK, d.Subject, "objects rendered: %d", len(own))}
-	unstable, err := diff.FindUnstable(own, ownAgain)
+	diff.NextSecond(ctx)
+	second, err := render()
+	return &renders{first, second}, err
+}
+
+// checkSteady names the fields that differ from one render to the next. It returns no renders after a failure.
+func checkSteady(ctx context.Context, subject string, render func() ([]manifest.Object, error)) (*renders, []Finding) {
+	own, err := twice(ctx, render)
 	if err != nil {
-		return append(findings, Failed(d.Subject, err))
+		return nil, []Finding{Failed(subject, err)}
+	}
+	findings := []Finding{found(OK, subject, "objects rendered: %d", len(own.first))}
+	_, unstable, err := diff.Steady(own.first, own.second)
+	if err != nil {
+		return nil, append(findings, Failed(subject, err))
 	}
 	for _, u := range unstable {
-		findings = append(findings, found(Warning, d.Subject,
+		findings = append(findings, found(Warning, subject,
 			"%s (%s) differs on every render, so Argo CD will keep replacing it: %s; "+
 				"set the value yourself, use an existing Secret, "+
 				"or list it in ignoreDifferences as a jqPathExpression, with RespectIgnoreDifferences=true",
 			u.Object, u.Object.Origin, some(u.Fields)))
 	}
-	if d.AsSidecar == nil {
-		return findings
-	}
-	return append(findings, d.policy(ctx, own, ownAgain))
+	return own, findings
 }
 
-func twice(
-	ctx context.Context, render func(context.Context) ([]manifest.Object, error),
-) (first, second []manifest.Object, err error) {
-	if first, err = render(ctx); err != nil {
-		return nil, nil, err
-	}
-	diff.NextSecond(ctx)
-	second, err = render(ctx)
-	return first, second, err
-}
-
-func (d Directory) policy(ctx context.Context, own, ownAgain []manifest.Object) Finding {
-	level, sidecar := Failure, fmt.Sprintf("the sidecar, for project %q,", d.Project)
-	if !d.HasPolicy {
+// policy compares a person's own renders with those of the sidecar's job.
+func (f Fleet) policy(ctx context.Context, subject string, job engine.Job, own *renders) Finding {
+	level, sidecar := Failure, fmt.Sprintf("the sidecar, for project %q,", job.Env[argocd.AppProject])
+	if !f.HasPolicy {
 		level, sidecar = Warning, "a sidecar with no operator's file (see --config)"
 	}
-	theirs, theirsAgain, err := twice(ctx, d.AsSidecar)
+	theirs, err := twice(ctx, func() ([]manifest.Object, error) { return f.Engine.Render(ctx, job) })
 	if err != nil {
-		return found(level, d.Subject, "%s would refuse it: %v", sidecar, err)
+		return found(level, subject, "%s would refuse it: %v", sidecar, err)
 	}
-	first, second := [2][]manifest.Object{own, theirs}, [2][]manifest.Object{ownAgain, theirsAgain}
+	first, second := [2][]manifest.Object{own.first, theirs.first}, [2][]manifest.Object{own.second, theirs.second}
 	changes, err := diff.CompareSteady(first, second, false)
 	if err != nil {
-		return Failed(d.Subject, err)
+		return Failed(subject, err)
 	}
 	if len(changes) == 0 {
-		return found(OK, d.Subject, "%s renders the same", sidecar)
+		return found(OK, subject, "%s renders the same", sidecar)
 	}
 	var names []string
 	for _, change := range changes {
 		names = append(names, change.Object)
 	}
-	return found(Warning, d.Subject, "%s renders something else for %s; "+
+	return found(Warning, subject, "%s renders something else for %s; "+
 		"it probably reads a variable of your environment, "+
 		"which the sidecar hides: pass it in the Application's plugin.env, "+
 		"or add it to the env of a grant", sidecar, some(names))

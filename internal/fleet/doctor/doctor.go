@@ -4,7 +4,10 @@ package doctor
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Level is how much a finding matters.
@@ -31,23 +34,30 @@ func found(level Level, subject, format string, args ...any) Finding {
 // Failed makes a finding of one of Bowline's own errors, which name their fix.
 func Failed(subject string, err error) Finding { return Finding{Failure, subject, err.Error()} }
 
-// Report prints findings as they come, and counts them.
-type Report struct {
-	Out                io.Writer
-	Warnings, Failures int
+// Print writes findings and a count of them, and returns how many are failures.
+func Print(w io.Writer, findings []Finding) (failures int, err error) {
+	count := map[Level]int{}
+	for _, f := range findings {
+		count[f.Level]++
+		_, _ = fmt.Fprintf(w, "%-4s  %s: %s\n", f.Level, f.Subject, strings.ReplaceAll(f.Message, "\n", "\n      "))
+	}
+	_, err = fmt.Fprintf(w, "\nFailures: %d. Warnings: %d.\n", count[Failure], count[Warning])
+	return count[Failure], err
 }
 
-// Add prints findings.
-func (r *Report) Add(findings ...Finding) {
-	for _, f := range findings {
-		switch f.Level {
-		case Warning:
-			r.Warnings++
-		case Failure:
-			r.Failures++
-		}
-		_, _ = fmt.Fprintf(r.Out, "%-4s  %s: %s\n", f.Level, f.Subject, strings.ReplaceAll(f.Message, "\n", "\n      "))
+// checkEach checks up to limit items at once, and gives the findings in the order of the items.
+func checkEach[T any](items []T, limit int, check func(T) []Finding) []Finding {
+	findings := make([][]Finding, len(items))
+	var group errgroup.Group
+	group.SetLimit(limit)
+	for i, item := range items {
+		group.Go(func() error {
+			findings[i] = check(item)
+			return nil
+		})
 	}
+	_ = group.Wait() // Every error is a finding.
+	return slices.Concat(findings...)
 }
 
 // some lists the first few of many names.

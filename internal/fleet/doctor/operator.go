@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"net/http"
 	"runtime"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/engine/confine"
@@ -51,20 +50,11 @@ func (o Operator) Check(ctx context.Context) []Finding {
 	for _, name := range slices.Sorted(maps.Keys(o.Config.Forges)) {
 		checks = append(checks, func(ctx context.Context) []Finding { return o.forge(ctx, name) })
 	}
-
-	results := make([][]Finding, len(checks))
-	var group errgroup.Group
-	group.SetLimit(checksAtOnce)
-	for i, check := range checks {
-		group.Go(func() error {
-			ctx, cancel := context.WithTimeout(ctx, checkTimeout)
-			defer cancel()
-			results[i] = check(ctx)
-			return nil
-		})
-	}
-	_ = group.Wait() // A check's failure is a finding.
-	return slices.Concat(results...)
+	return checkEach(checks, checksAtOnce, func(check func(context.Context) []Finding) []Finding {
+		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+		defer cancel()
+		return check(ctx)
+	})
 }
 
 func (o Operator) file(context.Context) []Finding {
@@ -171,7 +161,7 @@ func (o Operator) forge(ctx context.Context, name string) (findings []Finding) {
 		switch open, err := o.ListPullRequests(ctx, name, repo); {
 		case err == nil:
 			findings = append(findings, found(OK, subject, "open pull requests in %s: %d", repo, open))
-		case repo != pattern && statusOf(err) == 404:
+		case repo != pattern && isNotFound(err):
 			findings = append(findings, found(OK, subject,
 				"it answers, and does not refuse the login; `bowline previews` tries a repository of %s", pattern))
 		default:
@@ -181,11 +171,7 @@ func (o Operator) forge(ctx context.Context, name string) (findings []Finding) {
 	return findings
 }
 
-// statusOf is the HTTP status behind an error, or 0.
-func statusOf(err error) int {
+func isNotFound(err error) bool {
 	var answer interface{ HTTPStatusCode() int }
-	if errors.As(err, &answer) {
-		return answer.HTTPStatusCode()
-	}
-	return 0
+	return errors.As(err, &answer) && answer.HTTPStatusCode() == http.StatusNotFound
 }

@@ -62,7 +62,7 @@ func identify(ctx context.Context, route *access.Route) (kind string, err error)
 		switch answer, failure := head(ctx, route, target.String()); {
 		case failure != nil:
 			return "", access.Explain(failure)
-		case answer.StatusCode == http.StatusOK && !isPage(answer):
+		case answer.StatusCode == http.StatusOK && !strings.HasPrefix(answer.Header.Get("Content-Type"), "text/html"):
 			return probe.kind, nil
 		case answer.StatusCode == http.StatusUnauthorized || answer.StatusCode >= http.StatusInternalServerError:
 			err = route.StatusError(answer.StatusCode)
@@ -82,8 +82,4 @@ func head(ctx context.Context, route *access.Route, url string) (*http.Response,
 		return nil, err
 	}
 	return resp, resp.Body.Close()
-}
-
-func isPage(answer *http.Response) bool {
-	return strings.HasPrefix(answer.Header.Get("Content-Type"), "text/html")
 }
