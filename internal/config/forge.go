@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -44,12 +45,7 @@ var forgeAPIs = map[string]string{
 }
 
 // Address is the forge's API, without a closing slash.
-func (f Forge) Address() string {
-	if f.API == "" {
-		return forgeAPIs[f.Type]
-	}
-	return strings.TrimRight(f.API, "/")
-}
+func (f Forge) Address() string { return strings.TrimRight(cmp.Or(f.API, forgeAPIs[f.Type]), "/") }
 
 // Serves reports whether allow.repos admits a repository such as acme/vote, in any case.
 func (f Forge) Serves(repo string) bool {

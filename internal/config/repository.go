@@ -94,12 +94,8 @@ func (o *Operator) validateRepositories() error {
 }
 
 func (r Repository) validate() error {
-	kinds := 0
-	for _, field := range []string{r.PasswordFile, r.SSHKeyFile, r.Cloud, r.RegistryConfigFile, r.ArgoCDSecretsDir} {
-		if field != "" {
-			kinds++
-		}
-	}
+	kinds := count(r.PasswordFile != "", r.SSHKeyFile != "", r.Cloud != "", r.RegistryConfigFile != "",
+		r.ArgoCDSecretsDir != "")
 	switch {
 	case kinds > 1:
 		return errors.New(

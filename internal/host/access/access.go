@@ -8,11 +8,11 @@ package access
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -27,7 +27,8 @@ const maxTransports = 64
 // Broker holds what outlives a request: connections and cloud tokens.
 type Broker struct {
 	transports *lru.Cache[string, *http.Transport]
-	logins     cloudLogins
+	// logins holds a *cloudLogin for each cloud and registry.
+	logins sync.Map
 }
 
 // NewBroker returns a Broker for the life of the process.
@@ -149,7 +150,7 @@ func (r *Route) adopt(e *entry) error {
 		r.Credentials, r.source = operators, "the credentials of "+e.name
 		return nil
 	}
-	r.CA = append(append(append([]byte(nil), r.CA...), '\n'), operators.CA...)
+	r.CA = slices.Concat(r.CA, []byte("\n"), operators.CA)
 	r.SkipTLSVerify = r.SkipTLSVerify || operators.SkipTLSVerify
 	r.PlainHTTP = r.PlainHTTP || operators.PlainHTTP
 	r.KnownHostsFile, r.Region, r.Endpoint = operators.KnownHostsFile, operators.Region, operators.Endpoint
@@ -194,6 +195,5 @@ func (r *Route) LoginAdvice() string {
 func fingerprint(c Credentials, flags ...bool) string {
 	// Strings, bytes and booleans always encode.
 	encoded, _ := json.Marshal(c)
-	sum := sha256.Sum256(fmt.Append(encoded, flags))
-	return hex.EncodeToString(sum[:])
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(encoded, flags)))
 }

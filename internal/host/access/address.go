@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -49,12 +50,7 @@ func hostOf(u *url.URL) string {
 	return name
 }
 
-func portOf(u *url.URL) string {
-	if port := u.Port(); port != "" {
-		return port
-	}
-	return defaultPorts[u.Scheme]
-}
+func portOf(u *url.URL) string { return cmp.Or(u.Port(), defaultPorts[u.Scheme]) }
 
 // SameOrigin reports whether credentials meant for a may go to b.
 func SameOrigin(a, b *url.URL) bool {

@@ -24,19 +24,15 @@ import (
 // A GCP metadata server may hand out a token with under four minutes left; the others last hours.
 const loginLifetime = 3 * time.Minute
 
-// cloudLogins turns Bowline's own cloud identity into registry logins, and keeps them a while.
-type cloudLogins struct {
-	byRegistry sync.Map
-}
-
 type cloudLogin struct {
 	mu      sync.Mutex
 	config  authn.AuthConfig
 	expires time.Time
 }
 
-func (c *cloudLogins) get(ctx context.Context, r *Route) (authn.Authenticator, error) {
-	stored, _ := c.byRegistry.LoadOrStore(r.Cloud+" "+hostOf(r.URL)+":"+portOf(r.URL), &cloudLogin{})
+// loginFromCloud turns Bowline's own cloud identity into a login for the route's registry, and keeps it a while.
+func (r *Route) loginFromCloud(ctx context.Context) (authn.Authenticator, error) {
+	stored, _ := r.client.broker.logins.LoadOrStore(r.Cloud+" "+hostOf(r.URL)+":"+portOf(r.URL), &cloudLogin{})
 	login := stored.(*cloudLogin)
 	login.mu.Lock()
 	defer login.mu.Unlock()

@@ -61,12 +61,15 @@ func expand(repository config.Repository, within *url.URL, caller config.Caller)
 	case repository.RegistryConfigFile == "":
 		return nil, errors.New("its url is not valid")
 	}
-	registries, err := registriesIn(repository.RegistryConfigFile)
+	file, err := readRegistryConfig(repository.RegistryConfigFile)
+	if err != nil {
+		return nil, err
+	}
 	var entries []entry
-	for _, prefix := range registries {
+	for _, prefix := range prefixesIn(file) {
 		entries = append(entries, entry{prefix: prefix, credentials: credentials})
 	}
-	return entries, err
+	return entries, nil
 }
 
 // longest returns the most specific entry that the caller may use or, without one, why not.
@@ -127,7 +130,7 @@ func (b *Broker) Routes(repository config.Repository) ([]*Route, error) {
 func load(r config.Repository) (Credentials, error) {
 	var files credentialFiles
 	c := Credentials{
-		Username: r.Username, Password: files.line(r.PasswordFile),
+		Username: r.Username, Password: strings.TrimRight(string(files.read(r.PasswordFile)), "\n"),
 		CA: files.read(r.CAFile), Cert: files.read(r.CertFile), Key: files.read(r.KeyFile),
 		SkipTLSVerify: r.InsecureSkipVerify, PlainHTTP: r.PlainHTTP,
 		SSHKey: files.read(r.SSHKeyFile), KnownHostsFile: r.KnownHostsFile,
@@ -150,8 +153,4 @@ func (f *credentialFiles) read(path string) []byte {
 	}
 	f.err = cmp.Or(f.err, err)
 	return data
-}
-
-func (f *credentialFiles) line(path string) string {
-	return strings.TrimRight(string(f.read(path)), "\n")
 }

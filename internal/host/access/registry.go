@@ -157,7 +157,7 @@ func (k keychain) ResolveContext(ctx context.Context, target authn.Resource) (au
 			Username: r.Username, Password: r.Password, RegistryToken: r.BearerToken,
 		}), nil
 	case r.Cloud != "":
-		return r.client.broker.logins.get(ctx, r)
+		return r.loginFromCloud(ctx)
 	case r.RegistryConfigFile != "":
 		return loginIn(r.RegistryConfigFile, r.URL, "")
 	case !r.Person:
@@ -199,14 +199,6 @@ func prefixesIn(file *configfile.ConfigFile) map[string]*url.URL {
 		}
 	}
 	return prefixes
-}
-
-func registriesIn(path string) ([]*url.URL, error) {
-	file, err := readRegistryConfig(path)
-	if err != nil {
-		return nil, err
-	}
-	return slices.Collect(maps.Values(prefixesIn(file))), nil
 }
 
 // loginIn finds the login for a target in a registry config. If the file lists none, its credsStore is asked about

@@ -236,7 +236,7 @@ func TestCloudLogins(t *testing.T) {
 		for url, want := range map[string]string{
 			ecr: base64.StdEncoding.EncodeToString([]byte("AWS:from-aws")), gar: "from-gcp",
 		} {
-			authenticator, err := c.broker.logins.get(t.Context(), routeTo(t, c, url))
+			authenticator, err := routeTo(t, c, url).loginFromCloud(t.Context())
 			if err != nil {
 				t.Fatal(err)
 			}

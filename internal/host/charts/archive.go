@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -26,10 +25,7 @@ const (
 var errNotChart = errors.New("the server sent something that is not a whole chart archive, perhaps a login page; " +
 	"check the URL and the credentials")
 
-func digestOf(data []byte) string {
-	sum := sha256.Sum256(data)
-	return "sha256:" + hex.EncodeToString(sum[:])
-}
+func digestOf(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
 
 // inspect reads an archive to its end, so that an error page or a cut download is never stored.
 func inspect(archive []byte) (host.Chart, error) {

@@ -26,25 +26,19 @@ type fetchedIndex struct {
 // share its answer.
 func (s *Session) index(ctx context.Context, route *access.Route) (*fetchedIndex, error) {
 	key := diskcache.KeyOf("whole index", route.URL.String(), route.Identity)
-	s.mu.Lock()
-	once, ok := s.indexes[key]
-	if !ok {
-		once = sync.OnceValues(func() (*fetchedIndex, error) {
-			defer s.progress.Step("index", access.Show(route.URL))()
-			fetched, err := s.store.indexes().Do(ctx, string(key), s.began, func() (*fetchedIndex, error) {
-				// Other renders may be waiting for it, so it does not end with this one.
-				return fetchIndex(context.WithoutCancel(ctx), s.cache, route, key)
-			})
-			if err == nil && s.indexSize.Add(int64(fetched.size)) > maxIndexTotal {
-				return nil, fmt.Errorf("the indexes of this render's repositories are larger than the limit of %d MiB "+
-					"together", maxIndexTotal>>20)
-			}
-			return fetched, err
+	once, _ := s.indexes.LoadOrStore(key, sync.OnceValues(func() (*fetchedIndex, error) {
+		defer s.progress.Step("index", access.Show(route.URL))()
+		fetched, err := s.store.indexes.Do(ctx, string(key), s.began, func() (*fetchedIndex, error) {
+			// Other renders may be waiting for it, so it does not end with this one.
+			return fetchIndex(context.WithoutCancel(ctx), s.cache, route, key)
 		})
-		s.indexes[key] = once
-	}
-	s.mu.Unlock()
-	return once()
+		if err == nil && s.indexSize.Add(int64(fetched.size)) > maxIndexTotal {
+			return nil, fmt.Errorf("the indexes of this render's repositories are larger than the limit of %d MiB "+
+				"together", maxIndexTotal>>20)
+		}
+		return fetched, err
+	}))
+	return once.(func() (*fetchedIndex, error))()
 }
 
 func textKey(digest string) diskcache.Key { return diskcache.KeyOf("index text", digest) }

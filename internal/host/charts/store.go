@@ -35,16 +35,13 @@ const (
 	maxIndexWait = 15 * time.Second
 )
 
-// Store is what the renders of a process share. The zero value is ready.
-type Store struct {
-	setUp   sync.Once
-	fetches flight.Group[*fetchedIndex]
-}
+// Store is what the renders of a process share.
+type Store struct{ indexes flight.Group[*fetchedIndex] }
 
-func (s *Store) indexes() *flight.Group[*fetchedIndex] {
+// NewStore returns a Store for the life of the process.
+func NewStore() *Store {
 	// A download that hangs must not hold up later renders too.
-	s.setUp.Do(func() { s.fetches.MaxWait = maxIndexWait })
-	return &s.fetches
+	return &Store{indexes: flight.Group[*fetchedIndex]{MaxWait: maxIndexWait}}
 }
 
 // Session implements host.Charts for one render.
@@ -58,8 +55,10 @@ type Session struct {
 	resolves, downloads, unstoredSize, indexSize atomic.Int64
 	warnOfDisk                                   sync.Once
 
+	// indexes holds, by key, the function that fetches an index once.
+	indexes sync.Map
+
 	mu         sync.Mutex
-	indexes    map[diskcache.Key]func() (*fetchedIndex, error)
 	registries map[diskcache.Key]*registry
 	resolved   map[string]origin
 	unstored   map[string][]byte
@@ -80,7 +79,6 @@ type origin struct {
 func (s *Store) Session(cache *diskcache.Cache, network *access.Client, progress host.Progress) *Session {
 	return &Session{
 		store: s, cache: cache, network: network, progress: progress, began: time.Now(),
-		indexes:    map[diskcache.Key]func() (*fetchedIndex, error){},
 		registries: map[diskcache.Key]*registry{},
 		resolved:   map[string]origin{},
 		unstored:   map[string][]byte{},
@@ -250,7 +248,7 @@ func (s *Session) fetched(key diskcache.Key, from origin) (origin, bool) {
 func (s *Session) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	clear(s.indexes)
+	s.indexes.Clear()
 	clear(s.resolved)
 	clear(s.unstored)
 	clear(s.unverified)

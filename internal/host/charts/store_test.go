@@ -149,7 +149,7 @@ type machine struct {
 }
 
 func (m *machine) render(project string) *Session {
-	return new(Store).Session(diskcache.New(m.dir, 1<<20),
+	return NewStore().Session(diskcache.New(m.dir, 1<<20),
 		access.NewBroker().For(&m.op, config.Caller{Project: project}), silent{})
 }
 

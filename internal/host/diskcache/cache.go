@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -43,8 +42,7 @@ func KeyOf(parts ...string) Key {
 	for _, part := range parts {
 		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
 	}
-	sum := sha256.Sum256(text)
-	return Key(hex.EncodeToString(sum[:]))
+	return Key(fmt.Sprintf("%x", sha256.Sum256(text)))
 }
 
 func (c *Cache) path(key Key) string { return filepath.Join(c.dir, string(key)) }
@@ -80,11 +78,11 @@ func (c *Cache) Get(key Key) ([]byte, bool) {
 // Put stores an entry, readable by this user alone. It does not wait for the disk: after a power
 // cut, the checksum turns whatever is left into a miss.
 func (c *Cache) Put(key Key, data []byte) error {
-	size := onDisk(int64(headerSize + len(data)))
-	if size > c.limit {
+	size := int64(headerSize + len(data))
+	if onDisk(size) > c.limit {
 		return fmt.Errorf("an entry of %d bytes does not fit a cache of %d", len(data), c.limit)
 	}
-	temp, err := c.reserve(int64(headerSize + len(data)))
+	temp, err := c.reserve(size)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -49,12 +48,9 @@ func makeWritable(dir string) error {
 }
 
 func isPrivate(dir string) bool {
-	info, err := os.Lstat(dir)
-	if err != nil {
-		return false
-	}
-	stat, ok := info.Sys().(*syscall.Stat_t)
-	return ok && info.IsDir() && int(stat.Uid) == os.Getuid() && info.Mode().Perm()&0o002 == 0
+	var stat unix.Stat_t
+	return unix.Lstat(dir, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR &&
+		int(stat.Uid) == os.Getuid() && stat.Mode&unix.S_IWOTH == 0
 }
 
 // buildID differs between any two builds that might render differently. Development builds all

@@ -39,7 +39,7 @@ type Shared struct {
 	log      *slog.Logger
 	sources  *sources.Reader
 	broker   *access.Broker
-	charts   charts.Store
+	charts   *charts.Store
 	// keepFailed keeps a full disk to one line of log until it has room again.
 	keepFailed atomic.Bool
 }
@@ -53,6 +53,7 @@ func New(options Options) (*Shared, error) {
 	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	return &Shared{
 		cacheDir: dir, build: buildID(), log: log, sources: sources.NewReader(log), broker: access.NewBroker(),
+		charts: charts.NewStore(),
 	}, nil
 }
 
@@ -79,8 +80,7 @@ type Render struct {
 	// Relock is set for the renders of `bowline lock`.
 	Relock *sources.Relock
 	// Fresh leaves the cache of rendered releases alone.
-	Fresh bool
-	// Progress may be nil.
+	Fresh    bool
 	Progress host.Progress
 }
 
@@ -113,10 +113,6 @@ func GrantOf(g config.Grant) host.Grant {
 
 // Host starts a render under the operator's file as it is now.
 func (s *Shared) Host(op *config.Operator, r Render) *Host {
-	progress := r.Progress
-	if progress == nil {
-		progress = logProgress{s.log}
-	}
 	if r.Confined {
 		op = openToAll(op)
 	}
@@ -126,13 +122,13 @@ func (s *Shared) Host(op *config.Operator, r Render) *Host {
 		chartNetwork = s.broker.For(op, config.Caller{Person: true})
 	}
 	downloads := diskcache.New(filepath.Join(s.cacheDir, "charts"), op.Limits.ChartCacheBytes())
-	session := s.charts.Session(downloads, chartNetwork, progress)
+	session := s.charts.Session(downloads, chartNetwork, r.Progress)
 	return &Host{
 		states:   newStates(s.sources, op, r),
 		Charts:   session,
-		Files:    &remote.Fetcher{Cache: downloads, Network: network, Progress: progress, Person: r.Caller.Person},
-		Secrets:  secrets.New(op, r.Caller, progress.Warn),
-		Progress: progress,
+		Files:    &remote.Fetcher{Cache: downloads, Network: network, Progress: r.Progress, Person: r.Caller.Person},
+		Secrets:  secrets.New(op, r.Caller, r.Progress.Warn),
+		Progress: r.Progress,
 		shared:   s, caller: r.Caller, charts: session, fresh: r.Fresh,
 		releases: diskcache.New(filepath.Join(s.cacheDir, "releases"), op.Limits.RenderCacheBytes()),
 	}
@@ -207,9 +203,3 @@ func (h *Host) Answer(key string) ([]byte, bool) { return h.releases.Get(h.cache
 
 // KeepAnswer stores an entry in the cache of answers if there is room.
 func (h *Host) KeepAnswer(key string, data []byte) { h.put(h.cacheKey("answer", key), data) }
-
-// logProgress is the Progress of a render that nobody watches.
-type logProgress struct{ log *slog.Logger }
-
-func (logProgress) Step(string, string) func() { return func() {} }
-func (l logProgress) Warn(message string)      { l.log.Warn(message) }

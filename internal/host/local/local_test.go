@@ -9,6 +9,11 @@ import (
 	"github.com/bowline/bowline/internal/config"
 )
 
+type silent struct{}
+
+func (silent) Step(string, string) func() { return func() {} }
+func (silent) Warn(string)                {}
+
 func TestRenderedReleasesAreKeptApart(t *testing.T) {
 	dir, op := t.TempDir(), &config.Operator{}
 	hostFor := func(caller config.Caller) *Host {
@@ -16,7 +21,7 @@ func TestRenderedReleasesAreKeptApart(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		h := shared.Host(op, Render{Caller: caller})
+		h := shared.Host(op, Render{Caller: caller, Progress: silent{}})
 		t.Cleanup(h.Close)
 		return h
 	}

@@ -30,58 +30,50 @@ var (
 			`NAMESPACE|SHALLOW_FILE)=`)
 )
 
-// connection is the URL and the environment with which git reaches a repository.
-type connection struct {
-	url   string
-	env   []string
-	route *access.Route
-	relay *relay
-}
-
-func connect(ctx context.Context, remote gitRemote, dir string) (connection, error) {
-	c := connection{url: remote.address, route: remote.route}
-	if c.route == nil {
-		c.env = append(slices.DeleteFunc(os.Environ(), repositoryVariable.MatchString), "GIT_TERMINAL_PROMPT=0",
+// connect sets the URL and the environment with which git reaches the remote.
+func (s *scratch) connect(ctx context.Context) (err error) {
+	if s.route == nil {
+		s.url = s.address
+		s.env = append(slices.DeleteFunc(os.Environ(), repositoryVariable.MatchString), "GIT_TERMINAL_PROMPT=0",
 			"GIT_ALLOW_PROTOCOL=https:http:ssh:git:file")
-		return c, nil
+		return nil
 	}
-	c.env = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_CONFIG_NOSYSTEM=1",
+	s.env = []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + s.dir, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_CONFIG_NOSYSTEM=1",
 		"GIT_CONFIG_GLOBAL=" + os.DevNull,
 	}
-	u := c.route.URL
+	u := s.route.URL
 	if u.Scheme == "http" || u.Scheme == "https" {
-		var err error
-		if c.relay, err = startRelay(ctx, c.route); err != nil {
-			return c, err
+		if s.relay, err = startRelay(ctx, s.route); err != nil {
+			return err
 		}
-		c.url, c.env = c.relay.url, append(c.env, "GIT_ALLOW_PROTOCOL=http")
-		return c, nil
+		s.url, s.env = s.relay.url, append(s.env, "GIT_ALLOW_PROTOCOL=http")
+		return nil
 	}
 	// The address that was checked is the one dialled, whatever DNS says next.
-	addr, err := c.route.Resolve(ctx)
+	addr, err := s.route.Resolve(ctx)
 	if err != nil {
-		return c, err
+		return err
 	}
-	c.env = append(c.env, "GIT_ALLOW_PROTOCOL="+u.Scheme)
+	s.env = append(s.env, "GIT_ALLOW_PROTOCOL="+u.Scheme)
 	if u.Scheme == "git" {
-		c.url = (&url.URL{
+		s.url = (&url.URL{
 			Scheme: "git", Host: net.JoinHostPort(addr.String(), cmp.Or(u.Port(), "9418")), Path: u.Path,
 		}).String()
-		return c, nil
+		return nil
 	}
 	user := cmp.Or(u.User.Username(), "git")
 	if !sshUser.MatchString(user) {
-		return c, errors.New("the URL's user name is not valid")
+		return errors.New("the URL's user name is not valid")
 	}
-	c.url = (&url.URL{Scheme: "ssh", User: url.User(user), Host: u.Host, Path: u.Path}).String()
-	if !strings.HasPrefix(remote.address, "ssh://") {
+	s.url = (&url.URL{Scheme: "ssh", User: url.User(user), Host: u.Host, Path: u.Path}).String()
+	if !strings.HasPrefix(s.address, "ssh://") {
 		// In git@host:path, the path is relative to the user's home.
-		c.url = user + "@" + u.Host + ":" + strings.SplitN(remote.address, ":", 2)[1]
+		s.url = user + "@" + u.Host + ":" + strings.SplitN(s.address, ":", 2)[1]
 	}
-	command, err := sshCommand(c.route, addr.String(), dir)
-	c.env = append(c.env, "GIT_SSH_VARIANT=ssh", "GIT_SSH_COMMAND="+command)
-	return c, err
+	command, err := sshCommand(s.route, addr.String(), s.dir)
+	s.env = append(s.env, "GIT_SSH_VARIANT=ssh", "GIT_SSH_COMMAND="+command)
+	return err
 }
 
 // sshCommand returns the ssh command for git to run. It uses the route's key and nothing of the account that Bowline
@@ -116,20 +108,20 @@ func sshCommand(route *access.Route, addr, dir string) (string, error) {
 }
 
 // explain turns what git printed into an error.
-func (c connection) explain(stderr string) error {
-	if c.relay != nil {
-		if err := c.relay.failure(); err != nil {
+func (s *scratch) explain(stderr string) error {
+	if s.relay != nil {
+		if err := s.relay.failure(); err != nil {
 			return err
 		}
-		stderr = strings.ReplaceAll(stderr, c.relay.url, access.Show(c.route.URL))
+		stderr = strings.ReplaceAll(stderr, s.relay.url, access.Show(s.route.URL))
 	}
 	switch {
-	case c.route == nil:
+	case s.route == nil:
 	case strings.Contains(stderr, "Host key verification failed"):
 		return errors.New("the server's host key is unknown or has changed; " +
 			"list it in the knownHostsFile of its entry in repositories")
 	case strings.Contains(stderr, "Permission denied"):
-		return fmt.Errorf("the server refused the login; %s", c.route.LoginAdvice())
+		return fmt.Errorf("the server refused the login; %s", s.route.LoginAdvice())
 	}
 	message := strings.Join(strings.Fields(redact.URLs(stderr)), " ")
 	return fmt.Errorf("git says: %.400s", strings.ReplaceAll(message, "fatal: ", ""))

@@ -25,8 +25,12 @@ var (
 // scratch is a bare repository that lasts for one fetch. Nothing is ever checked out, so nothing
 // in the fetched tree can run or be written to disk.
 type scratch struct {
+	gitRemote
 	dir string
-	connection
+	// url and env are what git reaches the remote with. Over HTTP, url is the relay's.
+	url   string
+	env   []string
+	relay *relay
 }
 
 func newScratch(ctx context.Context, remote gitRemote) (*scratch, error) {
@@ -34,8 +38,8 @@ func newScratch(ctx context.Context, remote gitRemote) (*scratch, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &scratch{dir: dir}
-	if s.connection, err = connect(ctx, remote, dir); err == nil {
+	s := &scratch{gitRemote: remote, dir: dir}
+	if err = s.connect(ctx); err == nil {
 		_, err = s.git(ctx, "init", "--quiet", "--bare", "--template=")
 	}
 	if err == nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/host/access"
 	"github.com/bowline/bowline/internal/host/diskcache"
+	"github.com/bowline/bowline/internal/support/tarfile"
 )
 
 const maxSubmodules = 32
@@ -49,7 +50,7 @@ func (f *Fetcher) tree(ctx context.Context, address, revision string) (host.Remo
 			return fmt.Errorf("the repository is past the limit of %d submodules or %d MiB",
 				maxSubmodules, maxTreeSize>>20)
 		}
-		if err := copyTar(writer, s.tar, dir); err != nil {
+		if err := copyTar(ctx, writer, s.tar, dir); err != nil {
 			return err
 		}
 		for _, module := range s.submodules {
@@ -80,23 +81,15 @@ func submoduleURL(parent, listed string) string {
 	return path.Join(strings.TrimPrefix(parent, "file://"), listed)
 }
 
-func copyTar(to *tar.Writer, from []byte, dir string) error {
-	reader := tar.NewReader(bytes.NewReader(from))
-	for {
-		header, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
+func copyTar(ctx context.Context, to *tar.Writer, from []byte, dir string) error {
+	return tarfile.Walk(ctx, bytes.NewReader(from), func(header *tar.Header, content io.Reader) error {
 		header.Name, header.Format = path.Join(dir, header.Name), tar.FormatPAX
 		if err := to.WriteHeader(header); err != nil {
 			return err
 		}
-		if _, err := io.Copy(to, reader); err != nil {
-			return err
-		}
-	}
+		_, err := io.Copy(to, content)
+		return err
+	})
 }
 
 func (f *Fetcher) snapshot(ctx context.Context, address, revision string) (snapshot, error) {

@@ -122,15 +122,13 @@ func admits(pattern, ref reference) bool {
 	if !wildcard.Matches([]string{pattern.provider}, ref.provider) {
 		return false
 	}
-	if ref.holdsAddress() {
-		// The server has to be spelled out.
-		server, _, _ := strings.Cut(pattern.path, "/")
-		theirs, _, _ := strings.Cut(ref.path, "/")
-		if server == "" || server != theirs {
-			return false
-		}
+	// The server has to be spelled out.
+	if ref.holdsAddress() && (pattern.server() == "" || pattern.server() != ref.server()) {
+		return false
 	}
-	if pattern.path != "" && !wildcard.Matches([]string{pattern.path}, ref.path) || hasUser(ref) {
+	// vals reads a path such as shop@other/key as other/key.
+	hasUser := strings.Contains(ref.server(), "@")
+	if pattern.path != "" && !wildcard.Matches([]string{pattern.path}, ref.path) || hasUser {
 		return false
 	}
 	for name := range pattern.query {
@@ -146,10 +144,10 @@ func admits(pattern, ref reference) bool {
 	return !slices.ContainsFunc(mustBeNamed, func(name string) bool { return !pattern.query.Has(name) })
 }
 
-// hasUser is true of a path such as shop@other/key, which vals reads as other/key.
-func hasUser(ref reference) bool {
-	first, _, _ := strings.Cut(ref.path, "/")
-	return strings.Contains(first, "@")
+// server is the first element of the path, which names a server if the reference holds an address.
+func (r reference) server() string {
+	first, _, _ := strings.Cut(r.path, "/")
+	return first
 }
 
 func (r reference) holdsAddress() bool {
@@ -167,8 +165,8 @@ func (r reference) sensitiveParameters() []string {
 func grantFor(ref reference) string {
 	grant := ref.provider
 	parameters := ref.sensitiveParameters()
-	if server, _, _ := strings.Cut(ref.path, "/"); ref.holdsAddress() {
-		grant += "://" + server + "/*"
+	if ref.holdsAddress() {
+		grant += "://" + ref.server() + "/*"
 	} else if len(parameters) > 0 {
 		grant += "://*"
 	}

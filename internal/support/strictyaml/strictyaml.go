@@ -4,6 +4,7 @@ package strictyaml
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -85,7 +86,7 @@ func check(node *yaml.Node, t reflect.Type, path string) []error {
 		return nil
 	}
 	wrong := func(want string) []error {
-		return []error{fmt.Errorf("line %d: %s must be %s", node.Line, describe(path), want)}
+		return []error{fmt.Errorf("line %d: %s must be %s", node.Line, cmp.Or(path, "the document"), want)}
 	}
 	switch t.Kind() {
 	case reflect.Struct, reflect.Map:
@@ -157,11 +158,4 @@ func fieldsOf(t reflect.Type) map[string]reflect.Type {
 		}
 	}
 	return fields
-}
-
-func describe(path string) string {
-	if path == "" {
-		return "the document"
-	}
-	return path
 }

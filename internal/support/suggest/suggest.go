@@ -28,14 +28,6 @@ func Hint(name string, known []string) string {
 
 // Near is Hint without the list of names that are not near.
 func Near(name string, known []string) string {
-	near := nearest(name, known)
-	if len(near) == 0 {
-		return ""
-	}
-	return " (did you mean " + strings.Join(near, " or ") + "?)"
-}
-
-func nearest(name string, known []string) []string {
 	name = strings.ToLower(name)
 	distances := map[string]int{}
 	var near []string
@@ -48,6 +40,9 @@ func nearest(name string, known []string) []string {
 			near = append(near, candidate)
 		}
 	}
+	if len(near) == 0 {
+		return ""
+	}
 	slices.SortStableFunc(near, func(a, b string) int { return distances[a] - distances[b] })
-	return near[:min(len(near), maxNear)]
+	return " (did you mean " + strings.Join(near[:min(len(near), maxNear)], " or ") + "?)"
 }

@@ -2,6 +2,7 @@ package tarfile
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -145,11 +146,8 @@ func (e *extractor) write(name string, mode fs.FileMode, content io.Reader) erro
 		return err
 	}
 	// A file's own ReadFrom would allocate a buffer each time.
-	if _, err := io.CopyBuffer(struct{ io.Writer }{file}, content, e.buffer); err != nil {
-		_ = file.Close()
-		return err
-	}
-	return file.Close()
+	_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, e.buffer)
+	return cmp.Or(err, file.Close())
 }
 
 // cannotUnpack names an entry as the repository does, and not by its temporary path.
