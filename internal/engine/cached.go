@@ -2,8 +2,6 @@ package engine
 
 import (
 	"context"
-	"os"
-	"strings"
 
 	"github.com/bowline/bowline/internal/engine/answers"
 	"github.com/bowline/bowline/internal/host"
@@ -46,13 +44,4 @@ func (c *cached) renderHost() host.Host {
 	}
 	c.recorder = c.slot.Record(c.host)
 	return c.recorder
-}
-
-func processEnv() map[string]string {
-	env := map[string]string{}
-	for _, pair := range os.Environ() {
-		name, value, _ := strings.Cut(pair, "=")
-		env[name] = value
-	}
-	return env
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/engine/confine"
+	"github.com/bowline/bowline/internal/render/inputs"
 	"github.com/bowline/bowline/internal/support/wildcard"
 )
 
@@ -30,7 +31,7 @@ func (e *Engine) checkConfinement(operator *config.Operator) error {
 // grantedEnv is the part of this process's environment that a worker gets.
 func grantedEnv(grant config.Grant) map[string]string {
 	env := map[string]string{}
-	for name, value := range processEnv() {
+	for name, value := range inputs.Environment() {
 		// A worker's TMPDIR is the one place where it may write.
 		if name != "TMPDIR" && wildcard.Matches(grant.Env, name) || name == "PATH" && grant.Commands {
 			env[name] = value

@@ -218,7 +218,7 @@ func (e *Engine) render(ctx context.Context, job Job, log *reads.Log) (answer An
 }
 
 func inProcess(ctx context.Context, c *cached) ([]manifest.Object, error) {
-	if c.find(ctx, processEnv()) {
+	if c.find(ctx, inputs.Environment()) {
 		return c.hit.Objects, nil
 	}
 	heap.ForRender(0)

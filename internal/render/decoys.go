@@ -15,13 +15,13 @@ import (
 )
 
 // keepSecrets holds a render that has used sensitive outputs to the secret rule, whether it gave objects or failed.
-func (j *job) keepSecrets(ctx context.Context, objects []manifest.Object, failure error) error {
+func (j *job) keepSecrets(ctx context.Context, real *realHost, objects []manifest.Object, failure error) error {
 	var decoyMessages []string
 	check := secrecy.Check{Secrets: j.in.Inject.Secrets(), Recording: &j.in.Recording}
 	check.Render = func(number int) *secrecy.Answer {
-		h := &decoyHost{realHost: j.host}
+		h := &decoyHost{realHost: real}
 		decoy := newJob(ctx, j.req, j.in.Tree, h, j.in.Shared)
-		decoy.in.Decoy, decoy.in.FetchOnly = number, j.in.FetchOnly
+		decoy.in.Decoy = number
 		objects, err := decoy.attempt(ctx)
 		if decoyMessages = h.warnings; err != nil {
 			decoyMessages = append(decoyMessages, err.Error())
@@ -29,17 +29,16 @@ func (j *job) keepSecrets(ctx context.Context, objects []manifest.Object, failur
 		}
 		return &secrecy.Answer{Objects: objects, Digests: decoy.in.Digests}
 	}
-	done := j.host.Step("decoy", "")
-	defer done()
+	defer real.Step("decoy", "")()
 	check.Decoy = check.Render(1)
-	for _, warning := range j.host.heldWarnings {
-		j.host.Host.Warn(secrecy.MaskMessage(warning, decoyMessages, check.Secrets))
+	for _, warning := range real.heldWarnings {
+		real.Host.Warn(secrecy.MaskMessage(warning, decoyMessages, check.Secrets))
 	}
 	if failure != nil {
 		return errors.New(secrecy.MaskMessage(failure.Error(), decoyMessages, check.Secrets))
 	}
 	if check.Decoy == nil {
-		j.host.Host.Warn("the render fails with a decoy in place of its sensitive outputs, " +
+		real.Host.Warn("the render fails with a decoy in place of its sensitive outputs, " +
 			"so the objects are only searched for them; a chart that rewrites one could let it show")
 	}
 	answer := secrecy.Answer{Objects: objects, Digests: j.in.Digests}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bowline/bowline/internal/argocd"
+	"github.com/bowline/bowline/internal/render/inputs"
 	"github.com/bowline/bowline/internal/support/wildcard"
 )
 
@@ -39,18 +40,9 @@ func (j *job) exportEnvironment(prefixes ...string) error {
 	return nil
 }
 
-func snapshotEnvironment() map[string]string {
-	snapshot := map[string]string{}
-	for _, pair := range os.Environ() {
-		name, value, _ := strings.Cut(pair, "=")
-		snapshot[name] = value
-	}
-	return snapshot
-}
-
 // restoreEnvironment touches only what changed, since the host may be reading the rest meanwhile.
 func restoreEnvironment(snapshot map[string]string) {
-	for name, value := range snapshotEnvironment() {
+	for name, value := range inputs.Environment() {
 		if was, existed := snapshot[name]; !existed {
 			_ = os.Unsetenv(name)
 		} else if was != value {

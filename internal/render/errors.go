@@ -19,19 +19,13 @@ func (j *job) forPeople(err error) error {
 	return errors.New(j.in.Inject.Redact(j.in.Shorten(err.Error())))
 }
 
+// abridged keeps the start of a long message, which has the cause, and its end, which has the place and the fix.
 func abridged(err error) error {
-	if len(err.Error()) <= maxErrorSize {
+	message := err.Error()
+	if len(message) <= maxErrorSize {
 		return err
 	}
-	return errors.New(abridge(err.Error(), maxErrorSize))
-}
-
-// abridge keeps the start of a long message, which has the cause, and its end, which has the place and the fix.
-func abridge(message string, limit int) string {
-	if len(message) <= limit {
-		return message
-	}
-	head, tail := message[:limit*3/4], message[len(message)-limit/5:]
+	head, tail := message[:maxErrorSize*3/4], message[len(message)-maxErrorSize/5:]
 	if end := strings.LastIndexByte(head, '\n'); end > len(head)/2 {
 		head = head[:end]
 	}
@@ -39,7 +33,7 @@ func abridge(message string, limit int) string {
 		tail = tail[start+1:]
 	}
 	leftOut := len(message) - len(head) - len(tail)
-	return strings.ToValidUTF8(fmt.Sprintf("%s\n[%d bytes left out]\n%s", head, leftOut, tail), "")
+	return errors.New(strings.ToValidUTF8(fmt.Sprintf("%s\n[%d bytes left out]\n%s", head, leftOut, tail), ""))
 }
 
 // warnings is the standard logger's output during a render.

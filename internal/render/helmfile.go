@@ -28,12 +28,10 @@ func (j *job) helmfileOptions(ctx context.Context) (helmfile.Options, error) {
 	if err != nil {
 		return options, err
 	}
-	if j.req.Compat != "" {
-		if err = j.exportEnvironment(argocd.EnvPrefix, argocd.ParamPrefix); err == nil {
-			err = options.AsArgoCDHelmfile(ctx, j.in, j.req.Env)
-		}
-	} else {
+	if j.req.Compat == "" {
 		err = j.exportEnvironment(argocd.EnvPrefix)
+	} else if err = j.exportEnvironment(argocd.EnvPrefix, argocd.ParamPrefix); err == nil {
+		err = options.AsArgoCDHelmfile(ctx, j.in, j.req.Env)
 	}
 	options.IncludeNeeds = options.IncludeNeeds || s.Helmfile.IncludeNeeds
 	switch chosen := s.Helmfile.Namespace; {

@@ -46,13 +46,12 @@ func Run(ctx context.Context, req Request, h host.Host) ([]manifest.Object, erro
 	tree.Looked(filepath.Join(tree.Root, strings.TrimPrefix(req.Dir, req.Root)))
 	real := &realHost{Host: h, shared: &inputs.Shared{}, releases: map[string][]byte{}, heldReleases: map[string]bool{}}
 	j := newJob(ctx, req, tree, real, real.shared)
-	j.host, j.in.FetchOnly = real, req.Prefetch
 	real.hasSecrets = func() bool { return j.in.Inject.HasSecrets() }
 
 	objects, err := j.attempt(ctx)
 	if real.hasSecrets() && !errors.Is(err, context.Canceled) {
 		req.Reads.Unobserved()
-		err = j.keepSecrets(ctx, objects, err)
+		err = j.keepSecrets(ctx, real, objects, err)
 	}
 	if err != nil {
 		return nil, abridged(err)
@@ -67,15 +66,13 @@ type job struct {
 	req      Request
 	in       *inputs.Inputs
 	settings *settings.Settings
-	// host is set in the real one.
-	host *realHost
 }
 
 func newJob(ctx context.Context, req Request, tree *inputs.Tree, h host.Host, shared *inputs.Shared) *job {
 	return &job{req: req, in: &inputs.Inputs{
 		Tree: tree, Host: h, Shared: shared, Reads: req.Reads, Grant: req.Policy.Grant,
 		Inject: inject.New(ctx, h, inject.Inputs{}), KubeVersion: req.Env[argocd.KubeVersion],
-		APIVersions: req.Env.APIVersions(),
+		APIVersions: req.Env.APIVersions(), FetchOnly: req.Prefetch,
 	}}
 }
 
@@ -157,7 +154,7 @@ func (j *job) objects(ctx context.Context) ([]manifest.Object, error) {
 	}
 	switch {
 	case j.isHelmfile():
-		defer restoreEnvironment(snapshotEnvironment())
+		defer restoreEnvironment(inputs.Environment())
 		options, err := j.helmfileOptions(ctx)
 		if err != nil {
 			return nil, err

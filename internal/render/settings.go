@@ -20,7 +20,7 @@ func (j *job) readSettings(ctx context.Context) error {
 	if j.in.Has(j.in.Dir, settings.FileName) {
 		s, err = settings.Load(j.in.Dir, j.in.ReadText)
 	} else if j.in.Has(j.in.Dir, "bowline.yml") {
-		return errMisnamed
+		return errors.New("bowline.yml is not read; rename it to " + settings.FileName)
 	}
 	if err != nil {
 		return err
@@ -68,8 +68,6 @@ func (j *job) readSettings(ctx context.Context) error {
 
 // needless reports whether the render is for `bowline lock`, and can tell it nothing.
 func (j *job) needless() bool { return j.req.Flags.Relock == RelockApplications && !j.settings.Lock }
-
-var errMisnamed = errors.New("bowline.yml is not read; rename it to " + settings.FileName)
 
 // fillSettings leaves values and the text of patches alone: those are filled where they are used.
 func (j *job) fillSettings() error {

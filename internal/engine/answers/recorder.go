@@ -66,7 +66,7 @@ var errChanged = errors.New("changed")
 func (c calls) unchanged(ctx context.Context, h host.Host) bool {
 	var group errgroup.Group
 	group.SetLimit(8)
-	check := func(same func() bool) {
+	check := func(changed func() bool) {
 		group.Go(func() (err error) {
 			// The render then meets the same fault, in a place where it fails only that request.
 			defer func() {
@@ -74,19 +74,21 @@ func (c calls) unchanged(ctx context.Context, h host.Host) bool {
 					err = errChanged
 				}
 			}()
-			if !same() {
+			if changed() {
 				return errChanged
 			}
 			return nil
 		})
 	}
 	for _, was := range c.Sources {
-		check(func() bool { return digestOfSource(h.Outputs(ctx, was.Ref)) == was.Digest })
+		check(func() bool { return digestOfSource(h.Outputs(ctx, was.Ref)) != was.Digest })
 	}
 	for _, was := range c.Remote.Charts {
-		check(func() bool { return reads.Record{Charts: []reads.Chart{was}}.RemoteUnchanged(ctx, h) })
+		check(func() bool { return was.Changed(ctx, h) })
 	}
-	check(func() bool { return reads.Record{Remotes: c.Remote.Remotes}.RemoteUnchanged(ctx, h) })
+	check(func() bool {
+		return slices.ContainsFunc(c.Remote.Remotes, func(was reads.Remote) bool { return was.Changed(ctx, h) })
+	})
 	return group.Wait() == nil && ctx.Err() == nil
 }
 

@@ -2,11 +2,13 @@
 package compat
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/bowline/bowline/internal/argocd"
+	"github.com/bowline/bowline/internal/render/inputs"
 )
 
 // Name is the value of --compat that asks for this behaviour.
@@ -18,17 +20,9 @@ type Variables map[string]string
 // VariablesOf lays the Application's variables over those of this process: plugin.env without its
 // prefix, and over that the parameters without theirs.
 func VariablesOf(env argocd.Env) Variables {
-	v := Variables{}
-	for _, pair := range os.Environ() {
-		name, value, _ := strings.Cut(pair, "=")
-		v[name] = value
-	}
-	for name, value := range env {
-		v[name] = value
-	}
-	for name, value := range env.Unprefixed(argocd.EnvPrefix, argocd.ParamPrefix) {
-		v[name] = value
-	}
+	v := inputs.Environment()
+	maps.Copy(v, env)
+	maps.Copy(v, env.Unprefixed(argocd.EnvPrefix, argocd.ParamPrefix))
 	return v
 }
 

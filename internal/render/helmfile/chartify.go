@@ -2,6 +2,7 @@ package helmfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/helm"
-	"github.com/bowline/bowline/internal/render/inject"
 	"github.com/bowline/bowline/internal/render/inputs"
 	"github.com/bowline/bowline/internal/render/kustomize"
 )
@@ -24,9 +24,9 @@ type changes struct {
 	Files         map[string][]byte
 	Namespace     string
 
-	options helm.Options
-	origin  string
-	scope   *inject.Scope
+	*builder `json:"-"`
+	chart    *helm.Release
+	chartDir string
 }
 
 // transform reads the release's changes, with their placeholders filled. It is nil if there are none.
@@ -41,17 +41,16 @@ func (b *builder) transform(chart *helm.Release, chartDir string) (*helm.Transfo
 	if err != nil {
 		return nil, err
 	}
-	c := &changes{Files: map[string][]byte{}, Namespace: spec.ForceNamespace, options: chart.Options, origin: b.origin,
-		scope: chart.Scope}
-	reader := changeReader{b, c, chart, chartDir}
+	c := &changes{Files: map[string][]byte{}, Namespace: spec.ForceNamespace, builder: b, chart: chart,
+		chartDir: chartDir}
 	for _, kind := range []struct {
 		name  string
 		files []string
 		add   func(text []byte) error
 	}{
-		{"jsonPatches", prepared.Opts.JsonPatches, reader.jsonPatch},
-		{"strategicMergePatches", prepared.Opts.StrategicMergePatches, reader.strategicMergePatch},
-		{"transformers", prepared.Opts.Transformers, reader.transformer},
+		{"jsonPatches", prepared.Opts.JsonPatches, c.jsonPatch},
+		{"strategicMergePatches", prepared.Opts.StrategicMergePatches, c.strategicMergePatch},
+		{"transformers", prepared.Opts.Transformers, c.transformer},
 	} {
 		for i, file := range kind.files {
 			text, err := b.in.ReadText(file)
@@ -76,11 +75,11 @@ func (c *changes) apply(objects []manifest.Object) (_ []manifest.Object, err err
 		if objects, err = kustomize.Transform(objects, c.Kustomization, c.Files, c.origin); err != nil {
 			return nil, fmt.Errorf("cannot apply the release's patches: %w", err)
 		}
-		if err := c.scope.RestoreDigits(objects); err != nil {
+		if err := c.chart.Scope.RestoreDigits(objects); err != nil {
 			return nil, err
 		}
 	}
-	return withoutDroppedHooks(objects, c.options), nil
+	return withoutDroppedHooks(objects, c.chart.Options), nil
 }
 
 // fillEveryKind writes a namespace on cluster-scoped objects too, as Helmfile does. Argo CD clears it
@@ -105,32 +104,25 @@ func (c *changes) file(data []byte) string {
 	return name
 }
 
-type changeReader struct {
-	*builder
-	changes  *changes
-	chart    *helm.Release
-	chartDir string
-}
-
 // read finds a file that a patch or transformer names: beside the helmfile, or in a local chart.
-func (r changeReader) read(name string) ([]byte, error) {
-	if r.chartDir != "" && !r.in.Has(r.path(r.dir), name) && r.in.Has(r.chartDir, name) {
-		return r.in.ReadText(inputs.Join(r.chartDir, name))
+func (c *changes) read(name string) ([]byte, error) {
+	if c.chartDir != "" && !c.in.Has(c.path(c.dir), name) && c.in.Has(c.chartDir, name) {
+		return c.in.ReadText(inputs.Join(c.chartDir, name))
 	}
-	if r.in.Has(r.vals.dir, name) {
-		return r.in.ReadText(r.path(name))
+	if c.in.Has(c.workDir, name) {
+		return c.in.ReadText(c.path(name))
 	}
-	return r.in.ReadText(r.path(inputs.Join(r.dir, name)))
+	return c.in.ReadText(c.path(inputs.Join(c.dir, name)))
 }
 
-func (r changeReader) jsonPatch(text []byte) error {
+func (c *changes) jsonPatch(text []byte) error {
 	docs, err := manifest.ParseYAML12(text)
 	if err != nil || len(docs) == 0 {
 		return errors.Join(err, errors.New("a JSON patch needs a target, and a patch or a path"))
 	}
 	doc, _ := docs[0].(manifest.Map)
 	target := &types.Selector{}
-	encoded, err := manifest.EncodeJSON(r.chart.Scope.Patch(r.origin, doc["target"], "", ""))
+	encoded, err := manifest.EncodeJSON(c.chart.Scope.Patch(c.origin, doc["target"], "", ""))
 	if err == nil {
 		err = json.Unmarshal(encoded, target)
 	}
@@ -138,7 +130,7 @@ func (r changeReader) jsonPatch(text []byte) error {
 		return fmt.Errorf("cannot read the target: %w", err)
 	}
 	if path := manifest.String(doc, "path"); path != "" {
-		text, err = r.read(path)
+		text, err = c.read(path)
 	} else if doc["patch"] == nil {
 		err = errors.New("a JSON patch needs a patch or a path")
 	} else {
@@ -147,25 +139,21 @@ func (r changeReader) jsonPatch(text []byte) error {
 	if err != nil {
 		return err
 	}
-	return r.addPatch(text, target)
+	return c.addPatch(text, target)
 }
 
-func (r changeReader) strategicMergePatch(text []byte) error { return r.addPatch(text, nil) }
+func (c *changes) strategicMergePatch(text []byte) error { return c.addPatch(text, nil) }
 
-func (r changeReader) addPatch(text []byte, target *types.Selector) (err error) {
-	var aim types.Selector
-	if target != nil {
-		aim = *target
-	}
-	if text, err = kustomize.FillPatch(r.chart.Scope, r.origin, text, aim.Group, aim.Version, aim.Kind); err != nil {
+func (c *changes) addPatch(text []byte, target *types.Selector) (err error) {
+	aim := cmp.Or(target, &types.Selector{})
+	if text, err = kustomize.FillPatch(c.chart.Scope, c.origin, text, aim.Group, aim.Version, aim.Kind); err != nil {
 		return err
 	}
-	k := &r.changes.Kustomization
-	k.Patches = append(k.Patches, types.Patch{Path: r.changes.file(text), Target: target})
+	c.Kustomization.Patches = append(c.Kustomization.Patches, types.Patch{Path: c.file(text), Target: target})
 	return nil
 }
 
-func (r changeReader) transformer(text []byte) error {
+func (c *changes) transformer(text []byte) error {
 	docs, err := manifest.ParseYAML12(text)
 	if err != nil {
 		return err
@@ -184,21 +172,20 @@ func (r changeReader) transformer(text []byte) error {
 		if path == "" {
 			continue
 		}
-		patch, err := r.read(path)
+		patch, err := c.read(path)
 		if err == nil {
 			target := manifest.Child(fields, "target")
-			patch, err = kustomize.FillPatch(r.chart.Scope, path, patch, manifest.String(target, "group"),
+			patch, err = kustomize.FillPatch(c.chart.Scope, path, patch, manifest.String(target, "group"),
 				manifest.String(target, "version"), manifest.String(target, "kind"))
 		}
 		if err != nil {
 			return err
 		}
-		fields["path"] = r.changes.file(patch)
+		fields["path"] = c.file(patch)
 	}
-	if text, err = kustomize.FillDocuments(r.chart.Scope, r.origin, configs, "", ""); err != nil {
+	if text, err = kustomize.FillDocuments(c.chart.Scope, c.origin, configs, "", ""); err != nil {
 		return err
 	}
-	k := &r.changes.Kustomization
-	k.Transformers = append(k.Transformers, r.changes.file(text))
+	c.Kustomization.Transformers = append(c.Kustomization.Transformers, c.file(text))
 	return nil
 }

@@ -138,7 +138,7 @@ func joinDigest(version, digest string) string {
 
 // localChart follows Helm, where a path that exists beats a repository of the same name.
 func (b *builder) localChart(chart string, namesRepository bool) string {
-	bases := []string{b.dir, b.vals.dir}
+	bases := []string{b.dir, b.workDir}
 	if namesRepository {
 		bases = bases[1:]
 	}

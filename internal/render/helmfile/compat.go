@@ -106,19 +106,17 @@ func bash(ctx context.Context, in *inputs.Inputs, what string, args ...string) (
 	}
 	// A decoy's render is given what the script printed, and does not run it again.
 	type script string
-	return inputs.Once(in.Shared, script(what), func() (string, error) { return runBash(ctx, in, what, args) })
-}
-
-func runBash(ctx context.Context, in *inputs.Inputs, what string, args []string) (string, error) {
-	defer in.Host.Step("hook", what)()
-	cmd := exec.CommandContext(ctx, "bash", args...)
-	var stderr bytes.Buffer
-	cmd.Dir, cmd.Stderr = in.Dir, &stderr
-	stdout, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("%s failed: %w\n%s", what, err, bytes.TrimSpace(stderr.Bytes()))
-	}
-	return string(stdout), nil
+	return inputs.Once(in.Shared, script(what), func() (string, error) {
+		defer in.Host.Step("hook", what)()
+		cmd := exec.CommandContext(ctx, "bash", args...)
+		var stderr bytes.Buffer
+		cmd.Dir, cmd.Stderr = in.Dir, &stderr
+		stdout, err := cmd.Output()
+		if err != nil {
+			return "", fmt.Errorf("%s failed: %w\n%s", what, err, bytes.TrimSpace(stderr.Bytes()))
+		}
+		return string(stdout), nil
+	})
 }
 
 // These flags of helmfile and `helmfile template` change nothing that is printed.

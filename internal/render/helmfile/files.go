@@ -24,7 +24,7 @@ func (r *run) path(name string) string {
 	if placeholder.In(name) {
 		name = r.in.Inject.Scope().Path("a path in the helmfile", name)
 	}
-	name = inputs.Join(r.vals.dir, name)
+	name = inputs.Join(r.workDir, name)
 	if rest, ok := strings.CutPrefix(name+"/", filepath.Join(r.in.Dir, inlineDir)+"/"); ok {
 		return filepath.Join(r.in.Dir, rest)
 	}

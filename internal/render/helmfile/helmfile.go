@@ -81,7 +81,8 @@ type run struct {
 	logger *zap.SugaredLogger
 	fs     *filesystem.FileSystem
 	remote *remote.Remote
-	vals   *evaluator
+	// workDir is what would be Helmfile's working directory.
+	workDir string
 
 	engine *templates.Engine
 	// stubs are the templates that Helmfile hands back to the engine.
@@ -155,10 +156,10 @@ func collect(ctx context.Context, in *inputs.Inputs, opts Options) ([]*release, 
 }
 
 func newRun(ctx context.Context, in *inputs.Inputs, opts Options) *run {
-	r := &run{ctx: ctx, in: in, opts: opts, logger: newLogger(in), origins: map[string]string{}}
+	r := &run{ctx: ctx, in: in, opts: opts, logger: newLogger(in), workDir: in.Dir, origins: map[string]string{}}
 	r.fs = r.fileSystem(r.readForHelmfile)
 	r.remote = r.newRemote()
-	r.vals = newEvaluator(r)
+	templateEvaluator = r
 	r.engine = &templates.Engine{
 		Inject: in.Inject, Reads: in.Reads, Looked: in.Looked,
 		Player: in.Recording.Player(in.NewSubject(), in.Decoy), Files: r.fileSystem(r.readForTemplate),

@@ -98,7 +98,7 @@ func (r *run) withOutputs(env *environment.Environment) *environment.Environment
 
 func (r *run) creator() *state.StateCreator {
 	getHelm := func(*state.HelmState) (helmexec.Interface, error) { return &standIn{run: r}, nil }
-	creator := state.NewCreator(r.logger, r.fs, r.vals, getHelm, os.Getenv(envvar.HelmBinary),
+	creator := state.NewCreator(r.logger, r.fs, r, getHelm, os.Getenv(envvar.HelmBinary),
 		os.Getenv(envvar.KustomizeBinary), r.remote, false, "")
 	creator.LoadFile = r.loadBase
 	return creator

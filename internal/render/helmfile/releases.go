@@ -106,7 +106,7 @@ func (b *builder) add() error {
 func (b *builder) template(args []string) error {
 	args = slices.Concat(args, argparser.CollectArgs(b.opts.Args),
 		argparser.CollectArgs(strings.Join(b.state.HelmDefaults.Args, " ")))
-	flags, err := helm.ParseFlags(args, b.vals.dir)
+	flags, err := helm.ParseFlags(args, b.workDir)
 	if err != nil {
 		return err
 	}

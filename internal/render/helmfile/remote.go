@@ -117,7 +117,7 @@ func (r *run) prefetch(entries []any, mayLackBranch bool) ([]any, error) {
 		if address, ok := entry.(string); ok && !strings.HasPrefix(address, "ref+") && remote.IsRemote(address) {
 			address = uncached.ReplaceAllString(address, "")
 			_, err := r.remote.Fetch(address, "values")
-			if err != nil && mayLackBranch && missingBranch.MatchString(err.Error()) {
+			if err != nil && mayLackBranch && strings.Contains(err.Error(), "has no such branch") {
 				// A name that matches nothing leaves the decision to missingFileHandler.
 				address, err = "missing-branch-of-"+path.Base(strings.Split(address, "?")[0]), nil
 			}
@@ -130,5 +130,3 @@ func (r *run) prefetch(entries []any, mayLackBranch bool) ([]any, error) {
 	}
 	return kept, nil
 }
-
-var missingBranch = regexp.MustCompile(`has no such branch`)

@@ -18,7 +18,7 @@ import (
 )
 
 // Helmfile runs most templates itself, and gives no say in how. So it is handed a stub in place of each. The stub
-// passes its data to expandSecretRefs, which leads to our evaluator, and prints what the engine makes of the real text.
+// passes its data to expandSecretRefs, which leads to run.Eval, and prints what the engine makes of the real text.
 
 const stubKey = "bowline/template"
 

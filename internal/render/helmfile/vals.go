@@ -30,62 +30,51 @@ var templateEvaluator interface {
 	Eval(map[string]any) (map[string]any, error)
 }
 
-// evaluator resolves vals' ref+ references: in the render where they stay within the repository, and
+// Eval resolves vals' ref+ references: in the render where they stay within the repository, and
 // otherwise through the host.
-type evaluator struct {
-	run *run
-	// dir is what would be Helmfile's working directory.
-	dir string
-}
-
-func newEvaluator(r *run) *evaluator {
-	e := &evaluator{run: r, dir: r.in.Dir}
-	templateEvaluator = e
-	return e
-}
-
-func (e *evaluator) Eval(values map[string]any) (map[string]any, error) {
+func (r *run) Eval(values map[string]any) (map[string]any, error) {
 	if index, isStub := values[stubKey].(int); isStub {
-		text, err := e.run.runStub(index, values["data"])
+		text, err := r.runStub(index, values["data"])
 		return map[string]any{"text": text}, err
 	}
-	expander := expansion.ExpandRegexMatch{Target: expansion.DefaultRefRegexp, Lookup: e.lookup}
+	expander := expansion.ExpandRegexMatch{Target: expansion.DefaultRefRegexp, Lookup: r.lookup}
 	return expander.InMap(values)
 }
 
-func (e *evaluator) lookup(reference string) (value any, err error) {
-	in := e.run.in
+func (r *run) lookup(reference string) (value any, err error) {
 	// What echo gives back is filled with the values.
 	if placeholder.In(reference) && !strings.HasPrefix(reference, "echo://") {
-		if reference = in.Inject.Scope().Path("a ref+ URL", reference); in.Inject.Failed() {
-			return nil, in.Inject.Err()
+		if reference = r.in.Inject.Scope().Path("a ref+ URL", reference); r.in.Inject.Failed() {
+			return nil, r.in.Inject.Err()
 		}
 	}
 	provider, rest, _ := strings.Cut(reference, "://")
 	end := strings.IndexAny(rest+"?", "?#")
-	file, options := inputs.Join(e.dir, rest[:end]), rest[end:]
+	file, options := inputs.Join(r.workDir, rest[:end]), rest[end:]
 	switch provider {
 	case "echo":
 		return evalLocally(reference)
 	case "envsubst":
-		in.Reads.Unobserved()
+		r.in.Reads.Unobserved()
 		return evalLocally(reference)
 	case "file":
-		if _, err := in.Stat(file); err != nil {
+		if _, err := r.in.Stat(file); err != nil {
 			return nil, err
 		}
 		return evalLocally("file://" + file + options)
 	case "exec":
 		type command struct{ dir, reference string }
-		value, err = inputs.Once(in.Shared, command{e.dir, reference}, func() (any, error) { return e.exec(reference) })
+		value, err = inputs.Once(r.in.Shared, command{r.workDir, reference}, func() (any, error) {
+			return r.exec(reference)
+		})
 	case "sops":
-		value, err = e.sops(file, options)
+		value, err = r.sops(file, options)
 	case "tfstate":
-		value, err = e.throughHost(provider, "tfstate://"+file+options)
+		value, err = r.throughHost(provider, "tfstate://"+file+options)
 	default:
-		value, err = e.throughHost(provider, reference)
+		value, err = r.throughHost(provider, reference)
 	}
-	e.run.noteSecret(value)
+	r.noteSecret(value)
 	return value, err
 }
 
@@ -99,14 +88,14 @@ func evalLocally(reference string) (any, error) {
 	return result["value"], err
 }
 
-func (e *evaluator) exec(reference string) (any, error) {
-	if err := e.run.in.MayRun("ref+exec"); err != nil {
+func (r *run) exec(reference string) (any, error) {
+	if err := r.in.MayRun("ref+exec"); err != nil {
 		return nil, err
 	}
 	// The provider runs its command in the process's directory, and has no option for another.
 	previous, err := os.Getwd()
 	if err == nil {
-		err = os.Chdir(e.dir)
+		err = os.Chdir(r.workDir)
 	}
 	if err != nil {
 		return nil, err
@@ -115,8 +104,8 @@ func (e *evaluator) exec(reference string) (any, error) {
 	return evalLocally(reference)
 }
 
-func (e *evaluator) sops(file, options string) (any, error) {
-	decrypted, err := e.run.decrypt(file)
+func (r *run) sops(file, options string) (any, error) {
+	decrypted, err := r.decrypt(file)
 	if err != nil {
 		return nil, err
 	}
@@ -127,9 +116,9 @@ func (e *evaluator) sops(file, options string) (any, error) {
 	return evalLocally("file://" + decrypted)
 }
 
-func (e *evaluator) throughHost(provider, reference string) (value any, err error) {
-	defer e.run.in.Host.Step("vals", provider)()
-	encoded, err := e.run.in.Host.Lookup(e.run.ctx, "ref+"+reference)
+func (r *run) throughHost(provider, reference string) (value any, err error) {
+	defer r.in.Host.Step("vals", provider)()
+	encoded, err := r.in.Host.Lookup(r.ctx, "ref+"+reference)
 	if err != nil {
 		return nil, err
 	}

@@ -56,7 +56,7 @@ func (r *run) visitTop() error {
 			return err
 		}
 	}
-	r.vals.dir = r.in.Dir
+	r.workDir = r.in.Dir
 	return r.visitFile(filepath.Join(dir, "inline-helmfile.yaml"), []byte(*r.opts.Inline), top)
 }
 
@@ -96,8 +96,8 @@ func (r *run) visit(location string, c call) error {
 	}
 	// Helmfile changes to the directory of a single file, and stays where it is for several.
 	if len(files) == 1 {
-		defer func(previous string) { r.vals.dir = previous }(r.vals.dir)
-		r.vals.dir = r.path(filepath.Dir(files[0]))
+		defer func(previous string) { r.workDir = previous }(r.workDir)
+		r.workDir = r.path(filepath.Dir(files[0]))
 	}
 	for _, file := range files {
 		content, err := r.readFile(file)

@@ -113,7 +113,7 @@ func (c *Computation) Composed(text string) string {
 		if p := part.Placeholder; p != nil && strings.HasSuffix(part.Source, ">") {
 			if v, err := c.in.evaluate(p, nil); err == nil && v.passed == "" {
 				v.fragment = true
-				part.Source = placeholder.TextStandIn(c.in.standIns.add(standIn{name: c.in.nameOf(p), value: v}))
+				part.Source = c.in.standIns.text(c.in.nameOf(p), v)
 			}
 		}
 		out.WriteString(part.Source)
@@ -299,7 +299,7 @@ var fragment = regexp.MustCompile(`(<|\\u003c)(tf|var):|\\(u[[:xdigit:]]{4}|U[[:
 func (p *protector) text(text string) string {
 	standIn := func(o origin, data string) string {
 		o.value.data, o.value.untyped, o.value.fragment = data, false, data != text
-		return placeholder.TextStandIn(p.in.standIns.add(standIn{name: o.name, value: o.value}))
+		return p.in.standIns.text(o.name, o.value)
 	}
 	if p.kind == Value {
 		if o := p.scalars[text]; o.value.data == any(text) && !isPrintable("", o.value) {

@@ -14,15 +14,14 @@ import (
 // A float64 holds any number of this many digits exactly.
 const floatDigits = 15
 
-// longNumbers adds the numbers in data that a float64 may not hold.
-func longNumbers(data any, found []json.Number) []json.Number {
-	mapNumbers(data, func(n json.Number) json.Number {
-		if len(n) > floatDigits {
-			found = append(found, n)
+// noteLongNumbers notes the numbers in data that a float64 may not hold.
+func (s *Scope) noteLongNumbers(data any) {
+	manifest.MapScalars(data, func(scalar any) any {
+		if n, _ := scalar.(json.Number); len(n) > floatDigits {
+			s.long = append(s.long, n)
 		}
-		return n
+		return nil
 	})
-	return found
 }
 
 // RestoreDigits undoes the rounding of the scope's long numbers. Kustomize passes a whole object
@@ -45,29 +44,24 @@ func (s *Scope) RestoreDigits(objects []manifest.Object) error {
 			continue
 		}
 		var failure error
+		restore := func(scalar any) any {
+			n, isNumber := scalar.(json.Number)
+			if !isNumber {
+				return scalar
+			}
+			rounded, _ := n.Float64()
+			if slices.Contains(ambiguous, rounded) {
+				failure = fmt.Errorf("a JSON patch has rounded a long number in %s; "+
+					"use a strategic merge patch, or the patches of bowline.yaml", object)
+			}
+			return cmp.Or(lost[rounded], n)
+		}
 		err := objects[i].Edit(func(doc manifest.Map) {
-			restored, _ := mapNumbers(doc, func(n json.Number) json.Number {
-				rounded, _ := n.Float64()
-				if slices.Contains(ambiguous, rounded) {
-					failure = fmt.Errorf("a JSON patch has rounded a long number in %s; "+
-						"use a strategic merge patch, or the patches of bowline.yaml", object)
-				}
-				return cmp.Or(lost[rounded], n)
-			}).(manifest.Map)
-			maps.Copy(doc, restored)
+			maps.Copy(doc, manifest.MapScalars(doc, restore).(manifest.Map))
 		})
 		if err := cmp.Or(failure, err); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func mapNumbers(data any, change func(json.Number) json.Number) any {
-	return manifest.MapScalars(data, func(scalar any) any {
-		if n, ok := scalar.(json.Number); ok {
-			return change(n)
-		}
-		return scalar
-	})
 }

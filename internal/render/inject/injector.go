@@ -56,6 +56,7 @@ func New(ctx context.Context, h host.Sources, inputs Inputs) *Injector {
 	return &Injector{
 		ctx: ctx, host: h, inputs: inputs, sources: map[string]*source{}, usedVars: map[string]bool{},
 		defaults: map[string]result{}, problems: map[string]*problem{}, secrets: map[string]secrecy.Secret{},
+		standIns: standIns{indexes: map[string]int{}},
 	}
 }
 

@@ -64,29 +64,17 @@ func (in *Injector) unfold(text string) (any, error) {
 	if err != nil {
 		return text, err
 	}
-	name := in.nameOf(p)
-	var unfold func(data any) any
-	unfold = func(data any) any {
-		leaf := v
-		switch data := data.(type) {
-		case nil:
-			return nil
-		case []any:
-			for i, item := range data {
-				data[i] = unfold(item)
-			}
-			return data
-		case manifest.Map:
-			fields := make(manifest.Map, len(data))
-			for key, child := range data {
-				fields[in.showKey(name, key, v)] = unfold(child)
-			}
-			return fields
-		}
-		leaf.data = data
-		return placeholder.TextStandIn(in.standIns.add(standIn{name: name, value: leaf}))
+	return in.withStandIns(in.nameOf(p), v), nil
+}
+
+func (in *Injector) withStandIns(name string, v value) any {
+	switch v.data.(type) {
+	case nil:
+		return nil
+	case []any, manifest.Map:
+		return in.mapParts(name, v, func(_ string, part value) any { return in.withStandIns(name, part) })
 	}
-	return unfold(v.data), nil
+	return in.standIns.text(name, v)
 }
 
 // IsCollection reports whether a placeholder stands for a map, a list or null, which merge in ways of their

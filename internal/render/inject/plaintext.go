@@ -2,9 +2,7 @@ package inject
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/placeholder"
@@ -100,7 +98,7 @@ func (in *Injector) UseOutput(source, name string, optional bool) error {
 	switch {
 	case found && output.Sensitive && !optional:
 		return fmt.Errorf(".Values.tf.%s has no entry for key %q; it is sensitive, so templates do not see it: "+
-			"write <tf:%[1]s.%[3]s> in the values", source, name, name)
+			"write <tf:%[1]s.%[2]s> in the values", source, name)
 	case found:
 		return nil
 	case !allowed(s.set, name):
@@ -112,7 +110,7 @@ func (in *Injector) UseOutput(source, name string, optional bool) error {
 	case optional:
 		return nil
 	}
-	return errors.New(".Values.tf." + source + " has no entry for key " + strconv.Quote(name) + s.hint(name))
+	return fmt.Errorf(".Values.tf.%s has no entry for key %q%s", source, name, s.hint(name))
 }
 
 // TemplateVars is .Values.var. A default that cannot be worked out is left out.
@@ -130,18 +128,10 @@ func (in *Injector) TemplateVars() manifest.Map {
 
 func (in *Injector) asPlainText(p placeholder.Placeholder, v value) any {
 	switch data := v.data.(type) {
-	case []any:
-		items := make([]any, len(data))
-		for i, item := range data {
-			items[i] = in.asPlainText(p.Below(strconv.Itoa(i)), value{data: item})
-		}
-		return items
-	case manifest.Map:
-		fields := make(manifest.Map, len(data))
-		for key, child := range data {
-			fields[in.showKey(p.String(), key, v)] = in.asPlainText(p.Below(key), value{data: child})
-		}
-		return fields
+	case []any, manifest.Map:
+		return in.mapParts(p.String(), v, func(step string, part value) any {
+			return in.asPlainText(p.Below(step), part)
+		})
 	case json.Number:
 		return templateNumber(data)
 	case string:

@@ -214,8 +214,8 @@ func (w walker) insert(p *placeholder.Placeholder, at fieldSchema, whole bool) (
 	if v.sensitive && !at.secret {
 		return v, fmt.Errorf("%s is sensitive, so it may go only in a Secret's data or stringData", name)
 	}
-	if _, scalar := manifest.ScalarText(v.data); !scalar && !whole {
-		return v, fmt.Errorf("%s is %s inside text; %s", name, typeName(v.data), textAdvice(v.data))
+	if _, err := textOf(name, v); err != nil && !whole {
+		return v, err
 	}
 	if at.helm && !v.raw {
 		manifest.EachText(v.data, true, func(text string) {

@@ -53,7 +53,7 @@ func (in *Injector) Show(key string, written any) (any, error) {
 				return written, err
 			}
 			if p.Kind != placeholder.StandIn {
-				part.Source = placeholder.TextStandIn(in.standIns.add(standIn{name: in.nameOf(p), value: v}))
+				part.Source = in.standIns.text(in.nameOf(p), v)
 			}
 			whole.sensitive, whole.passed = whole.sensitive || v.sensitive, whole.passed+v.passed
 			whole.uses = append(whole.uses, v.uses...)
@@ -78,32 +78,19 @@ func textOf(name string, v value) (string, error) {
 
 func (in *Injector) showValue(key string, p *placeholder.Placeholder, v value) any {
 	name := in.nameOf(p)
-	show := func(itemKey, step string, item any) any {
-		below, part := p, v
-		if part.data = item; p.Kind == placeholder.Output {
-			deeper := p.Below(step)
-			below, part.uses = &deeper, nil
-		}
-		return in.showValue(itemKey, below, part)
-	}
 	if text, ok := v.data.(string); ok && v.untyped {
 		v.data, _ = fieldSchema{helm: true, key: key}.parseUntyped(text)
 	}
-	switch data := v.data.(type) {
-	case []any:
+	switch v.data.(type) {
+	case []any, manifest.Map:
 		in.noteShown(v)
-		items := make([]any, len(data))
-		for i, item := range data {
-			items[i] = show("", strconv.Itoa(i), item)
-		}
-		return items
-	case manifest.Map:
-		in.noteShown(v)
-		fields := make(manifest.Map, len(data))
-		for key, child := range data {
-			fields[in.showKey(name, key, v)] = show(key, key, child)
-		}
-		return fields
+		return in.mapParts(name, v, func(step string, part value) any {
+			if p.Kind != placeholder.Output {
+				return in.showValue(step, p, part)
+			}
+			part.uses = nil
+			return in.showValue(step, new(p.Below(step)), part)
+		})
 	}
 	if isPrintable(key, v) {
 		in.shown.add(v.uses, false)
@@ -113,6 +100,27 @@ func (in *Injector) showValue(key string, p *placeholder.Placeholder, v value) a
 		v.uses = in.usesOf(p, v.data)
 	}
 	return in.standIns.forValue(name, v)
+}
+
+// mapParts copies the list or map in v, with what change makes of the part at each index or key. Keys are as showKey
+// gives them.
+func (in *Injector) mapParts(name string, v value, change func(step string, part value) any) any {
+	part := v
+	if list, ok := v.data.([]any); ok {
+		items := make([]any, len(list))
+		for i, item := range list {
+			part.data = item
+			items[i] = change(strconv.Itoa(i), part)
+		}
+		return items
+	}
+	original := v.data.(manifest.Map)
+	fields := make(manifest.Map, len(original))
+	for key, child := range original {
+		part.data = child
+		fields[in.showKey(name, key, v)] = change(key, part)
+	}
+	return fields
 }
 
 // noteShown keeps sensitive outputs out of the search, since their stand-ins say where they go.
@@ -157,7 +165,7 @@ func (in *Injector) ShowSetting(written string) string {
 	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return placeholder.TextStandIn(in.standIns.add(standIn{name: p.whole.name, value: v}))
+	return in.standIns.text(p.whole.name, v)
 }
 
 // showKey leaves a key as it is, so that maps merge, unless a later stage would act on it.
@@ -166,7 +174,7 @@ func (in *Injector) showKey(name, key string, of value) string {
 	if !isActive(key) && key != "<<" {
 		return key
 	}
-	return placeholder.TextStandIn(in.standIns.add(standIn{name: name, value: value{data: key, raw: of.raw}}))
+	return in.standIns.text(name, value{data: key, raw: of.raw})
 }
 
 // asYAMLReads gives a scalar the Go type that Helmfile would give it in a file.

@@ -33,13 +33,15 @@ func (s *standIns) add(added standIn) int {
 	key := fmt.Sprintf("%s %q %T %#v", added.name, added.source, v.data, v)
 	index, known := s.indexes[key]
 	if !known {
-		if s.indexes == nil {
-			s.indexes = map[string]int{}
-		}
 		index = len(s.list)
 		s.list, s.indexes[key] = append(s.list, added), index
 	}
 	return index
+}
+
+// text returns the stand-in of a value, as text whatever the value is.
+func (s *standIns) text(name string, v value) string {
+	return placeholder.TextStandIn(s.add(standIn{name: name, value: v}))
 }
 
 // forValue returns a number for a number, and otherwise text.
@@ -65,7 +67,7 @@ func (s *standIns) named(message string) string {
 func (in *Injector) StandIn(name, text string) string {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return placeholder.TextStandIn(in.standIns.add(standIn{name: name, value: value{data: text}}))
+	return in.standIns.text(name, value{data: text})
 }
 
 func (in *Injector) standInValue(index int) (value, error) {

@@ -47,7 +47,8 @@ func (u *uses) add(added []use, stored bool) {
 
 func (s *Scope) record(v value, at fieldSchema) {
 	s.uses.add(v.uses, at.stored)
-	s.long, s.sensitive = longNumbers(v.data, s.long), s.sensitive || v.sensitive
+	s.noteLongNumbers(v.data)
+	s.sensitive = s.sensitive || v.sensitive
 }
 
 // Sensitive reports whether a sensitive output went into the scope.

@@ -3,7 +3,9 @@ package inputs
 
 import (
 	"fmt"
+	"os"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/bowline/bowline/internal/host"
@@ -72,4 +74,14 @@ func (in *Inputs) MayRun(what string) error {
 	}
 	return fmt.Errorf("%s would run a command, which this Application may not do; "+
 		"the operator can allow it with commands: true under grants", what)
+}
+
+// Environment returns a copy of this process's variables.
+func Environment() map[string]string {
+	variables := map[string]string{}
+	for _, pair := range os.Environ() {
+		name, value, _ := strings.Cut(pair, "=")
+		variables[name] = value
+	}
+	return variables
 }

@@ -231,6 +231,12 @@ func (t *Tree) walk(top, below string, visit func(string, fs.FileInfo) error) er
 	return nil
 }
 
+// deadEnd describes a symbolic link that is broken, or leads out of the tree. Walk offers it as a directory, which
+// an ignore rule of either form can match, and fails unless the visitor skips it.
+type deadEnd struct{ fs.FileInfo }
+
+func (deadEnd) IsDir() bool { return true }
+
 // Rel names a path for people: from the Application's directory, if it is in the checkout.
 func (t *Tree) Rel(path string) string {
 	if rel, err := filepath.Rel(t.Dir, path); err == nil && within(path, t.Root) {

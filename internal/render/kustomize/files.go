@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,9 +61,7 @@ func (f *files) add(data []byte) string {
 }
 
 func (f *files) fail(err error) error {
-	if f.failure == nil {
-		f.failure = err
-	}
+	f.failure = cmp.Or(f.failure, err)
 	return err
 }
 

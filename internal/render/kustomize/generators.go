@@ -147,7 +147,7 @@ func (r rewriter) builtConfigs(dir, entry string) ([]generatorConfig, error) {
 	defer func() { r.setsSchema = r.setsSchema || nested.setsSchema }()
 	nested.configDirs = append(slices.Clip(r.configDirs), dir)
 	var names []string
-	objects, err := buildLocked(nested, dir, r.in.Rel(dir), func(built *resource.Resource) error {
+	objects, err := build(nested, dir, r.in.Rel(dir), func(built *resource.Resource) error {
 		origin, err := built.GetOrigin()
 		names = append(names, path.Join(entry, cmp.Or(origin, &resource.Origin{}).Path))
 		return cmp.Or(err, built.SetOrigin(nil))

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -39,7 +40,7 @@ func (f *files) render(dir string) ([]manifest.Object, error) {
 	in := f.in
 	defer in.Host.Step("kustomize", in.Rel(dir))()
 	defer f.lock()()
-	objects, err := buildLocked(f, dir, "the kustomization", func(built *resource.Resource) error {
+	objects, err := build(f, dir, "the kustomization", func(built *resource.Resource) error {
 		f.noteNameHash(built)
 		return cmp.Or(placeInReleaseNamespace(built), f.restoreOrigins(built))
 	})
@@ -111,28 +112,21 @@ func Transform(
 	if err != nil {
 		return nil, err
 	}
+	all := map[string][]byte{"objects.yaml": manifest.Stream(objects), "kustomization.yaml": text}
+	maps.Copy(all, files)
 	memory := filesys.MakeFsInMemory()
-	for _, set := range []map[string][]byte{files,
-		{"objects.yaml": manifest.Stream(objects), "kustomization.yaml": text}} {
-		for name, data := range set {
-			if err := memory.WriteFile("/"+name, data); err != nil {
-				return nil, err
-			}
+	for name, data := range all {
+		if err := memory.WriteFile("/"+name, data); err != nil {
+			return nil, err
 		}
 	}
+	building.Lock()
+	defer building.Unlock()
 	return build(memory, "/", origin, func(*resource.Resource) error { return nil })
 }
 
+// build runs Kustomize, and lets amend change each resource. Its caller holds the lock building.
 func build(
-	files filesys.FileSystem, dir, origin string, amend func(*resource.Resource) error,
-) ([]manifest.Object, error) {
-	building.Lock()
-	defer building.Unlock()
-	return buildLocked(files, dir, origin, amend)
-}
-
-// buildLocked is build for a caller that is itself part of one.
-func buildLocked(
 	files filesys.FileSystem, dir, origin string, amend func(*resource.Resource) error,
 ) ([]manifest.Object, error) {
 	options := krusty.MakeDefaultOptions()

@@ -2,7 +2,6 @@ package native
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,10 +18,6 @@ import (
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/support/textfile"
 )
-
-func (j *job) directory() ([]manifest.Object, error) {
-	return j.manifestsIn(cmp.Or(j.Source.Directory, &application.Directory{}), "")
-}
 
 // manifestsIn reads a directory below the source's. Like the repo-server, it follows links to files only.
 func (j *job) manifestsIn(options *application.Directory, below string) ([]manifest.Object, error) {

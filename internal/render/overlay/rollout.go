@@ -21,12 +21,11 @@ var referenceFields = map[string]string{
 
 // annotateWorkloads changes a pod template whenever an output that its pods read changes.
 func (o *Overlay) annotateWorkloads(objects []manifest.Object) error {
-	destination := o.destination
 	type identity struct{ kind, namespace, name string }
 	held := map[identity][]string{}
 	for _, object := range objects {
 		if len(object.Outputs) > 0 {
-			held[identity{object.Kind, cmp.Or(object.Namespace, destination), object.Name}] = object.Outputs
+			held[identity{object.Kind, cmp.Or(object.Namespace, o.destination), object.Name}] = object.Outputs
 		}
 	}
 	for i, object := range objects {
@@ -40,7 +39,7 @@ func (o *Overlay) annotateWorkloads(objects []manifest.Object) error {
 			manifest.Visit(template["spec"], func(fields manifest.Map) {
 				for field, kind := range referenceFields {
 					name := cmp.Or(manifest.String(fields, field, "name"), manifest.String(fields, field, "secretName"))
-					digests = append(digests, held[identity{kind, cmp.Or(object.Namespace, destination), name}]...)
+					digests = append(digests, held[identity{kind, cmp.Or(object.Namespace, o.destination), name}]...)
 				}
 			})
 			if len(digests) > 0 {

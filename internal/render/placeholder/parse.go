@@ -22,18 +22,10 @@ var takesArgument = map[string]bool{
 // one, or be escaped as <<tf:...>>: a typing mistake is never passed on as text.
 func Parse(text string) ([]Part, error) {
 	var parts []Part
-	literal := func(source, meaning string) {
-		if source != meaning {
-			parts = append(parts, Part{Source: source, Text: meaning})
-		} else {
-			parts = appendText(parts, source)
-		}
-	}
 	for {
 		start := opening(text)
 		if start < 0 {
-			literal(text, text)
-			return parts, nil
+			return appendText(parts, text), nil
 		}
 		s := scanner{rest: text[start:]}
 		placeholder, err := s.placeholder()
@@ -45,14 +37,14 @@ func Parse(text string) ([]Part, error) {
 		switch {
 		case start > 0 && text[start-1] == '<' && end > start && strings.HasPrefix(text[end:], ">") &&
 			!strings.HasPrefix(text[start:], standInOpening):
-			literal(text[:start-1], text[:start-1])
-			literal(text[start-1:end+1], text[start:end])
+			parts = appendText(parts, text[:start-1])
+			parts = append(parts, Part{Source: text[start-1 : end+1], Text: text[start:end]})
 			end++
 		case err != nil:
 			return nil, fmt.Errorf("%s is not a valid placeholder: %w; to keep it as text, double its angle brackets",
 				excerpt(text[start:]), err)
 		default:
-			literal(text[:start], text[:start])
+			parts = appendText(parts, text[:start])
 			parts = append(parts, Part{Source: text[start:end], Placeholder: placeholder})
 		}
 		text = text[end:]

@@ -54,12 +54,7 @@ func In(text string) bool {
 // InFile is In for a file that is still encoded, where JSON may have escaped the opening bracket.
 func InFile(data []byte) bool {
 	openings := []string{"<tf:", "<var:", `\u003ctf:`, `\u003cvar:`, `\u003Ctf:`, `\u003Cvar:`, NumberPrefix}
-	for _, opening := range openings {
-		if bytes.Contains(data, []byte(opening)) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(openings, func(opening string) bool { return bytes.Contains(data, []byte(opening)) })
 }
 
 // Whole returns the placeholder that is all of text, or else nil.

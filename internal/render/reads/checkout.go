@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -42,15 +41,6 @@ func (c *Checkout) name(path string) (string, bool) {
 	return strings.CutPrefix(path, strings.TrimSuffix(c.root, "/")+"/")
 }
 
-// Absolute reverses Relative.
-func (c *Checkout) Absolute(names []string) []string {
-	paths := make([]string, len(names))
-	for i, name := range names {
-		paths[i] = filepath.Join(c.root, name)
-	}
-	return paths
-}
-
 // Digest covers, for each relative name, whether it exists, where its links lead, and its bytes or its entries.
 func (c *Checkout) Digest(names []string) string {
 	hash := sha256.New()
@@ -60,19 +50,17 @@ func (c *Checkout) Digest(names []string) string {
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
-// Covers reports whether Digest stands for what a render read at these names. It does not if one has been written
-// since NewCheckout, as the two may then have seen different content, or if one leads out of the checkout, or to a
-// pipe or a device.
-func (c *Checkout) Covers(names []string) bool {
-	return !slices.ContainsFunc(names, func(name string) bool {
-		s := c.state(name)
-		if s.real == "" {
-			_, err := os.Stat(filepath.Join(c.root, name))
-			return s.outside || err == nil
-		}
-		info, err := os.Stat(s.real)
-		return err != nil || info.ModTime().After(c.opened) || !info.IsDir() && !info.Mode().IsRegular()
-	})
+// covers reports whether Digest stands for what a render read at a name. It does not if that has been written since
+// NewCheckout, as the two may then have seen different content, or if it leads out of the checkout, or to a pipe or a
+// device.
+func (c *Checkout) covers(name string) bool {
+	s := c.state(name)
+	if s.real == "" {
+		_, err := os.Stat(filepath.Join(c.root, name))
+		return !s.outside && err != nil
+	}
+	info, err := os.Stat(s.real)
+	return err == nil && !info.ModTime().After(c.opened) && (info.IsDir() || info.Mode().IsRegular())
 }
 
 type state struct {

@@ -1,6 +1,9 @@
 package reads
 
-import "slices"
+import (
+	"path/filepath"
+	"slices"
+)
 
 // Checkouts are those that one render may read: its own, and then any that lend it files.
 type Checkouts []*Checkout
@@ -21,7 +24,9 @@ func (all Checkouts) Relative(paths []string) (names Names, inside bool) {
 // Absolute reverses Relative.
 func (all Checkouts) Absolute(names Names) (paths []string) {
 	for i := range min(len(all), len(names)) {
-		paths = append(paths, all[i].Absolute(names[i])...)
+		for _, name := range names[i] {
+			paths = append(paths, filepath.Join(all[i].root, name))
+		}
 	}
 	return paths
 }
@@ -34,10 +39,10 @@ func (all Checkouts) Digest(names Names) (digest string) {
 	return digest
 }
 
-// Cover reports whether each checkout covers its names.
+// Cover reports whether Digest stands for what a render read at these names.
 func (all Checkouts) Cover(names Names) bool {
 	for i := range min(len(all), len(names)) {
-		if !all[i].Covers(names[i]) {
+		if slices.ContainsFunc(names[i], func(name string) bool { return !all[i].covers(name) }) {
 			return false
 		}
 	}

@@ -105,17 +105,13 @@ func digestOf(remote host.Remote, err error) string {
 	return fmt.Sprintf("%x", sha256.Sum256(remote.Data))
 }
 
-// RemoteUnchanged asks h again for the record's charts and remote files, and reports whether all are as they were.
-func (r Record) RemoteUnchanged(ctx context.Context, h host.Host) bool {
-	for _, was := range r.Charts {
-		if chart, err := h.ResolveChart(ctx, was.Ref); err != nil || chart.Digest != was.Digest {
-			return false
-		}
-	}
-	for _, was := range r.Remotes {
-		if digestOf(h.Fetch(ctx, was.Ref)) != was.Digest {
-			return false
-		}
-	}
-	return true
+// Changed asks h again for the chart, and compares.
+func (c Chart) Changed(ctx context.Context, h host.Host) bool {
+	now, err := h.ResolveChart(ctx, c.Ref)
+	return err != nil || now.Digest != c.Digest
+}
+
+// Changed asks h again for the file or tree, and compares.
+func (r Remote) Changed(ctx context.Context, h host.Host) bool {
+	return digestOf(h.Fetch(ctx, r.Ref)) != r.Digest
 }

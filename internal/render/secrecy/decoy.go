@@ -4,14 +4,12 @@
 package secrecy
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"hash/crc32"
 	"math/rand/v2"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -50,7 +48,7 @@ func wordDecoy(word string) int { return 3 + 2*int(crc32.ChecksumIEEE([]byte(wor
 // wordDecoys lists those for the secrets' longest words, which are the likeliest to be a password.
 func wordDecoys(secrets []Secret) (numbers []int) {
 	const most, shortest = 6, 4
-	var words []string
+	var words Spellings
 	for _, secret := range secrets {
 		manifest.EachText(secret.Value, false, func(text string) {
 			if plain := Decoded(text); isEncoded(text, plain) {
@@ -62,8 +60,7 @@ func wordDecoys(secrets []Secret) (numbers []int) {
 			}
 		})
 	}
-	slices.SortFunc(words, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	for _, text := range slices.Compact(words) {
+	for _, text := range words.sorted() {
 		if len(text) >= shortest && len(numbers) < most {
 			numbers = append(numbers, wordDecoy(text))
 		}

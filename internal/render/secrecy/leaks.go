@@ -1,6 +1,7 @@
 package secrecy
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -27,9 +28,7 @@ type Check struct {
 	Render func(decoy int) *Answer
 }
 
-// hasNoDecoy holds for a secret with a part that a decoy leaves as it is, such as a bool.
-func (s Secret) hasNoDecoy() bool { return len(s.undecoyed()) > 0 }
-
+// undecoyed spells the parts of a secret that a decoy leaves as they are, such as a bool.
 func (s Secret) undecoyed() Spellings {
 	var same []any
 	manifest.EachText(s.Value, false, func(text string) {
@@ -42,14 +41,9 @@ func (s Secret) undecoyed() Spellings {
 
 // RefuseLeaks fails if a secret can be read back from the answer, outside a Secret's data.
 func (c Check) RefuseLeaks(real Answer) error {
-	changed := real
-	if c.Decoy != nil {
-		changed = real.without(c.Decoy)
-	}
-	fields, decoyFields := changed.publicFields(), map[fieldName]field{}
-	if c.Decoy != nil {
-		decoyFields = c.Decoy.without(&real).publicFields()
-	}
+	// If the decoy's render failed, every field is suspect.
+	decoy := cmp.Or(c.Decoy, &Answer{})
+	fields, decoyFields := real.without(decoy).publicFields(), decoy.without(&real).publicFields()
 	suspects := differences(fields, decoyFields)
 	// The search is a second line, for a branch that only the real secret takes.
 	for _, secret := range c.Secrets {

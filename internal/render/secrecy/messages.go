@@ -34,7 +34,7 @@ func MaskMessage(message string, decoyMessages []string, secrets []Secret) strin
 	var spellings Spellings
 	pieces := map[string]bool{}
 	for _, secret := range secrets {
-		if decoyMessage == "" || secret.hasNoDecoy() {
+		if decoyMessage == "" || len(secret.undecoyed()) > 0 {
 			spellings = append(spellings, secret.spellings().WithoutBools()...)
 		}
 		manifest.EachText(secret.Value, false, func(text string) {

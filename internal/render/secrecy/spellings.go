@@ -1,6 +1,7 @@
 package secrecy
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"html"
@@ -54,12 +55,7 @@ func embeddedBase64(text string) Spellings {
 
 // sorted puts the longest first, so that replacing one spelling never leaves the rest of another.
 func (s Spellings) sorted() Spellings {
-	slices.SortFunc(s, func(a, b string) int {
-		if len(a) != len(b) {
-			return len(b) - len(a)
-		}
-		return strings.Compare(a, b)
-	})
+	slices.SortFunc(s, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	return slices.DeleteFunc(slices.Compact(s), func(text string) bool { return strings.TrimSpace(text) == "" })
 }
 

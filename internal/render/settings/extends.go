@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/bowline/bowline/internal/render/inputs"
 	"github.com/bowline/bowline/internal/render/placeholder"
 	"github.com/bowline/bowline/internal/support/strictyaml"
 )
@@ -30,7 +31,7 @@ func Load(dir string, read func(path string) ([]byte, error)) (*Settings, error)
 
 // load applies the file that is at name from dir. The paths in the result are from that file's directory.
 func (s *Settings) load(dir, name string, data []byte, read func(string) ([]byte, error)) error {
-	s.Files, s.Text = append(s.Files, from(dir, name)), s.Text+string(data)+"\n"
+	s.Files, s.Text = append(s.Files, inputs.Join(dir, name)), s.Text+string(data)+"\n"
 	var own Settings
 	node, err := strictyaml.Parse(data)
 	if node != nil {
@@ -42,14 +43,14 @@ func (s *Settings) load(dir, name string, data []byte, read func(string) ([]byte
 		return nil
 	}
 	if own.Extends != "" {
-		base := from(filepath.Dir(name), own.Extends)
+		base := inputs.Join(filepath.Dir(name), own.Extends)
 		switch {
 		case placeholder.In(base):
 			err = errors.New("it is read before any placeholder can be filled")
-		case slices.Contains(s.Files, from(dir, base)) || len(s.Files) == maxFiles:
+		case slices.Contains(s.Files, inputs.Join(dir, base)) || len(s.Files) == maxFiles:
 			err = fmt.Errorf("the files extend each other in a circle, or are more than %d", maxFiles)
 		default:
-			data, err = read(from(dir, base))
+			data, err = read(inputs.Join(dir, base))
 		}
 		if err != nil {
 			return fmt.Errorf("%s cannot extend %s: %s", name, own.Extends, err.Error())
@@ -116,11 +117,4 @@ func (s *Settings) movePaths(dir, repo string) {
 		}
 		s.Sources[name] = ref
 	}
-}
-
-func from(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
 }

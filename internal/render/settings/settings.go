@@ -18,6 +18,9 @@ import (
 // FileName is the settings file, beside an Application's manifests.
 const FileName = "bowline.yaml"
 
+// HelmfileNames are the places at the top of a directory where a helmfile is looked for.
+var HelmfileNames = []string{"helmfile.yaml", "helmfile.yaml.gotmpl", "helmfile.d"}
+
 // Settings says how one directory is rendered. Each field with a help tag is also a parameter.
 type Settings struct {
 	// Extends is a file of settings that these are laid over.

@@ -119,21 +119,18 @@ func (e *Engine) Execute(t Template, data any) (string, error) {
 			closeSource()
 		}
 	}()
-	if fields := reflect.Indirect(reflect.ValueOf(data)); len(e.settings) > 0 && fields.Kind() == reflect.Struct {
-		data = e.withSettings(fields).Interface()
-	}
-	printed, err := x.run(t.Text, x.withNamespace(data))
+	printed, err := x.run(t.Text, x.withStandIns(data))
 	return printed, x.explain(err)
 }
 
-func (x *execution) withNamespace(data any) any {
+// withStandIns gives Helmfile's template data the stand-ins of settings, and one for an empty .Namespace.
+func (x *execution) withStandIns(data any) any {
 	fields := reflect.Indirect(reflect.ValueOf(data))
-	if x.Destination == "" || fields.Kind() != reflect.Struct {
+	if fields.Kind() != reflect.Struct || len(x.settings) == 0 && x.Destination == "" {
 		return data
 	}
-	changed := reflect.New(fields.Type()).Elem()
-	changed.Set(fields)
-	if namespace := changed.FieldByName("Namespace"); namespace.IsValid() && namespace.IsZero() {
+	changed := x.withSettings(fields)
+	if namespace := changed.FieldByName("Namespace"); x.Destination != "" && namespace.IsValid() && namespace.IsZero() {
 		x.noNamespace = x.Inject.StandIn(".Namespace", x.Destination)
 		namespace.SetString(x.noNamespace)
 	}

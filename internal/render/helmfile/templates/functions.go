@@ -40,10 +40,7 @@ func (x *execution) function(t *template.Template, name string) any {
 		}
 	}
 	function := reflect.ValueOf(original)
-	var params []reflect.Type
-	for param := range function.Type().Ins() {
-		params = append(params, param)
-	}
+	params := slices.Collect(function.Type().Ins())
 	results := []reflect.Type{reflect.TypeFor[any](), reflect.TypeFor[error]()}
 	signature := reflect.FuncOf(params, results, function.Type().IsVariadic())
 	return reflect.MakeFunc(signature, func(given []reflect.Value) []reflect.Value {
