@@ -86,7 +86,7 @@ func Normalize(value any) (any, error) {
 			if key == nil {
 				return nil, errors.New("a key is null")
 			} else if !ok {
-				name = fmt.Sprint(key)
+				name = keyText(key)
 			}
 			if fields[name], err = Normalize(child); err != nil {
 				return nil, err
@@ -107,6 +107,16 @@ func Normalize(value any) (any, error) {
 		}
 	}
 	return value, nil
+}
+
+var floatNames = strings.NewReplacer("+Inf", ".inf", "-Inf", "-.inf", "NaN", ".nan")
+
+// keyText spells a key that is not a string as Helm and Kubernetes do, which give a float 32 bits.
+func keyText(key any) string {
+	if number, ok := key.(float64); ok {
+		return floatNames.Replace(strconv.FormatFloat(number, 'g', -1, 32))
+	}
+	return fmt.Sprint(key)
 }
 
 // ParseYAML12 reads a stream as Kustomize does, where an unquoted "no" is text.

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/engine"
 )
@@ -21,11 +20,7 @@ func load3(files []file, r *Release, templates templateCache) (*loaded, error) {
 }
 
 func parse3(files []file) (*chart.Chart, error) {
-	buffered := make([]*loader.BufferedFile, len(files))
-	for i, f := range files {
-		buffered[i] = &loader.BufferedFile{Name: f.name, Data: f.data}
-	}
-	c, err := loader.LoadFiles(buffered)
+	c, err := loadFiles(files)
 	if err != nil {
 		return nil, err
 	}
@@ -33,11 +28,13 @@ func parse3(files []file) (*chart.Chart, error) {
 }
 
 func prepare3(c *chart.Chart, r *Release, templates templateCache) (*loaded, error) {
-	for charts := []*chart.Chart{c}; len(charts) > 0; charts = append(charts[1:], charts[0].Dependencies()...) {
-		for _, f := range charts[0].Raw {
-			charts[0].Values = r.Chart.filledDefaults(file{f.Name, f.Data}, charts[0].Values)
+	charts := withSubcharts(c)
+	for _, sub := range charts {
+		for _, f := range sub.Raw {
+			sub.Values = r.Chart.filledDefaults(file{f.Name, f.Data}, sub.Values)
 		}
 	}
+	putBack := setDefaultsAside(charts, r.Values)
 	if err := chartutil.ProcessDependenciesWithMerge(c, r.Values); err != nil {
 		return nil, err
 	}
@@ -58,6 +55,7 @@ func prepare3(c *chart.Chart, r *Release, templates templateCache) (*loaded, err
 		return nil, err
 	}
 	values, _ := top["Values"].(chartutil.Values)
+	putBack(values)
 	l := &loaded{outline: describe3(c), values: values, cluster: kubeVersion.String()}
 	for _, crd := range c.CRDObjects() {
 		l.crds = append(l.crds, file{crd.Filename, crd.File.Data})
