@@ -119,7 +119,12 @@ func (r *blockReader) leaf(parent int) (any, bool) {
 	if text, ok := plainText(lines); ok {
 		return text, true
 	}
-	if len(lines) > 1 || first[0] == '[' || first[0] == '{' {
+	switch {
+	case len(lines) == 1 && first == "{}":
+		return Map{}, true
+	case len(lines) == 1 && first == "[]":
+		return []any{}, true
+	case len(lines) > 1 || first[0] == '[' || first[0] == '{':
 		return askLibrary(lines, parent)
 	}
 	value, ok := r.scalars[first]
