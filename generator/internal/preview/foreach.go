@@ -19,7 +19,7 @@ import (
 func outputsAnswer(ctx context.Context, session Outputs, in *input.Input) (*Answer, error) {
 	all, sets := sourceValues{}, map[string]*outputs.Set{}
 	for _, source := range in.Outputs {
-		ref := outputs.Ref{Name: source.Name, Workspace: string(source.Workspace), Namespace: string(source.Namespace)}
+		ref, _ := refOf(source, nil) // The input has been checked to use no field.
 		set, err := session.Outputs(ctx, ref)
 		if err != nil {
 			return nil, err

@@ -127,21 +127,26 @@ func (p *pass) lastOutputs(c *candidate, source input.Source) (last values, reme
 	return last, remembered
 }
 
-// readSource returns a source's outputs for a pull request, or says why it has none yet.
-func (p *pass) readSource(ctx context.Context, c *candidate, source input.Source) (values, string, error) {
-	fields := p.fields(c, record.Commit{})
+// refOf names the state that a source stands for, or else a field that it needs and that is empty.
+func refOf(source input.Source, fields map[string]string) (ref outputs.Ref, emptyField string) {
 	workspace, noWorkspace := source.Workspace.Fill(fields)
 	namespace, noNamespace := source.Namespace.Fill(fields)
 	stack, noStack := source.Stack.Fill(fields)
-	if field := cmp.Or(noWorkspace, noNamespace, noStack); field != "" {
-		return nil, "its " + field + " is empty, and outputs needs it", nil
+	ref = outputs.Ref{Name: source.Name, Workspace: workspace, Namespace: namespace, Stack: stack}
+	return ref, cmp.Or(noWorkspace, noNamespace, noStack)
+}
+
+// readSource returns a source's outputs for a pull request, or says why it has none yet.
+func (p *pass) readSource(ctx context.Context, c *candidate, source input.Source) (values, string, error) {
+	ref, emptyField := refOf(source, p.fields(c, record.Commit{}))
+	if emptyField != "" {
+		return nil, "its " + emptyField + " is empty, and outputs needs it", nil
 	}
 	where := "the source " + code(source.Name)
-	if place := cmp.Or(workspace, namespace, stack); place != "" {
+	if place := cmp.Or(ref.Workspace, ref.Namespace, ref.Stack); place != "" {
 		where = code(place) + " of " + where
 	}
 	var found values
-	ref := outputs.Ref{Name: source.Name, Workspace: workspace, Namespace: namespace, Stack: stack}
 	set, err := p.outputs.Outputs(ctx, ref)
 	if err == nil {
 		found, err = public(set)

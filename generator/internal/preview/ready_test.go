@@ -187,6 +187,7 @@ func TestEmptyRegistryIsAnErrorOnlyWhereNothingShowsWhatRuns(t *testing.T) {
 func TestOutputsWithoutAForge(t *testing.T) {
 	w := newWorld(t, "github")
 	w.states["infra/"] = `{"clusters": {"value": {"EU west": {"nodes": 3}, "us": {"nodes": 1000000}}}}`
+	w.states["infra/eu/network"] = `{"vpc": {"value": "eu"}}`
 	w.states["lists/"] = `{"zones": {"value": ["b", "a"]}, "none": {"value": []}, "twice": {"value": ["a", "a"]},
 		"null": {"value": null},
 		"items": {"value": [{"a": 1}]}, "key": {"value": ["hunter2"], "sensitive": true}}`
@@ -205,6 +206,8 @@ func TestOutputsWithoutAForge(t *testing.T) {
 		"forEach: lists.key":    {"is sensitive"},
 		"forEach: lists.zone":   {"has no output zone (did you mean", "zones?"},
 		"forEach: absent.zones": {"no state yet"},
+
+		"outputs: [{source: infra, stack: eu/network}]": {`[{"tf":{"infra":{"vpc":"eu"}},`},
 	} {
 		answer, err := w.engine.Answer(t.Context(), w.request(keys))
 		got := fmt.Sprint(err)
