@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"path/filepath"
@@ -113,11 +112,12 @@ func (f Fleet) nativeSource(ctx context.Context, subject string, s *fleet.Source
 var (
 	// The character before is matched to tell <tf: from its escape, <<tf:.
 	anyPlaceholder = regexp.MustCompile(`(?:^|[^<])<(tf|var):`)
+	escapedOpening = regexp.MustCompile(`\\u003[cC]`)
 	commentLine    = regexp.MustCompile(`(?m)^\s*#.*$`)
 )
 
 func hasPlaceholder(text []byte) bool {
-	text = bytes.ReplaceAll(text, []byte(`\u003c`), []byte("<"))
+	text = escapedOpening.ReplaceAll(text, []byte("<"))
 	return anyPlaceholder.Match(text) && anyPlaceholder.Match(commentLine.ReplaceAll(text, nil))
 }
 

@@ -189,15 +189,18 @@ func repositoryURL(repository state.RepositorySpec) string {
 }
 
 func (b *builder) chartRepository(repository state.RepositorySpec) (host.ChartRef, error) {
-	for setting, used := range map[string]bool{
-		"verify":         repository.Verify && repository.OCI,
-		"managed":        repository.Managed != "",
-		"registryConfig": repository.RegistryConfig != "",
-	} {
-		if used {
-			return host.ChartRef{}, fmt.Errorf("%s, which the repository %s sets, is not supported; "+
-				"credentials go under the operator's repositories", setting, repository.Name)
-		}
+	unsupported := ""
+	switch {
+	case repository.Verify && repository.OCI:
+		unsupported = "verify"
+	case repository.Managed != "":
+		unsupported = "managed"
+	case repository.RegistryConfig != "":
+		unsupported = "registryConfig"
+	}
+	if unsupported != "" {
+		return host.ChartRef{}, fmt.Errorf("%s, which the repository %s sets, is not supported; "+
+			"credentials go under the operator's repositories", unsupported, repository.Name)
 	}
 	b.fillFields(b.origin, &repository)
 	prefix := strings.ToUpper(strings.ReplaceAll(repository.Name, "-", "_"))
@@ -208,15 +211,12 @@ func (b *builder) chartRepository(repository state.RepositorySpec) (host.ChartRe
 		PassCredentials: repository.PassCredentials,
 	}}
 	b.in.Inject.Hide(ref.Access.Password)
-	var problems []error
-	for pem, file := range map[*[]byte]string{
-		&ref.Access.CA: repository.CaFile, &ref.Access.Cert: repository.CertFile, &ref.Access.Key: repository.KeyFile,
-	} {
+	read := func(file string, pem *[]byte) (err error) {
 		if file != "" {
-			var err error
 			*pem, err = b.in.ReadText(b.path(file))
-			problems = append(problems, err)
 		}
+		return err
 	}
-	return ref, errors.Join(problems...)
+	return ref, errors.Join(read(repository.CaFile, &ref.Access.CA), read(repository.CertFile, &ref.Access.Cert),
+		read(repository.KeyFile, &ref.Access.Key))
 }

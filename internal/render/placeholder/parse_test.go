@@ -31,6 +31,7 @@ func TestMistakesAreNeverText(t *testing.T) {
 	for text, want := range map[string]string{
 		`<tf:infra>`:           "needs a source and an output",
 		`<tf:.a>`:              "needs a source and an output",
+		`<tf:@-1>`:             "needs a source and an output",
 		`<tf:a.b.>`:            "a name should follow the dot",
 		`<tf:a.b[x]>`:          "brackets hold an index",
 		`<tf:a.b['x]>`:         "brackets hold an index",
