@@ -18,11 +18,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/sirupsen/logrus"
 
 	"github.com/bowline/bowline/internal/argocd/cmptest"
+	"github.com/bowline/bowline/internal/support/waittest"
 )
 
 func TestMain(m *testing.M) {
@@ -35,15 +35,6 @@ func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
 	}
 }
 
@@ -184,7 +175,7 @@ func startWith(t *testing.T, options Options) *running {
 			}
 		}
 	})
-	eventually(t, "the sidecar serves", func() bool {
+	waittest.Until(t, "the sidecar serves", func() bool {
 		return len(ended) > 0 || strings.Contains(r.logged(), `"serving"`)
 	})
 	return r

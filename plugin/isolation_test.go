@@ -16,6 +16,7 @@ import (
 
 	"github.com/bowline/bowline/internal/argocd/cmptest"
 	"github.com/bowline/bowline/internal/engine/confine"
+	"github.com/bowline/bowline/internal/support/waittest"
 )
 
 func TestTwentyColdRendersShareOneDownload(t *testing.T) {
@@ -113,7 +114,7 @@ func TestEndlessTemplateFailsAloneAndNamesItsStep(t *testing.T) {
 			break
 		}
 	}
-	eventually(t, "the worker is gone", func() bool { return sidecar.hasMetric("bowline_renders_running 0") })
+	waittest.Until(t, "the worker is gone", func() bool { return sidecar.hasMetric("bowline_renders_running 0") })
 }
 
 func TestFullQueueRefusesAndTimeoutNeedsNoDeadline(t *testing.T) {
@@ -124,7 +125,7 @@ func TestFullQueueRefusesAndTimeoutNeedsNoDeadline(t *testing.T) {
 	for range 2 {
 		renders.Go(func() { _, _ = cmptest.Generate(ctx, endless) })
 	}
-	eventually(t, "one render waits", func() bool { return sidecar.hasMetric("bowline_renders_queued 1") })
+	waittest.Until(t, "one render waits", func() bool { return sidecar.hasMetric("bowline_renders_queued 1") })
 	_, err := cmptest.Generate(ctx, endless)
 	wantError(t, err, "too many renders at once", "limits.queue")
 
@@ -135,7 +136,7 @@ func TestFullQueueRefusesAndTimeoutNeedsNoDeadline(t *testing.T) {
 	wantError(t, err, "ran out of time", "step queue")
 	hangUp()
 	renders.Wait()
-	eventually(t, "the worker is gone", func() bool { return sidecar.hasMetric("bowline_renders_running 0") })
+	waittest.Until(t, "the worker is gone", func() bool { return sidecar.hasMetric("bowline_renders_running 0") })
 }
 
 func TestBombsFailAlone(t *testing.T) {

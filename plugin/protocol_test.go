@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/bowline/bowline/internal/argocd/cmptest"
+	"github.com/bowline/bowline/internal/support/waittest"
 )
 
 func (r *running) client() apiclient.ConfigManagementPluginServiceClient {
@@ -133,13 +134,13 @@ func TestStopFinishesTheRendersInHand(t *testing.T) {
 	charts.gate.Lock()
 	var render sync.WaitGroup
 	render.Go(func() { wantValue(t, r, "late-shop") })
-	eventually(t, "the render waits for its chart", func() bool { return charts.downloads.Load() > 0 })
+	waittest.Until(t, "the render waits for its chart", func() bool { return charts.downloads.Load() > 0 })
 	if !sidecar.hasMetric("bowline_renders_running 1") {
 		t.Error("the render is not counted as running")
 	}
 
 	sidecar.stop()
-	eventually(t, "the socket is gone", func() bool { left, _ := os.ReadDir(sidecar.SocketDir); return len(left) == 0 })
+	waittest.Until(t, "the socket is gone", func() bool { left, _ := os.ReadDir(sidecar.SocketDir); return len(left) == 0 })
 	if ready, live := sidecar.get("/readyz"), sidecar.get("/healthz"); !strings.HasPrefix(ready, "503") ||
 		!strings.HasPrefix(live, "200") {
 		t.Errorf("while stopping, readiness is %q and liveness %q", ready, live)

@@ -5,6 +5,7 @@ package argocd
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 )
 
@@ -31,6 +32,13 @@ const (
 
 // IsRevision reports whether a variable holds the commit, in any of its lengths.
 func IsRevision(name string) bool { return strings.HasPrefix(name, AppRevision) }
+
+// WithoutRevision returns a copy of variables that is the same for every commit.
+func WithoutRevision(variables Env) Env {
+	variables = maps.Clone(variables)
+	maps.DeleteFunc(variables, func(name, _ string) bool { return IsRevision(name) })
+	return variables
+}
 
 // EnvFrom picks the build environment out of NAME=VALUE pairs, leaving out Git credentials and all else.
 func EnvFrom(environ []string) Env {

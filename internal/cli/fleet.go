@@ -20,6 +20,7 @@ import (
 	"github.com/bowline/bowline/internal/engine"
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/fleet/checkout"
+	"github.com/bowline/bowline/internal/support/bounded"
 	"github.com/bowline/bowline/internal/support/suggest"
 	"github.com/bowline/bowline/internal/support/textfile"
 )
@@ -267,10 +268,7 @@ func (r *fleetRun) summarize(result *fleet.Result) {
 // readInput reads a file of -f, which may be - for standard input.
 func readInput(name string) ([]byte, error) {
 	if name == "-" {
-		data, err := io.ReadAll(io.LimitReader(os.Stdin, fleet.MaxFileSize+1))
-		if len(data) > fleet.MaxFileSize {
-			return nil, fmt.Errorf("standard input is larger than the limit of %d MiB", fleet.MaxFileSize>>20)
-		}
+		data, err := bounded.ReadAll(os.Stdin, "standard input", bounded.UnknownSize, fleet.MaxFileSize)
 		return textfile.Clean(data), err
 	}
 	data, err := textfile.Read(name, fleet.MaxFileSize)

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/render/inject"
+	"github.com/bowline/bowline/internal/render/inputs"
 	"github.com/bowline/bowline/internal/render/settings"
 	"github.com/bowline/bowline/internal/support/textfile"
 	_ "github.com/bowline/bowline/internal/terraform/backend/builtin" // For every command that reads sources.
@@ -148,11 +148,7 @@ func (f *outputsFlags) read(ctx context.Context, g *globals, only string) (map[s
 
 // refForPath returns the source that a path stands for, or the empty Ref for what looks like a name and is no file.
 func refForPath(dir, path string) outputs.Ref {
-	full := path
-	if !filepath.IsAbs(path) {
-		full = filepath.Join(dir, path)
-	}
-	switch info, err := os.Stat(full); {
+	switch info, err := os.Stat(inputs.Join(dir, path)); {
 	case err == nil && info.IsDir():
 		return outputs.Ref{Module: path}
 	case err == nil || strings.ContainsAny(path, "./"):

@@ -156,10 +156,10 @@ func (job Job) caller() config.Caller {
 }
 
 func (job Job) scope(progress host.Progress) local.Render {
-	return local.Render{
+	return local.Render{Fresh: job.Fresh, Progress: progress, Scope: sources.Scope{
 		Caller: job.caller(), Confined: job.Confined, Root: job.Root, Dir: job.Dir,
-		StandIns: job.StandIns, BelowLock: job.BelowLock, Fresh: job.Fresh, Relock: job.Relock, Progress: progress,
-	}
+		StandIns: job.StandIns, BelowLock: job.BelowLock, Relock: job.Relock,
+	}}
 }
 
 func (e *Engine) logFor(job Job) *slog.Logger {

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"reflect"
 	"slices"
@@ -61,8 +60,7 @@ func (f *Fleet) answer(ctx context.Context, s *Source) (answer, error) {
 // digestRequest covers all that a render is told. The revision is left out: a native source has it filled in where
 // it is used, and a plugin's can read it only in a render whose record is incomplete.
 func (s *Source) digestRequest() string {
-	hash, env := sha256.New(), maps.Clone(s.Job.Env)
-	maps.DeleteFunc(env, func(name, _ string) bool { return argocd.IsRevision(name) })
+	hash, env := sha256.New(), argocd.WithoutRevision(s.Job.Env)
 	request := s.request
 	if request.Source.Helm != nil {
 		// Values can be long, and need no encoding.
@@ -109,7 +107,7 @@ func (f *Fleet) sameOutputs(a answer, s *Source) bool {
 
 // outputsIn is nil for a file that cannot be read without more ado.
 func (f *Fleet) outputsIn(standIn string) map[string]outputs.Output {
-	set, err := once(&f.standIns, standIn, func() (*outputs.Set, error) {
+	set, err := f.standIns.Do(standIn, func() (*outputs.Set, error) {
 		file, err := os.Open(standIn)
 		if err != nil {
 			return nil, err

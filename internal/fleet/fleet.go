@@ -12,8 +12,11 @@ import (
 	"github.com/bowline/bowline/internal/argocd/appset"
 	"github.com/bowline/bowline/internal/engine"
 	"github.com/bowline/bowline/internal/engine/heap"
+	"github.com/bowline/bowline/internal/fleet/checkout"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/native"
+	"github.com/bowline/bowline/internal/support/once"
+	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
 // The limits that end a runaway.
@@ -125,10 +128,15 @@ type Application struct {
 type Fleet struct {
 	Options
 	native native.Renderer
-	// answers holds a *slot by key, trees a *checkout.Tree by directory, and downloads what was fetched.
-	answers, trees, downloads sync.Map
+	// answers holds a *slot by key.
+	answers sync.Map
+	// trees are by directory, and downloads by the reference of a repository or of a chart.
+	trees     once.Map[string, *checkout.Tree]
+	downloads once.Map[any, *checkout.Tree]
 	// These hold what was parsed: outputs and clusters by file, and Applications by their text.
-	standIns, clusters, manifests sync.Map
+	standIns  once.Map[string, *outputs.Set]
+	clusters  once.Map[string, []appset.Cluster]
+	manifests once.Map[string, *application.Application]
 	// rendering holds a token for each render in hand.
 	rendering chan struct{}
 }
@@ -151,10 +159,4 @@ func (f *Fleet) Render(ctx context.Context, side Side) (*Result, error) {
 	}
 	Disambiguate(&w.result)
 	return &w.result, nil
-}
-
-// once returns what make gave when it was first called for the key.
-func once[T any](results *sync.Map, key any, make func() (T, error)) (T, error) {
-	result, _ := results.LoadOrStore(key, sync.OnceValues(make))
-	return result.(func() (T, error))()
 }

@@ -25,7 +25,7 @@ import (
 )
 
 func (f *Fleet) tree(ctx context.Context, root string) *checkout.Tree {
-	tree, _ := once(&f.trees, root, func() (*checkout.Tree, error) { return checkout.Open(ctx, root, ""), nil })
+	tree, _ := f.trees.Do(root, func() (*checkout.Tree, error) { return checkout.Open(ctx, root, ""), nil })
 	return tree
 }
 
@@ -120,7 +120,7 @@ func (w *walk) chart(ctx context.Context, job engine.Job, ref host.ChartRef) (*c
 func (f *Fleet) download(
 	ctx context.Context, job engine.Job, key any, fill func(context.Context, host.Host, string) (string, error),
 ) (*checkout.Tree, error) {
-	return once(&f.downloads, key, func() (*checkout.Tree, error) {
+	return f.downloads.Do(key, func() (*checkout.Tree, error) {
 		dir, err := os.MkdirTemp(f.Scratch, "download-")
 		if err != nil {
 			return nil, fmt.Errorf("cannot make a scratch directory: %w; point TMPDIR at a writable one", err)

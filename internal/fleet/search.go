@@ -55,7 +55,7 @@ func (w *walk) readClusters(ctx context.Context) (err error) {
 	if err := w.checkInside(ctx, file); err != nil {
 		return err
 	}
-	w.side.Generators.Clusters, err = once(&w.clusters, file, func() ([]appset.Cluster, error) {
+	w.side.Generators.Clusters, err = w.clusters.Do(file, func() ([]appset.Cluster, error) {
 		data, err := textfile.Read(file, MaxFileSize)
 		if err != nil {
 			return nil, err

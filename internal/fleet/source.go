@@ -79,7 +79,7 @@ func (w *walk) directory(ctx context.Context) *Result {
 func (w *walk) application(ctx context.Context, f *found) *Application {
 	app := &Application{Name: f.Name, Manifest: f.Object, Ancestors: f.ancestors}
 	// The sides of a diff have most manifests in common, and those with values in them are large.
-	parsed, err := once(&w.manifests, string(f.JSON), func() (*application.Application, error) {
+	parsed, err := w.manifests.Do(string(f.JSON), func() (*application.Application, error) {
 		return application.Parse(f.JSON)
 	})
 	app.Application, app.Err = new(*parsed), err

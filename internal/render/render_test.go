@@ -28,6 +28,7 @@ import (
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render"
 	"github.com/bowline/bowline/internal/support/wildcard"
+	"github.com/bowline/bowline/internal/terraform/sources"
 )
 
 // TestScripts runs the scenarios in testdata against the real host, in this process. Besides
@@ -131,8 +132,8 @@ func renderCommand(ts *testscript.TestScript, mustFail bool, args []string) {
 	ts.Check(err)
 	r := last(ts)
 	r.warnings, r.releases = nil, nil
-	h := hosts.Host(operator, local.Render{Caller: caller, Root: req.Root, Dir: req.Dir, StandIns: standIns,
-		Progress: r})
+	scope := sources.Scope{Caller: caller, Root: req.Root, Dir: req.Dir, StandIns: standIns}
+	h := hosts.Host(operator, local.Render{Scope: scope, Progress: r})
 	defer h.Close()
 
 	r.objects, err = render.Run(context.Background(), req, h)

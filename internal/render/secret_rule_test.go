@@ -22,6 +22,7 @@ import (
 	"github.com/bowline/bowline/internal/host/local"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render"
+	"github.com/bowline/bowline/internal/terraform/sources"
 )
 
 // Each of these keeps enough of its input for the secret to be read back.
@@ -67,7 +68,8 @@ func renderFiles(t *testing.T, secret string, dryRun bool, made files) outcome {
 	}
 	var o outcome
 	progress, caller := &scratchReader{}, config.Caller{Person: true}
-	h := hosts.Host(&config.Operator{}, local.Render{Caller: caller, Root: root, Dir: root, Progress: progress})
+	scope := sources.Scope{Caller: caller, Root: root, Dir: root}
+	h := hosts.Host(&config.Operator{}, local.Render{Scope: scope, Progress: progress})
 	defer h.Close()
 	o.objects, o.err = render.Run(t.Context(), render.Request{
 		Root: root, Dir: root, Env: argocd.Env{}, Flags: render.Flags{MaskSensitive: dryRun},

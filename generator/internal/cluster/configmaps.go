@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"io"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/bowline/bowline/internal/support/bounded"
 	"github.com/bowline/bowline/internal/support/kube"
 	"github.com/bowline/bowline/internal/support/store"
 )
@@ -79,7 +79,7 @@ func readDocument(configMap *corev1.ConfigMap, key string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(io.LimitReader(unpacker, maxUnpacked))
+	return bounded.ReadAll(unpacker, "its document", bounded.UnknownSize, maxUnpacked)
 }
 
 // writeDocument replaces a document in the ConfigMap, or removes it if data is empty.

@@ -18,6 +18,7 @@ import (
 	"github.com/bowline/bowline/generator/internal/record"
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/support/store"
+	"github.com/bowline/bowline/internal/support/waittest"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
@@ -98,15 +99,6 @@ func has(t *testing.T, got string, parts ...string) {
 	}
 }
 
-func eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("timed out waiting for " + what)
-		}
-	}
-}
-
 func TestProtocol(t *testing.T) {
 	f := start(t)
 	has(t, f.ask("vote", "acme/vote", ""), `200 {"output":{"parameters":[{"number":"1",`)
@@ -128,7 +120,7 @@ func TestProtocol(t *testing.T) {
 	has(t, f.send(http.MethodGet, path, ""), "405 ")
 	has(t, f.send(http.MethodPost, "/", ""), "404 ")
 	has(t, f.send(http.MethodGet, "/healthz", "")+f.send(http.MethodGet, "/readyz", ""), "200 ok\n200 ok")
-	eventually(t, "the gauge", func() bool {
+	waittest.Until(t, "the gauge", func() bool {
 		return strings.Contains(f.send(http.MethodGet, "/metrics", ""),
 			`bowline_generator_pull_requests{applicationset="vote",repo="acme/vote",state="running"} 1`)
 	})
@@ -141,7 +133,7 @@ func TestSimultaneousCallsMakeOneListing(t *testing.T) {
 	const callers = 80
 	// The forge answers once all have had ample time to join.
 	f.before(func(http.ResponseWriter, *http.Request) bool {
-		eventually(t, "the callers", func() bool { return f.sessions.Load() >= callers/2 })
+		waittest.Until(t, "the callers", func() bool { return f.sessions.Load() >= callers/2 })
 		time.Sleep(time.Second)
 		return false
 	})
@@ -204,7 +196,7 @@ func TestApplicationSetIsRefreshedWhenTheForgeIsBack(t *testing.T) {
 func TestCommentFollowsTheAnswer(t *testing.T) {
 	f := start(t)
 	f.ask("vote", "acme/vote", `, "comment": true`)
-	eventually(t, "the comment", func() (posted bool) {
+	waittest.Until(t, "the comment", func() (posted bool) {
 		f.forge.Do(func() { posted = len(f.forge.Pulls[1].Comments) == 1 })
 		return posted
 	})
@@ -280,7 +272,7 @@ func TestTroubleIsCountedAndTriedAgain(t *testing.T) {
 		return false
 	})
 	has(t, f.ask("vote", "acme/vote", paths), `200 {"output":{"parameters":[{"number":"1",`)
-	eventually(t, "the gauge", func() bool {
+	waittest.Until(t, "the gauge", func() bool {
 		const gauge = `bowline_generator_pull_request_errors{applicationset="vote",repo="acme/vote"} 1`
 		return strings.Contains(f.send(http.MethodGet, "/metrics", ""), gauge)
 	})

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bowline/bowline/internal/support/bounded"
 	"github.com/bowline/bowline/internal/support/version"
 )
 
@@ -128,10 +129,7 @@ func (t *Transport) exchange(req *http.Request) (*http.Response, []byte, error) 
 	}
 	defer func() { _ = resp.Body.Close() }()
 	t.observe(resp.StatusCode)
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxBody+1))
-	if len(body) > maxBody {
-		err = fmt.Errorf("the answer is larger than the limit of %d MiB", maxBody>>20)
-	}
+	body, err := bounded.ReadAll(resp.Body, "the answer", bounded.UnknownSize, maxBody)
 	return resp, body, err
 }
 

@@ -11,7 +11,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -62,7 +61,7 @@ func For(store Store, req render.Request, variables map[string]string, comparing
 		req.Dir, req.Root = strings.TrimPrefix(req.Dir, req.Root), ""
 	}
 	// The revision changes with every commit. A render that reads it is not kept.
-	req.Env, variables = withoutRevision(req.Env), withoutRevision(variables)
+	req.Env, variables = argocd.WithoutRevision(req.Env), argocd.WithoutRevision(variables)
 	s := &Slot{
 		store: store, checkouts: reads.Checkouts{reads.NewCheckout(root)}, places: 1,
 		key:     digestOf(req.Dir, req.Compat, req.Flags, req.Env[argocd.AppParameters]),
@@ -77,12 +76,6 @@ func For(store Store, req render.Request, variables map[string]string, comparing
 // Named returns the slot of a render that is no plugin's. The key covers all that it is told.
 func Named(store Store, key string, checkouts reads.Checkouts) *Slot {
 	return &Slot{store: store, checkouts: checkouts, key: key, places: placesForComparing}
-}
-
-func withoutRevision(variables map[string]string) map[string]string {
-	variables = maps.Clone(variables)
-	maps.DeleteFunc(variables, func(name, _ string) bool { return argocd.IsRevision(name) })
-	return variables
 }
 
 // digestOf takes plain data of any shape.

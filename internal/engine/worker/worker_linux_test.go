@@ -18,6 +18,7 @@ import (
 	"github.com/bowline/bowline/internal/engine/confine"
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/support/version"
+	"github.com/bowline/bowline/internal/support/waittest"
 )
 
 // attempts are what a confined render must not manage. Each is aimed at something that the test made.
@@ -131,7 +132,7 @@ func TestCancelKillsTheWorkerAndItsCommands(t *testing.T) {
 		if _, err := run(ctx, newPool(t), job, h); !errors.Is(err, context.Canceled) {
 			t.Fatalf("%s gave %v", task, err)
 		}
-		eventually(t, "the process is gone", func() bool { return !alive(pid) })
+		waittest.Until(t, "the process is gone", func() bool { return !alive(pid) })
 	}
 }
 
@@ -162,7 +163,7 @@ func TestWorkerEndsWithItsParent(t *testing.T) {
 	if err := errors.Join(err, worker.wire.conn.Close()); err != nil {
 		t.Fatal(err)
 	}
-	eventually(t, "the worker is gone", func() bool { return !alive(running.Text) })
+	waittest.Until(t, "the worker is gone", func() bool { return !alive(running.Text) })
 }
 
 func TestGreedyRenderFailsAlone(t *testing.T) {

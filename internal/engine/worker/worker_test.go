@@ -18,6 +18,7 @@ import (
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/support/version"
+	"github.com/bowline/bowline/internal/support/waittest"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
@@ -194,15 +195,6 @@ func run(ctx context.Context, p *Pool, job Job, h host.Host) (string, error) {
 	return string(objects[0].JSON), nil
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
 func TestHostIsTheSameThroughTheWire(t *testing.T) {
 	direct, wired := newHost(), newHost()
 	want := callEverything(t.Context(), direct)
@@ -303,7 +295,7 @@ func TestQueueIsBoundedAndInOrder(t *testing.T) {
 	order := make(chan string)
 	for i, ctx := range []context.Context{t.Context(), impatient, t.Context()} {
 		go func() { order <- fmt.Sprint(i, " ", q.enter(ctx, c)) }()
-		eventually(t, "the job waits", func() bool { _, waiting := q.load(); return waiting == i+1 })
+		waittest.Until(t, "the job waits", func() bool { _, waiting := q.load(); return waiting == i+1 })
 	}
 	if err := q.enter(t.Context(), c); !errors.Is(err, ErrBusy) {
 		t.Errorf("a full queue gave %v", err)

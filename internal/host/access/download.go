@@ -1,7 +1,6 @@
 package access
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -13,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/bowline/bowline/internal/support/bounded"
 	"github.com/bowline/bowline/internal/support/retry"
 )
 
@@ -105,7 +105,7 @@ func (r *Route) get(ctx context.Context, request Request) (Download, error) {
 	if resp.StatusCode != http.StatusOK {
 		return Download{}, r.StatusError(resp.StatusCode)
 	}
-	data, err := ReadAll(resp.Body, resp.ContentLength, request.Limit)
+	data, err := bounded.ReadAll(resp.Body, "it", resp.ContentLength, request.Limit)
 	return Download{Data: data, Validators: validatorsOf(resp.Header)}, err
 }
 
@@ -118,23 +118,6 @@ func validatorsOf(header http.Header) Validators {
 		return Validators{}
 	}
 	return Validators{ETag: header.Get("ETag"), LastModified: header.Get("Last-Modified")}
-}
-
-// ReadAll reads a body whose announced size may be unknown (-1), and refuses one past limit.
-func ReadAll(body io.Reader, size, limit int64) (data []byte, err error) {
-	body = io.LimitReader(body, limit+1)
-	switch {
-	case size < 0:
-		data, err = io.ReadAll(body)
-	case size <= limit:
-		buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-		_, err = buffer.ReadFrom(body)
-		data = buffer.Bytes()
-	}
-	if max(size, int64(len(data))) > limit {
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", limit>>20)
-	}
-	return data, err
 }
 
 func isTransient(err error) bool {

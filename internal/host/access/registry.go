@@ -22,6 +22,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"github.com/bowline/bowline/internal/host"
+	"github.com/bowline/bowline/internal/support/bounded"
 	"github.com/bowline/bowline/internal/support/redact"
 	"github.com/bowline/bowline/internal/support/textfile"
 )
@@ -125,7 +126,7 @@ func (r *Route) AskRegistry(ctx context.Context, client *http.Client, path strin
 	if resp.StatusCode != http.StatusOK {
 		return nil, nil, r.StatusError(resp.StatusCode)
 	}
-	body, err := ReadAll(resp.Body, resp.ContentLength, maxRegistryAnswer)
+	body, err := bounded.ReadAll(resp.Body, "it", resp.ContentLength, maxRegistryAnswer)
 	return body, resp.Header, err
 }
 

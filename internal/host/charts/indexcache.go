@@ -26,7 +26,7 @@ type fetchedIndex struct {
 // share its answer.
 func (s *Session) index(ctx context.Context, route *access.Route) (*fetchedIndex, error) {
 	key := diskcache.KeyOf("whole index", route.URL.String(), route.Identity)
-	once, _ := s.indexes.LoadOrStore(key, sync.OnceValues(func() (*fetchedIndex, error) {
+	return s.indexes.Do(key, func() (*fetchedIndex, error) {
 		defer s.progress.Step("index", access.Show(route.URL))()
 		fetched, err := s.store.indexes.Do(ctx, string(key), s.began, func() (*fetchedIndex, error) {
 			// Other renders may be waiting for it, so it does not end with this one.
@@ -37,8 +37,7 @@ func (s *Session) index(ctx context.Context, route *access.Route) (*fetchedIndex
 				"together", maxIndexTotal>>20)
 		}
 		return fetched, err
-	}))
-	return once.(func() (*fetchedIndex, error))()
+	})
 }
 
 func textKey(digest string) diskcache.Key { return diskcache.KeyOf("index text", digest) }

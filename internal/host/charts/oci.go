@@ -22,6 +22,7 @@ import (
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/host/access"
 	"github.com/bowline/bowline/internal/host/diskcache"
+	"github.com/bowline/bowline/internal/support/bounded"
 )
 
 const (
@@ -243,5 +244,5 @@ func (r *registry) download(ctx context.Context, l layer) ([]byte, error) {
 		return nil, r.route.RegistryError(err)
 	}
 	defer body.Close()
-	return access.ReadAll(body, l.Size, maxArchiveSize)
+	return bounded.ReadAll(body, "it", l.Size, maxArchiveSize)
 }

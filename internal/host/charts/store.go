@@ -21,6 +21,7 @@ import (
 	"github.com/bowline/bowline/internal/host/access"
 	"github.com/bowline/bowline/internal/host/diskcache"
 	"github.com/bowline/bowline/internal/support/flight"
+	"github.com/bowline/bowline/internal/support/once"
 )
 
 const (
@@ -55,8 +56,7 @@ type Session struct {
 	resolves, downloads, unstoredSize, indexSize atomic.Int64
 	warnOfDisk                                   sync.Once
 
-	// indexes holds, by key, the function that fetches an index once.
-	indexes sync.Map
+	indexes once.Map[diskcache.Key, *fetchedIndex]
 
 	mu         sync.Mutex
 	registries map[diskcache.Key]*registry

@@ -14,7 +14,6 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/host/access"
@@ -65,20 +64,9 @@ func (s *Shared) Flush() { s.sources.Flush() }
 
 // Render says whom a Host serves.
 type Render struct {
-	Caller config.Caller
-	// Root is the top of the checkout and Dir the Application's directory inside it.
-	Root, Dir string
-	// Confined is for a person who renders content that they do not trust. Their Caller is not a Person, but the
-	// operator's sources and repositories serve it whatever they allow, and charts come with the person's logins.
-	Confined bool
-	// StandIns maps a source's name, or NAME/WORKSPACE, to a file that is read in its place.
-	StandIns map[string]string
-	// BelowLock names those of the files that a lock beats.
-	BelowLock []string
-	// Env names the Application to the watcher, which hears nothing of a render without it.
-	Env argocd.Env
-	// Relock is set for the renders of `bowline lock`.
-	Relock *sources.Relock
+	// If Scope is Confined, its Caller is not a Person. But the operator's sources and repositories serve it
+	// whatever they allow, and charts come with the person's logins.
+	sources.Scope
 	// Fresh leaves the cache of rendered releases alone.
 	Fresh    bool
 	Progress host.Progress
@@ -124,7 +112,7 @@ func (s *Shared) Host(op *config.Operator, r Render) *Host {
 	downloads := diskcache.New(filepath.Join(s.cacheDir, "charts"), op.Limits.ChartCacheBytes())
 	session := s.charts.Session(downloads, chartNetwork, r.Progress)
 	return &Host{
-		states:   newStates(s.sources, op, r),
+		states:   newStates(s.sources, op, r.Scope),
 		Charts:   session,
 		Files:    &remote.Fetcher{Cache: downloads, Network: network, Progress: r.Progress, Person: r.Caller.Person},
 		Secrets:  secrets.New(op, r.Caller, r.Progress.Warn),

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/terraform/sources"
 )
 
 type silent struct{}
@@ -21,7 +22,7 @@ func TestRenderedReleasesAreKeptApart(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		h := shared.Host(op, Render{Caller: caller, Progress: silent{}})
+		h := shared.Host(op, Render{Scope: sources.Scope{Caller: caller}, Progress: silent{}})
 		t.Cleanup(h.Close)
 		return h
 	}

@@ -79,11 +79,7 @@ type reading struct {
 	session *sources.Session
 }
 
-func newStates(reader *sources.Reader, op *config.Operator, r Render) *states {
-	scope := sources.Scope{
-		Caller: r.Caller, Root: r.Root, Dir: r.Dir, StandIns: r.StandIns, BelowLock: r.BelowLock, Env: r.Env,
-		Confined: r.Confined, Relock: r.Relock,
-	}
+func newStates(reader *sources.Reader, op *config.Operator, scope sources.Scope) *states {
 	return &states{
 		reader: reader, operator: op, scope: scope, session: reader.Session(op, scope), readings: map[string]*reading{},
 	}

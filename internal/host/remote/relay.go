@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/bowline/bowline/internal/host/access"
+	"github.com/bowline/bowline/internal/support/bounded"
 )
 
 const maxNegotiation = 16 << 20
@@ -85,7 +86,7 @@ func (r *relay) forward(endpoint, query string) http.HandlerFunc {
 }
 
 func (r *relay) send(in *http.Request, endpoint, query string) (*http.Response, error) {
-	body, err := access.ReadAll(in.Body, in.ContentLength, maxNegotiation)
+	body, err := bounded.ReadAll(in.Body, "it", in.ContentLength, maxNegotiation)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/bowline/bowline/internal/host/access"
+	"github.com/bowline/bowline/internal/support/bounded"
 )
 
 func getObject(ctx context.Context, route *access.Route) ([]byte, error) {
@@ -51,7 +52,8 @@ func readObject(ctx context.Context, route *access.Route) ([]byte, error) {
 		return nil, err
 	}
 	defer object.Body.Close()
-	return access.ReadAll(object.Body, cmp.Or(aws.ToInt64(object.ContentLength), -1), maxFileSize)
+	size := cmp.Or(aws.ToInt64(object.ContentLength), bounded.UnknownSize)
+	return bounded.ReadAll(object.Body, "it", size, maxFileSize)
 }
 
 func s3Client(ctx context.Context, route *access.Route) (*s3.Client, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/bowline/bowline/internal/render/inject"
 	"github.com/bowline/bowline/internal/render/reads"
 	"github.com/bowline/bowline/internal/render/secrecy"
+	"github.com/bowline/bowline/internal/support/once"
 )
 
 // Inputs serves one render.
@@ -43,13 +44,15 @@ type Inputs struct {
 // Shared is what a render has in common with those of its decoys, so that they differ in nothing else.
 type Shared struct {
 	Recording secrecy.Recording
-	results   sync.Map
+	// results are of many types, each under keys of its own type.
+	results once.Map[any, any]
 }
 
 // Once calls get the first time that it is given a key, and afterwards returns the same.
 func Once[Key comparable, Result any](s *Shared, key Key, get func() (Result, error)) (Result, error) {
-	once, _ := s.results.LoadOrStore(key, sync.OnceValues(get))
-	return once.(func() (Result, error))()
+	kept, err := s.results.Do(key, func() (any, error) { return get() })
+	result, _ := kept.(Result)
+	return result, err
 }
 
 // NewSubject names a release, or a helmfile, in the Recording. A decoy's render asks in the same order.

@@ -3,13 +3,13 @@ package inputs
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/bowline/bowline/internal/support/bounded"
 	"github.com/bowline/bowline/internal/support/textfile"
 )
 
@@ -119,23 +119,12 @@ func (t *Tree) ReadBytes(path string) ([]byte, error) {
 	if info.IsDir() {
 		return nil, fmt.Errorf("%s is a directory, where a file is expected", t.Rel(path))
 	}
-	tooLarge := fmt.Errorf("%s is larger than the limit of %d MiB", t.Rel(path), MaxFileSize>>20)
-	if info.Size() > MaxFileSize {
-		return nil, tooLarge
-	}
-	if info.Mode().IsRegular() {
-		return os.ReadFile(path)
-	}
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = f.Close() }()
-	data, err := io.ReadAll(io.LimitReader(f, MaxFileSize+1))
-	if len(data) > MaxFileSize {
-		return nil, tooLarge
-	}
-	return data, err
+	return bounded.ReadAll(f, t.Rel(path), info.Size(), MaxFileSize)
 }
 
 // ReadText returns a file as UTF-8 with Unix line ends.

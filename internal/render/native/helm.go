@@ -37,8 +37,7 @@ func (j *job) helm(ctx context.Context, r *Renderer) ([]manifest.Object, error) 
 	var shared sharedChart
 	var loading sync.WaitGroup
 	loading.Go(func() {
-		once, _ := r.charts.LoadOrStore(j.in.Dir, sync.OnceValue(func() sharedChart { return j.loadChart(ctx) }))
-		shared = once.(func() sharedChart)()
+		shared, _ = r.charts.Do(j.in.Dir, func() (sharedChart, error) { return j.loadChart(ctx), nil })
 	})
 	values, err := j.values(ctx, options)
 	loading.Wait()

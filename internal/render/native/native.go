@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/util/version"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/bowline/bowline/internal/render/inject"
 	"github.com/bowline/bowline/internal/render/inputs"
 	"github.com/bowline/bowline/internal/render/reads"
+	"github.com/bowline/bowline/internal/support/once"
 )
 
 // Request is one source. Its JSON holds all that decides the answer, apart from what the render reads.
@@ -40,7 +40,7 @@ type Request struct {
 // Renderer loads each chart once, so its checkouts must not change while it is in use. The zero value is
 // ready, and it is safe for concurrent use.
 type Renderer struct {
-	charts sync.Map
+	charts once.Map[string, sharedChart]
 }
 
 // job is one render.

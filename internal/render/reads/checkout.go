@@ -8,8 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/bowline/bowline/internal/support/once"
 )
 
 // Checkout judges the files under one directory by their content. It looks at each path once, so it
@@ -17,7 +18,7 @@ import (
 type Checkout struct {
 	root   string
 	opened time.Time
-	states sync.Map
+	states once.Map[string, state]
 }
 
 // NewCheckout takes a directory that is absolute and free of symbolic links.
@@ -70,11 +71,8 @@ type state struct {
 }
 
 func (c *Checkout) state(name string) state {
-	if known, ok := c.states.Load(name); ok {
-		return known.(func() state)()
-	}
-	known, _ := c.states.LoadOrStore(name, sync.OnceValue(func() state { return c.look(name) }))
-	return known.(func() state)()
+	known, _ := c.states.Do(name, func() (state, error) { return c.look(name), nil })
+	return known
 }
 
 func (c *Checkout) look(name string) state {

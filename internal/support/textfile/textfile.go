@@ -3,12 +3,13 @@ package textfile
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"os"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/bowline/bowline/internal/support/bounded"
 )
 
 // Clean returns data as UTF-8 with Unix line ends and no byte order mark.
@@ -41,12 +42,9 @@ func Read(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, limit+1))
+	data, err := bounded.ReadAll(f, path, bounded.UnknownSize, limit)
 	if err != nil {
 		return nil, err
-	}
-	if int64(len(data)) > limit {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, limit>>20)
 	}
 	return Clean(data), nil
 }

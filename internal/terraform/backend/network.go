@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bowline/bowline/internal/support/bounded"
 	"github.com/bowline/bowline/internal/support/textfile"
 	"github.com/bowline/bowline/internal/support/tlsconfig"
 	"github.com/bowline/bowline/internal/terraform/outputs"
@@ -114,14 +114,14 @@ func Get(client *http.Client, req *http.Request, where string) (*http.Response, 
 	return resp, nil
 }
 
-// GetAll is Get for an answer that is held in memory. It returns no more than limit bytes.
+// GetAll is Get for an answer that is held in memory. It refuses one of more than limit bytes.
 func GetAll(client *http.Client, req *http.Request, where string, limit int64) ([]byte, error) {
 	resp, err := Get(client, req, where)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = resp.Body.Close() }()
-	data, err := io.ReadAll(io.LimitReader(resp.Body, limit))
+	data, err := bounded.ReadAll(resp.Body, "the answer", bounded.UnknownSize, limit)
 	if err != nil {
 		return nil, Unreachable(where, err)
 	}

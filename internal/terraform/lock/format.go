@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/bowline/bowline/internal/support/bounded"
 	"github.com/bowline/bowline/internal/support/strictyaml"
 	"github.com/bowline/bowline/internal/support/textfile"
 )
@@ -22,12 +23,9 @@ var conflictMarker = regexp.MustCompile(`(?m)^(<{7}|={7}|>{7})( |$)`)
 
 // Read parses a lock, and refuses one that it does not understand in full.
 func Read(r io.Reader) (*File, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
+	data, err := bounded.ReadAll(r, "it", bounded.UnknownSize, MaxSize)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", FileName, err)
-	}
-	if len(data) > MaxSize {
-		return nil, errTooLarge
 	}
 	data = textfile.Clean(data)
 	if at := conflictMarker.FindIndex(data); at != nil {

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/bowline/bowline/internal/support/bounded"
 	"github.com/bowline/bowline/internal/support/textfile"
 	"github.com/bowline/bowline/internal/terraform/backend"
 )
@@ -153,12 +153,9 @@ func (l *loader) read(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	data, err := bounded.ReadAll(file, name, bounded.UnknownSize, maxFileSize)
 	if err != nil {
 		return nil, err
-	}
-	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, maxFileSize>>20)
 	}
 	if l.size += len(data); l.size > maxModuleSize {
 		return nil, fmt.Errorf("the module's files are larger than the limit of %d MiB", maxModuleSize>>20)

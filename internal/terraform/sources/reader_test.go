@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/waittest"
 	"github.com/bowline/bowline/internal/terraform/backend"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
@@ -118,11 +119,10 @@ func TestFailedReadsLeaveNoConnectionsOpen(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	for deadline := time.Now().Add(20 * time.Second); open.Load() > 0; time.Sleep(10 * time.Millisecond) {
-		if runtime.GC(); time.Now().After(deadline) {
-			t.Fatalf("%d connections are still open", open.Load())
-		}
-	}
+	waittest.Until(t, "all connections are closed", func() bool {
+		runtime.GC()
+		return open.Load() == 0
+	})
 }
 
 // readFunc is a backend that a test scripts.

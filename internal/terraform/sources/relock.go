@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/bowline/bowline/internal/support/once"
 	"github.com/bowline/bowline/internal/terraform/lock"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
@@ -17,7 +18,7 @@ type Relock struct {
 	// Only, if not empty, holds the sources to update, as NAME, NAME/WORKSPACE or NAME/STACK. The others stay locked.
 	Only []string
 
-	reads sync.Map
+	reads once.Map[string, *snapshot]
 
 	mu sync.Mutex
 	// needs are by directory and then by state. Met holds every name that Only could have had.

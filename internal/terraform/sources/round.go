@@ -3,10 +3,10 @@ package sources
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/once"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 	"github.com/bowline/bowline/internal/terraform/report"
 )
@@ -21,8 +21,8 @@ type Round struct {
 	op      *config.Operator
 	slots   chan struct{}
 	started time.Time
-	// reads holds a func() (*snapshot, error) for each query's key.
-	reads *sync.Map
+	// reads is by each query's key.
+	reads *once.Map[string, *snapshot]
 }
 
 // Round starts a round. The watcher makes one for each poll.
@@ -35,7 +35,7 @@ func (r *Reader) Round(op *config.Operator) *Round {
 		op:      op,
 		slots:   make(chan struct{}, maxParallel),
 		started: time.Now(),
-		reads:   &sync.Map{},
+		reads:   &once.Map[string, *snapshot]{},
 	}
 }
 
@@ -95,10 +95,9 @@ func (r *Round) entry(caller config.Caller, target report.Target) (config.Source
 }
 
 func (r *Round) fetch(ctx context.Context, q query) (*snapshot, error) {
-	read, _ := r.reads.LoadOrStore(q.key(), sync.OnceValues(func() (*snapshot, error) {
+	return r.reads.Do(q.key(), func() (*snapshot, error) {
 		r.slots <- struct{}{}
 		defer func() { <-r.slots }()
 		return r.reader.fetch(ctx, q, r.started)
-	}))
-	return read.(func() (*snapshot, error))()
+	})
 }

@@ -24,7 +24,7 @@ type Scope struct {
 	Caller config.Caller
 	// Root is the top of the checkout and Dir the Application's directory. Only a person may name files outside Root.
 	Root, Dir string
-	// StandIns holds, by source name, a file to read in its place.
+	// StandIns maps a source's name, or NAME/WORKSPACE, to a file that is read in its place.
 	StandIns map[string]string
 	// BelowLock names those of the files that a lock beats. Any other beats the lock.
 	BelowLock []string
