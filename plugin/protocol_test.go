@@ -140,7 +140,10 @@ func TestStopFinishesTheRendersInHand(t *testing.T) {
 	}
 
 	sidecar.stop()
-	waittest.Until(t, "the socket is gone", func() bool { left, _ := os.ReadDir(sidecar.SocketDir); return len(left) == 0 })
+	waittest.Until(t, "the socket is gone", func() bool {
+		left, _ := os.ReadDir(sidecar.SocketDir)
+		return len(left) == 0
+	})
 	if ready, live := sidecar.get("/readyz"), sidecar.get("/healthz"); !strings.HasPrefix(ready, "503") ||
 		!strings.HasPrefix(live, "200") {
 		t.Errorf("while stopping, readiness is %q and liveness %q", ready, live)

@@ -32,7 +32,8 @@ func typed(docs []any) string {
 }
 
 var ordinary = []string{
-	"a: b\n", "# nothing\n", "---\na: 1\n---\n---\nb: no\n", "  a: b\n  c:\n", "a:\n- b\n-\n- - c\n  - d: 1.5\n    e: ~\nf: {}\n",
+	"a: b\n", "# nothing\n", "---\na: 1\n---\n---\nb: no\n", "  a: b\n  c:\n",
+	"a:\n- b\n-\n- - c\n  - d: 1.5\n    e: ~\nf: {}\n",
 	"a: one\n  two\n\n  three\n", "a: |\n  x\n\n   y\n\nb: |-\n  # z\n", "a: >-\n  x\n  y\n", "a: |2+\n   x\n\n",
 	"'a': \"b\\tc\" # d\n\"e\": 'f''g\n  h'\n", "a: [b, {c: d},\n  e]\n", "a:\n  b\n  # c\nd: <tf:e#f>\n", "é: 😀\n",
 }
@@ -48,11 +49,14 @@ func TestOrdinaryYAMLIsReadByLines(t *testing.T) {
 var (
 	lineStarts = []string{"", "", "", "- ", "- ", "-", "- - ", "-   ", "? ", ": ", "# ", "\t", "- \t"}
 	lineKeys   = []string{
-		"y:", "80:", "<<:", `"<<":`, "'q':", `"a: b":`, "a b:", "a :", "a:b:", "a#:", "a #:", "kind:", "items:", "&k a:", "~:",
+		"y:", "80:", "<<:", `"<<":`, "'q':", `"a: b":`, "a b:", "a :", "a:b:",
+		"a#:", "a #:", "kind:", "items:", "&k a:", "~:",
 	}
 	lineValues = []string{
-		"|", "|-", "|+", "|1", "|2-", "| # c", ">", ">-", "one two", "one two", "a: b", "a # b", "a  ", "http://a", "*a", "&a b",
-		`"open`, `close"`, "'open", "close'", `"a"`, "'a' ", `"a\"b"`, `"a\`, "[a,", "b]", "{a: b}", "{a: b, a: c}", "[&a b, *a]",
+		"|", "|-", "|+", "|1", "|2-", "| # c", ">", ">-", "one two", "one two",
+		"a: b", "a # b", "a  ", "http://a", "*a", "&a b",
+		`"open`, `close"`, "'open", "close'", `"a"`, "'a' ", `"a\"b"`, `"a\`,
+		"[a,", "b]", "{a: b}", "{a: b, a: c}", "[&a b, *a]",
 		"{}", "[]", "!!str 1", ".nan", "-1", "1_000", "1:30", "NULL", "tRue", "<<", "a\tb", "a\t", "---", "...",
 	}
 )

@@ -90,7 +90,8 @@ func askLibrary(lines []line, parent int) (any, bool) {
 	}
 	// The library limits what aliases may add by the size of the whole document, so it must see all of that.
 	first := lines[0].text[0]
-	if strings.IndexByte("&*!\t", first) >= 0 || (first == '[' || first == '{') && strings.Contains(source.String(), "&") {
+	isFlow := first == '[' || first == '{'
+	if strings.IndexByte("&*!\t", first) >= 0 || isFlow && strings.Contains(source.String(), "&") {
 		return nil, false
 	}
 	var read map[string]any

@@ -58,7 +58,8 @@ func TestDefaultsAreReadAsHelmReadsThem(t *testing.T) {
 		"a: .nan\n": false,
 		"a: [\n":    false,
 	} {
-		files := []file{{"Chart.yaml", []byte("{apiVersion: v2, name: top, version: 1.0.0}")}, {"values.yaml", []byte(text)}}
+		metadata := file{"Chart.yaml", []byte("{apiVersion: v2, name: top, version: 1.0.0}")}
+		files := []file{metadata, {"values.yaml", []byte(text)}}
 		if sameValuesAsHelm(t, files, manifest.Map{}) != valid {
 			t.Errorf("%q: valid should be %t", text, valid)
 		}
