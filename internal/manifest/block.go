@@ -2,16 +2,18 @@ package manifest
 
 import "strings"
 
-// parseBlocks reads the YAML that charts mostly write: mappings and sequences in block style. The library takes it
+// ParseBlocks reads the YAML that charts mostly write: mappings and sequences in block style. The library takes it
 // a character at a time, which for indented CRDs costs more than all of a chart's templates. This goes by lines.
 //
-// It gives exactly what the library would, or false. It knows only indentation and ordinary text. Any other value
-// goes to the library, and so does the whole stream if that has an anchor, a tag, a repeated key or a mistake.
-func parseBlocks(data string) (docs []any, ok bool) {
-	if !strings.HasSuffix(data, "\n") || !printable(data) {
+// It gives exactly the Maps that the library would, or false. It knows only indentation and ordinary text, and asks
+// the library about any other value. It declines a stream with an anchor, a tag, a repeated key or a mistake.
+func ParseBlocks(data string) (docs []any, ok bool) {
+	// The list of lines may take a few times the memory of their text, and no more.
+	count := strings.Count(data, "\n")
+	if count > 1000+len(data)/8 || !strings.HasSuffix(data, "\n") || !printable(data) {
 		return nil, false
 	}
-	r := blockReader{lines: make([]line, 0, strings.Count(data, "\n")), scalars: Map{}}
+	r := blockReader{lines: make([]line, 0, count), scalars: Map{}, questionsLeft: 32 + count/8}
 	for text := range strings.SplitSeq(data[:len(data)-1], "\n") {
 		r.lines = append(r.lines, newLine(text))
 	}
@@ -33,6 +35,8 @@ type blockReader struct {
 	lines []line
 	// scalars holds what the library made of each number, bool and null.
 	scalars Map
+	// questionsLeft bounds the values that go to the library, since each takes as long as eight lines would there.
+	questionsLeft int
 }
 
 // skipComments moves to the next line that has content, and reports whether there is one.
@@ -111,7 +115,7 @@ func (r *blockReader) leaf(parent int) (any, bool) {
 		if text, ok := literalText(lines); ok {
 			return text, true
 		}
-		return askLibrary(lines, parent)
+		return r.askLibrary(lines, parent)
 	}
 	for lines[len(lines)-1].isEmpty() {
 		lines = lines[:len(lines)-1]
@@ -125,11 +129,11 @@ func (r *blockReader) leaf(parent int) (any, bool) {
 	case len(lines) == 1 && first == "[]":
 		return []any{}, true
 	case len(lines) > 1 || first[0] == '[' || first[0] == '{':
-		return askLibrary(lines, parent)
+		return r.askLibrary(lines, parent)
 	}
 	value, ok := r.scalars[first]
 	if !ok {
-		value, ok = askLibrary(lines, parent)
+		value, ok = r.askLibrary(lines, parent)
 		r.scalars[first] = value
 	}
 	return value, ok

@@ -12,10 +12,10 @@ import (
 	"testing"
 )
 
-// sameAsLibrary fails if parseBlocks takes text and gives what the library does not. It reports whether it took it.
+// sameAsLibrary fails if ParseBlocks takes text and gives what the library does not. It reports whether it took it.
 func sameAsLibrary(t *testing.T, text string) bool {
 	t.Helper()
-	got, ok := parseBlocks(text)
+	got, ok := ParseBlocks(text)
 	if !ok {
 		return false
 	}
@@ -132,4 +132,16 @@ func FuzzReadingByLines(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) { sameAsLibrary(t, text+"\n") })
+}
+
+func TestWhatWouldCostMoreByLinesIsLeftToTheLibrary(t *testing.T) {
+	var numbers strings.Builder
+	for i := range 1000 {
+		fmt.Fprintln(&numbers, "- ", 1_000_000+i)
+	}
+	for _, text := range []string{"a:\n" + numbers.String(), "a: b" + strings.Repeat("\n", 10_000)} {
+		if sameAsLibrary(t, text) {
+			t.Errorf("%.20q... is read by lines", text)
+		}
+	}
 }

@@ -22,7 +22,7 @@ func Parse(data []byte) ([]any, error) {
 	if docs, ok := parseJSONStream(data); ok {
 		return docs, nil
 	}
-	if docs, ok := parseBlocks(string(data)); ok {
+	if docs, ok := ParseBlocks(string(data)); ok {
 		return docs, nil
 	}
 	return parseWithLibrary(data)

@@ -82,7 +82,10 @@ func literalText(lines []line) (string, bool) {
 }
 
 // askLibrary has the library read one value, in a mapping that is indented as far as the value's parent.
-func askLibrary(lines []line, parent int) (any, bool) {
+func (r *blockReader) askLibrary(lines []line, parent int) (any, bool) {
+	if r.questionsLeft--; r.questionsLeft < 0 {
+		return nil, false
+	}
 	var source strings.Builder
 	line{parent, "value: " + lines[0].text}.writeTo(&source, 0)
 	for _, l := range lines[1:] {

@@ -2,6 +2,7 @@ package helm
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
@@ -35,7 +36,11 @@ func loadFiles(files []file) (*chart.Chart, error) {
 		if !valuesFile.MatchString(f.name) || laterDocument.Match(f.data) {
 			continue
 		}
-		if values, err := ParseValues(f.data, 3); err == nil {
+		docs, ok := manifest.ParseBlocks(string(f.data))
+		if !ok || len(docs) != 1 {
+			continue
+		}
+		if values, err := AsHelmReads(docs[0].(manifest.Map)); err == nil {
 			comment := fmt.Sprintf("# Bowline has read %q.", f.name)
 			byComment[comment], buffered[i].Data = defaults{f.data, values}, []byte(comment)
 		}
@@ -94,7 +99,7 @@ func setDefaultsAside(charts []*chart.Chart, values manifest.Map) (putBack func(
 }
 
 // mentionedKeys holds every key, at any depth, at which Helm may merge two values or look one up. That is not known
-// if a chart has import-values, which can move any value to any place.
+// if a chart has import-values, which can move any value to any place, or two subcharts under one name.
 func mentionedKeys(charts []*chart.Chart, values manifest.Map) (mentioned map[string]bool, known bool) {
 	mentioned = map[string]bool{}
 	mention := func(table manifest.Map) {
@@ -113,10 +118,15 @@ func mentionedKeys(charts []*chart.Chart, values manifest.Map) (mentioned map[st
 			if len(d.ImportValues) > 0 {
 				return nil, false
 			}
-			shared = append(shared, d.Alias)
+			if d.Alias != "" {
+				shared = append(shared, d.Alias)
+			}
 			paths = append(paths, strings.Split(strings.TrimSpace(d.Condition), ",")...)
 		}
-		for _, key := range shared {
+		for i, key := range shared {
+			if slices.Contains(shared[:i], key) {
+				return nil, false
+			}
 			manifest.Visit(manifest.Map{key: c.Values[key]}, mention)
 		}
 		for key := range strings.SplitSeq(strings.Join(paths, "."), ".") {

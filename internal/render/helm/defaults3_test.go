@@ -54,9 +54,14 @@ func TestDefaultsAreReadAsHelmReadsThem(t *testing.T) {
 		"{80: a, on: b, 3.14159265358979: c, 1000000.0: d, -.inf: e}\n": true,
 		"kind: a\nmetadata: b\nkind: c\nmetadata: d\n":                  true,
 
-		"- a\n":     false,
-		"a: .nan\n": false,
-		"a: [\n":    false,
+		"a: x\r\r\n  y\r\r\n":     true,
+		"---\r---\ra: 1\r":        true,
+		"{\"a\": \"b\u0085c\"}\n": true,
+
+		"{\"a\": \"caf\xe9\"}\n": false,
+		"- a\n":                  false,
+		"a: .nan\n":              false,
+		"a: [\n":                 false,
 	} {
 		metadata := file{"Chart.yaml", []byte("{apiVersion: v2, name: top, version: 1.0.0}")}
 		files := []file{metadata, {"values.yaml", []byte(text)}}
@@ -83,7 +88,7 @@ func randomValues(random *rand.Rand, depth int) manifest.Map {
 func TestSettingDefaultsAsideChangesNoValue(t *testing.T) {
 	log.SetOutput(io.Discard) // Helm warns of each conflict.
 	t.Cleanup(func() { log.SetOutput(os.Stderr) })
-	const rounds = 800
+	const rounds = 1000
 	random, valid := rand.New(rand.NewPCG(5, 6)), 0
 	dependency := func(name string) string {
 		settings := []string{
@@ -94,12 +99,15 @@ func TestSettingDefaultsAsideChangesNoValue(t *testing.T) {
 	}
 	for range rounds {
 		var files []file
-		for _, c := range [][3]string{
-			{"", "top", dependency("sub") + "}, {name: sub, version: 1.0.0, alias: other, condition: d.use}"},
-			{"charts/sub/", "sub", dependency("inner") + "}"},
-			{"charts/sub/charts/inner/", "inner", ""},
+		// A chart that is not listed, such as an old version, is still rendered.
+		unlisted := []string{"apart", "apart", "apart", "sub", "other"}[random.IntN(5)]
+		for _, c := range [][4]string{
+			{"", "top", "1", dependency("sub") + "}, {name: sub, version: 1.0.0, alias: other, condition: d.use}"},
+			{"charts/sub/", "sub", "1", dependency("inner") + "}"},
+			{"charts/sub/charts/inner/", "inner", "1", ""},
+			{"charts/unlisted/", unlisted, "0", ""},
 		} {
-			metadata := fmt.Sprintf("{apiVersion: v2, name: %s, version: 1.0.0, dependencies: [%s]}", c[1], c[2])
+			metadata := fmt.Sprintf("{apiVersion: v2, name: %s, version: %s.0.0, dependencies: [%s]}", c[1], c[2], c[3])
 			defaults, _ := yaml.Marshal(randomValues(random, 4))
 			files = append(files, file{c[0] + "Chart.yaml", []byte(metadata)}, file{c[0] + "values.yaml", defaults})
 		}
