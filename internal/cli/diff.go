@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -77,10 +76,7 @@ func (f *diffFlags) print(w io.Writer, r *diff.Report) (err error) {
 	switch {
 	case len(f.files) == 0 && len(r.Failures) > 0:
 	case f.format == "json":
-		encoder := json.NewEncoder(w)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(r)
+		err = indentedJSON(w).Encode(r)
 	case f.format == "markdown":
 		_, err = io.WriteString(w, r.Markdown())
 	default:

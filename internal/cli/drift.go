@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -35,7 +34,7 @@ The exit code is 0 for no drift, 2 for drift and 1 for a failure. Files are rela
 			result, err := drift.Check(cmd.Context(), options)
 			switch {
 			case err == nil && format == "json":
-				err = json.NewEncoder(cmd.OutOrStdout()).Encode(result)
+				err = jsonLines(cmd.OutOrStdout()).Encode(result)
 			case err == nil:
 				_, err = fmt.Fprint(cmd.OutOrStdout(), result)
 			}

@@ -21,6 +21,7 @@ import (
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/fleet/checkout"
 	"github.com/bowline/bowline/internal/support/bounded"
+	"github.com/bowline/bowline/internal/support/scratch"
 	"github.com/bowline/bowline/internal/support/suggest"
 	"github.com/bowline/bowline/internal/support/textfile"
 )
@@ -116,8 +117,7 @@ func (f *renderFlags) openFleet(ctx context.Context, g *globals, args []string) 
 		Remotes: sync.OnceValue(func() []string { return checkout.Remotes(ctx, job.Root) }),
 		Log:     log, Progress: run.bar.add,
 	})
-	if run.Scratch, err = os.MkdirTemp("", "bowline-run-"); err == nil {
-		run.Scratch = resolved(run.Scratch)
+	if run.Scratch, err = scratch.Dir("bowline-run-"); err == nil {
 		err = run.keepPipes(run.side.StandIns)
 	}
 	if err == nil {

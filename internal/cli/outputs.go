@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -165,10 +164,8 @@ func (f *outputsFlags) print(w io.Writer, sets map[string]*outputs.Set, args []s
 	for name, set := range sets {
 		bySource[name] = set.Outputs
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
 	if len(args) > 0 {
-		return encoder.Encode(bySource[args[0]])
+		return indentedJSON(w).Encode(bySource[args[0]])
 	}
-	return encoder.Encode(bySource)
+	return indentedJSON(w).Encode(bySource)
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 
@@ -26,7 +25,7 @@ func newParameters() *cobra.Command {
 			if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
 				text, _ = textfile.Read(file, 1<<20)
 			}
-			return json.NewEncoder(cmd.OutOrStdout()).Encode(plugin.Announcements(text, mode))
+			return jsonLines(cmd.OutOrStdout()).Encode(plugin.Announcements(text, mode))
 		},
 	}
 	registerCompat(cmd.Flags(), &mode)

@@ -111,15 +111,12 @@ func readApplicationSets(file string) ([]appset.Set, error) {
 }
 
 func printPreviews(w io.Writer, format string, rows []previewRow, parameters []appset.Parameters, several bool) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
 	switch {
 	case format == "params":
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(parameters)
+		return indentedJSON(w).Encode(parameters)
 	case format == "json":
 		for _, row := range rows {
-			if err := encoder.Encode(row); err != nil {
+			if err := jsonLines(w).Encode(row); err != nil {
 				return err
 			}
 		}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -54,9 +53,7 @@ func (f *outputsFlags) printUsers(cmd *cobra.Command, g *globals, only string) e
 	if f.format == "text" {
 		return printUserTable(cmd.OutOrStdout(), all)
 	}
-	encoder := json.NewEncoder(cmd.OutOrStdout())
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(all)
+	return indentedJSON(cmd.OutOrStdout()).Encode(all)
 }
 
 // otherSources names the outputs of the operator's sources and the stand-ins that no render has read.

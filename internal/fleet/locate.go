@@ -123,7 +123,7 @@ func (f *Fleet) download(
 	return f.downloads.Do(key, func() (*checkout.Tree, error) {
 		dir, err := os.MkdirTemp(f.Scratch, "download-")
 		if err != nil {
-			return nil, fmt.Errorf("cannot make a scratch directory: %w; point TMPDIR at a writable one", err)
+			return nil, err
 		}
 		revision, err := engine.WithHost(ctx, f.Engine, job, func(ctx context.Context, h *local.Host) (string, error) {
 			return fill(ctx, h, dir)

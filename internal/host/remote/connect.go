@@ -31,33 +31,33 @@ var (
 )
 
 // connect sets the URL and the environment with which git reaches the remote.
-func (s *scratch) connect(ctx context.Context) (err error) {
-	if s.route == nil {
-		s.url = s.address
-		s.env = append(slices.DeleteFunc(os.Environ(), repositoryVariable.MatchString), "GIT_TERMINAL_PROMPT=0",
+func (r *bareRepo) connect(ctx context.Context) (err error) {
+	if r.route == nil {
+		r.url = r.address
+		r.env = append(slices.DeleteFunc(os.Environ(), repositoryVariable.MatchString), "GIT_TERMINAL_PROMPT=0",
 			"GIT_ALLOW_PROTOCOL=https:http:ssh:git:file")
 		return nil
 	}
-	s.env = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + s.dir, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_CONFIG_NOSYSTEM=1",
+	r.env = []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + r.dir, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_CONFIG_NOSYSTEM=1",
 		"GIT_CONFIG_GLOBAL=" + os.DevNull,
 	}
-	u := s.route.URL
+	u := r.route.URL
 	if u.Scheme == "http" || u.Scheme == "https" {
-		if s.relay, err = startRelay(ctx, s.route); err != nil {
+		if r.relay, err = startRelay(ctx, r.route); err != nil {
 			return err
 		}
-		s.url, s.env = s.relay.url, append(s.env, "GIT_ALLOW_PROTOCOL=http")
+		r.url, r.env = r.relay.url, append(r.env, "GIT_ALLOW_PROTOCOL=http")
 		return nil
 	}
 	// The address that was checked is the one dialled, whatever DNS says next.
-	addr, err := s.route.Resolve(ctx)
+	addr, err := r.route.Resolve(ctx)
 	if err != nil {
 		return err
 	}
-	s.env = append(s.env, "GIT_ALLOW_PROTOCOL="+u.Scheme)
+	r.env = append(r.env, "GIT_ALLOW_PROTOCOL="+u.Scheme)
 	if u.Scheme == "git" {
-		s.url = (&url.URL{
+		r.url = (&url.URL{
 			Scheme: "git", Host: net.JoinHostPort(addr.String(), cmp.Or(u.Port(), "9418")), Path: u.Path,
 		}).String()
 		return nil
@@ -66,13 +66,13 @@ func (s *scratch) connect(ctx context.Context) (err error) {
 	if !sshUser.MatchString(user) {
 		return errors.New("the URL's user name is not valid")
 	}
-	s.url = (&url.URL{Scheme: "ssh", User: url.User(user), Host: u.Host, Path: u.Path}).String()
-	if !strings.HasPrefix(s.address, "ssh://") {
+	r.url = (&url.URL{Scheme: "ssh", User: url.User(user), Host: u.Host, Path: u.Path}).String()
+	if !strings.HasPrefix(r.address, "ssh://") {
 		// In git@host:path, the path is relative to the user's home.
-		s.url = user + "@" + u.Host + ":" + strings.SplitN(s.address, ":", 2)[1]
+		r.url = user + "@" + u.Host + ":" + strings.SplitN(r.address, ":", 2)[1]
 	}
-	command, err := sshCommand(s.route, addr.String(), s.dir)
-	s.env = append(s.env, "GIT_SSH_VARIANT=ssh", "GIT_SSH_COMMAND="+command)
+	command, err := sshCommand(r.route, addr.String(), r.dir)
+	r.env = append(r.env, "GIT_SSH_VARIANT=ssh", "GIT_SSH_COMMAND="+command)
 	return err
 }
 
@@ -108,20 +108,20 @@ func sshCommand(route *access.Route, addr, dir string) (string, error) {
 }
 
 // explain turns what git printed into an error.
-func (s *scratch) explain(stderr string) error {
-	if s.relay != nil {
-		if err := s.relay.failure(); err != nil {
+func (r *bareRepo) explain(stderr string) error {
+	if r.relay != nil {
+		if err := r.relay.failure(); err != nil {
 			return err
 		}
-		stderr = strings.ReplaceAll(stderr, s.relay.url, access.Show(s.route.URL))
+		stderr = strings.ReplaceAll(stderr, r.relay.url, access.Show(r.route.URL))
 	}
 	switch {
-	case s.route == nil:
+	case r.route == nil:
 	case strings.Contains(stderr, "Host key verification failed"):
 		return errors.New("the server's host key is unknown or has changed; " +
 			"list it in the knownHostsFile of its entry in repositories")
 	case strings.Contains(stderr, "Permission denied"):
-		return fmt.Errorf("the server refused the login; %s", s.route.LoginAdvice())
+		return fmt.Errorf("the server refused the login; %s", r.route.LoginAdvice())
 	}
 	message := strings.Join(strings.Fields(redact.URLs(stderr)), " ")
 	return fmt.Errorf("git says: %.400s", strings.ReplaceAll(message, "fatal: ", ""))

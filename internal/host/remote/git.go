@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/bowline/bowline/internal/support/scratch"
 )
 
 var (
@@ -22,9 +24,9 @@ var (
 	errNoSuchRef = errors.New("the repository has no such branch, tag or commit")
 )
 
-// scratch is a bare repository that lasts for one fetch. Nothing is ever checked out, so nothing
+// bareRepo is a bare repository that lasts for one fetch. Nothing is ever checked out, so nothing
 // in the fetched tree can run or be written to disk.
-type scratch struct {
+type bareRepo struct {
 	gitRemote
 	dir string
 	// url and env are what git reaches the remote with. Over HTTP, url is the relay's.
@@ -33,14 +35,14 @@ type scratch struct {
 	relay *relay
 }
 
-func newScratch(ctx context.Context, remote gitRemote) (*scratch, error) {
-	dir, err := os.MkdirTemp("", "bowline-git-")
+func newBareRepo(ctx context.Context, remote gitRemote) (*bareRepo, error) {
+	dir, err := scratch.Dir("bowline-git-")
 	if err != nil {
 		return nil, err
 	}
-	s := &scratch{gitRemote: remote, dir: dir}
-	if err = s.connect(ctx); err == nil {
-		_, err = s.git(ctx, "init", "--quiet", "--bare", "--template=")
+	r := &bareRepo{gitRemote: remote, dir: dir}
+	if err = r.connect(ctx); err == nil {
+		_, err = r.git(ctx, "init", "--quiet", "--bare", "--template=")
 	}
 	if err == nil {
 		// An archive must hold what a checkout would.
@@ -48,26 +50,26 @@ func newScratch(ctx context.Context, remote gitRemote) (*scratch, error) {
 			os.WriteFile(filepath.Join(dir, "info", "attributes"), []byte("* -export-ignore -export-subst\n"), 0o600))
 	}
 	if err != nil {
-		s.close()
+		r.close()
 		return nil, err
 	}
-	return s, nil
+	return r, nil
 }
 
-func (s *scratch) close() {
-	if s.relay != nil {
-		s.relay.close()
+func (r *bareRepo) close() {
+	if r.relay != nil {
+		r.relay.close()
 	}
-	_ = os.RemoveAll(s.dir)
+	_ = os.RemoveAll(r.dir)
 }
 
 // lookUp returns what to fetch for a revision, and the commit that it names now.
-func (s *scratch) lookUp(ctx context.Context, revision string) (ref, commit string, err error) {
+func (r *bareRepo) lookUp(ctx context.Context, revision string) (ref, commit string, err error) {
 	if fullCommit.MatchString(revision) {
 		return revision, revision, nil
 	}
 	revision = cmp.Or(revision, "HEAD")
-	listing, err := s.git(ctx, "ls-remote", "--", s.url, revision, revision+"^{}")
+	listing, err := r.git(ctx, "ls-remote", "--", r.url, revision, revision+"^{}")
 	if err != nil {
 		return "", "", err
 	}
@@ -87,38 +89,38 @@ func (s *scratch) lookUp(ctx context.Context, revision string) (ref, commit stri
 	return "", "", errNoSuchRef
 }
 
-func (s *scratch) fetch(ctx context.Context, ref string) (snapshot, error) {
+func (r *bareRepo) fetch(ctx context.Context, ref string) (snapshot, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	go s.watchSize(ctx, stop)
+	go r.watchSize(ctx, stop)
 	fetch := []string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules"}
-	_, err := s.git(ctx, append(fetch, "--depth=1", "--", s.url, ref)...)
+	_, err := r.git(ctx, append(fetch, "--depth=1", "--", r.url, ref)...)
 	name := "FETCH_HEAD"
 	if err != nil && commitPrefix.MatchString(ref) {
 		// No server finds an abbreviated commit, and some give out no commit by name.
 		name = ref
-		_, err = s.git(ctx, append(fetch, "--", s.url, "refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*")...)
+		_, err = r.git(ctx, append(fetch, "--", r.url, "refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*")...)
 	}
 	if err != nil {
 		return snapshot{}, err
 	}
-	commit, err := s.git(ctx, "rev-parse", "--verify", "--quiet", name+"^{commit}")
+	commit, err := r.git(ctx, "rev-parse", "--verify", "--quiet", name+"^{commit}")
 	if err != nil {
 		return snapshot{}, cmp.Or(context.Cause(ctx), errNoSuchRef)
 	}
 	found := snapshot{commit: strings.TrimSpace(string(commit))}
 	// Naming the tree leaves out the header that holds the commit, which tar readers take for a file.
-	if found.tar, err = s.git(ctx, "archive", "--format=tar", found.commit+"^{tree}"); err != nil {
+	if found.tar, err = r.git(ctx, "archive", "--format=tar", found.commit+"^{tree}"); err != nil {
 		return snapshot{}, err
 	}
 	if bytes.Contains(found.tar, []byte(".gitmodules\x00")) {
-		found.submodules, err = s.submodules(ctx, found.commit)
+		found.submodules, err = r.submodules(ctx, found.commit)
 	}
 	return found, err
 }
 
-func (s *scratch) submodules(ctx context.Context, commit string) ([]submodule, error) {
-	listing, err := s.git(ctx, "ls-tree", "-r", "-z", commit)
+func (r *bareRepo) submodules(ctx context.Context, commit string) ([]submodule, error) {
+	listing, err := r.git(ctx, "ls-tree", "-r", "-z", commit)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +134,7 @@ func (s *scratch) submodules(ctx context.Context, commit string) ([]submodule, e
 	if modules == nil {
 		return nil, nil
 	}
-	settings, err := s.git(ctx, "config", "--null", "--no-includes", "--blob", commit+":.gitmodules", "--list")
+	settings, err := r.git(ctx, "config", "--null", "--no-includes", "--blob", commit+":.gitmodules", "--list")
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +155,7 @@ func (s *scratch) submodules(ctx context.Context, commit string) ([]submodule, e
 	return modules, nil
 }
 
-func (s *scratch) watchSize(ctx context.Context, stop context.CancelCauseFunc) {
+func (r *bareRepo) watchSize(ctx context.Context, stop context.CancelCauseFunc) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -161,7 +163,7 @@ func (s *scratch) watchSize(ctx context.Context, stop context.CancelCauseFunc) {
 		case <-time.After(200 * time.Millisecond):
 		}
 		var size int64
-		_ = filepath.WalkDir(s.dir, func(_ string, entry fs.DirEntry, err error) error {
+		_ = filepath.WalkDir(r.dir, func(_ string, entry fs.DirEntry, err error) error {
 			if err == nil {
 				if info, err := entry.Info(); err == nil {
 					size += info.Size()
@@ -175,19 +177,19 @@ func (s *scratch) watchSize(ctx context.Context, stop context.CancelCauseFunc) {
 	}
 }
 
-func (s *scratch) git(ctx context.Context, args ...string) ([]byte, error) {
+func (r *bareRepo) git(ctx context.Context, args ...string) ([]byte, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	settings := []string{
-		"--git-dir", s.dir,
+		"--git-dir", r.dir,
 		"-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "fetch.unpackLimit=1",
 		"-c", "core.hooksPath=" + os.DevNull,
 	}
 	cmd := exec.CommandContext(ctx, "git", append(settings, args...)...)
 	stdout := &boundedBuffer{limit: maxTreeSize, full: func() { stop(errTooLarge) }}
 	stderr := &boundedBuffer{limit: 4 << 10, full: func() {}}
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = s.dir, s.env, stdout, stderr, time.Second
-	if s.route != nil {
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = r.dir, r.env, stdout, stderr, time.Second
+	if r.route != nil {
 		// Its helpers end with it. A person's git stays in the terminal's group, where ssh can ask them things.
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
@@ -201,7 +203,7 @@ func (s *scratch) git(ctx context.Context, args ...string) ([]byte, error) {
 	case errors.Is(err, exec.ErrNotFound):
 		return nil, errors.New("git is not on PATH; install it")
 	}
-	return nil, s.explain(cmp.Or(string(stderr.data), err.Error()))
+	return nil, r.explain(cmp.Or(string(stderr.data), err.Error()))
 }
 
 // boundedBuffer drops what is written past its limit.

@@ -154,7 +154,7 @@ func (f *Fetcher) cached(remote gitRemote, commit string) (snapshot, bool) {
 }
 
 func (f *Fetcher) clone(ctx context.Context, remote gitRemote, revision string) (snapshot, error) {
-	repo, err := newScratch(ctx, remote)
+	repo, err := newBareRepo(ctx, remote)
 	if err != nil {
 		return snapshot{}, err
 	}

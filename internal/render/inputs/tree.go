@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/bowline/bowline/internal/support/bounded"
+	"github.com/bowline/bowline/internal/support/scratch"
 	"github.com/bowline/bowline/internal/support/textfile"
 )
 
@@ -56,11 +57,8 @@ func NewTree(root, dir string, anywhere bool) (*Tree, error) {
 	if !anywhere && !within(t.Dir, t.Root) {
 		return nil, errors.New("the Application's path leaves its repository")
 	}
-	if t.Scratch, err = os.MkdirTemp("", "bowline-"); err == nil {
-		t.Scratch, err = filepath.EvalSymlinks(t.Scratch)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot make a scratch directory: %w; point TMPDIR at a writable one", err)
+	if t.Scratch, err = scratch.Dir("bowline-"); err != nil {
+		return nil, err
 	}
 	return t, nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/hashicorp/terraform-exec/tfexec"
 
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/scratch"
 	"github.com/bowline/bowline/internal/terraform"
 	"github.com/bowline/bowline/internal/terraform/backend"
 	"github.com/bowline/bowline/internal/terraform/module"
@@ -56,15 +57,15 @@ func Check(ctx context.Context, o Options) (*Result, error) {
 		return fmt.Errorf("%s %s failed in %s: %s", filepath.Base(program), command, o.Module, terraform.Summary(err))
 	}
 
-	scratch, err := os.MkdirTemp("", "bowline-drift-")
+	dataDir, err := scratch.Dir("bowline-drift-")
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = os.RemoveAll(scratch) }()
-	defer setenv("TF_DATA_DIR", scratch)()
+	defer func() { _ = os.RemoveAll(dataDir) }()
+	defer setenv("TF_DATA_DIR", dataDir)()
 	defer keep(filepath.Join(o.Module, lockFile))()
 	// Selected before init, a workspace that does not exist is an error, and the default one is never opened.
-	if err := os.WriteFile(filepath.Join(scratch, "environment"), []byte(o.Workspace), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dataDir, "environment"), []byte(o.Workspace), 0o600); err != nil {
 		return nil, err
 	}
 	defer o.passVariables("init")()
@@ -77,7 +78,7 @@ func Check(ctx context.Context, o Options) (*Result, error) {
 		return nil, failed("init", err)
 	}
 
-	saved := filepath.Join(scratch, "plan")
+	saved := filepath.Join(dataDir, "plan")
 	planOptions := []tfexec.PlanOption{tfexec.Lock(false), tfexec.Out(saved)}
 	for _, file := range o.VarFiles {
 		planOptions = append(planOptions, tfexec.VarFile(file))

@@ -17,6 +17,7 @@ import (
 	"github.com/hashicorp/terraform-exec/tfexec"
 
 	"github.com/bowline/bowline/internal/config"
+	"github.com/bowline/bowline/internal/support/scratch"
 	"github.com/bowline/bowline/internal/terraform"
 	"github.com/bowline/bowline/internal/terraform/backend"
 	"github.com/bowline/bowline/internal/terraform/outputs"
@@ -42,7 +43,7 @@ func open(ctx context.Context, s backend.Settings) (backend.Backend, error) {
 }
 
 func (p program) Read(ctx context.Context, r backend.Request) (*backend.State, error) {
-	dir, err := os.MkdirTemp("", "bowline-exec-")
+	dir, err := scratch.Dir("bowline-exec-")
 	if err != nil {
 		return nil, err
 	}
