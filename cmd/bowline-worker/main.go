@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 
+	_ "github.com/bowline/bowline/internal/engine/hugepages"
 	"github.com/bowline/bowline/internal/engine/worker/entry"
 )
 

@@ -1,29 +1,25 @@
 package manifest
 
 import (
+	"bytes"
 	"encoding/binary"
-	"slices"
 )
 
 // Pack writes objects in a form that Unpack reads without parsing their JSON. It leaves out Origin
 // and Outputs, which belong to one render.
-func Pack(objects []Object) []byte { return AppendPacked(nil, objects) }
+func Pack(objects []Object) []byte { return bytes.Join(PackPieces(objects), nil) }
 
-// AppendPacked is Pack, after what out holds.
-func AppendPacked(out []byte, objects []Object) []byte {
-	size := 0
+// PackPieces is Pack in pieces, which share the objects' JSON.
+func PackPieces(objects []Object) [][]byte {
+	var pieces [][]byte
 	for _, o := range objects {
-		size += len(o.JSON) + 256
-	}
-	out = slices.Grow(out, size)
-	for _, o := range objects {
-		for _, field := range [][]byte{
-			[]byte(o.APIVersion), []byte(o.Kind), []byte(o.Namespace), []byte(o.Name), []byte(o.ClusterKind), o.JSON,
-		} {
-			out = append(binary.AppendUvarint(out, uint64(len(field))), field...)
+		var head []byte
+		for _, field := range []string{o.APIVersion, o.Kind, o.Namespace, o.Name, o.ClusterKind} {
+			head = append(binary.AppendUvarint(head, uint64(len(field))), field...)
 		}
+		pieces = append(pieces, binary.AppendUvarint(head, uint64(len(o.JSON))), o.JSON)
 	}
-	return out
+	return pieces
 }
 
 // Unpack reverses Pack. The objects share data's memory.

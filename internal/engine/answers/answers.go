@@ -28,7 +28,7 @@ import (
 // Store holds the entries of one Application, for one build of Bowline.
 type Store interface {
 	Answer(key string) ([]byte, bool)
-	KeepAnswer(key string, data []byte)
+	KeepAnswer(key string, pieces ...[]byte)
 }
 
 // Slot is the place of one request's answers.
@@ -131,7 +131,7 @@ func (s *Slot) Find(ctx context.Context, h host.Host) (*Hit, bool) {
 		}
 		// Another process may have replaced one of the two entries and not yet the other.
 		data, _ := s.store.Answer(s.keyOf(place) + " objects")
-		packed, paired := bytes.CutPrefix(data, []byte(objectsPrefix(encoded)))
+		packed, paired := bytes.CutPrefix(data, objectsPrefix(encoded))
 		objects, whole := manifest.Unpack(packed, "")
 		if !paired || !whole || len(objects) != len(e.Origins) {
 			s.next = place
@@ -150,7 +150,7 @@ func (s *Slot) Find(ctx context.Context, h host.Host) (*Hit, bool) {
 
 // objectsPrefix is the digest of an encoded entry. It is stored before the entry's objects, so that they cannot be
 // taken for those of another entry.
-func objectsPrefix(encoded []byte) string { return fmt.Sprintf("%x", sha256.Sum256(encoded)) }
+func objectsPrefix(encoded []byte) []byte { return fmt.Appendf(nil, "%x", sha256.Sum256(encoded)) }
 
 // Close tells h that nothing was used of a source that only Find read. It would otherwise count as wholly used.
 func (s *Slot) Close(h host.Host) {
@@ -183,8 +183,8 @@ func (s *Slot) Keep(r *Recorder, read reads.Record, objects []manifest.Object) (
 			e.Origins = append(e.Origins, object.Origin)
 		}
 		if encoded, err := json.Marshal(e); err == nil {
-			s.store.KeepAnswer(s.keyOf(s.next)+" objects",
-				manifest.AppendPacked([]byte(objectsPrefix(encoded)), objects))
+			pieces := append([][]byte{objectsPrefix(encoded)}, manifest.PackPieces(objects)...)
+			s.store.KeepAnswer(s.keyOf(s.next)+" objects", pieces...)
 			s.store.KeepAnswer(s.keyOf(s.next), encoded)
 		}
 	}

@@ -3,6 +3,7 @@
 package diskcache
 
 import (
+	"bufio"
 	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
@@ -75,20 +76,22 @@ func (c *Cache) Get(key Key) ([]byte, bool) {
 	return file[headerSize:], true
 }
 
-// Put stores an entry, readable by this user alone. It does not wait for the disk: after a power
+// Put stores the pieces as one entry, readable by this user alone. It does not wait for the disk: after a power
 // cut, the checksum turns whatever is left into a miss.
-func (c *Cache) Put(key Key, data []byte) error {
-	size := int64(headerSize + len(data))
+func (c *Cache) Put(key Key, pieces ...[]byte) error {
+	size := int64(headerSize + length(pieces))
 	if onDisk(size) > c.limit {
-		return fmt.Errorf("an entry of %d bytes does not fit a cache of %d", len(data), c.limit)
+		return fmt.Errorf("an entry of %d bytes does not fit a cache of %d", length(pieces), c.limit)
 	}
 	temp, err := c.reserve(size)
 	if err != nil {
 		return err
 	}
-	_, headerErr := temp.Write(header(key, data))
-	_, dataErr := temp.Write(data)
-	if err = errors.Join(headerErr, dataErr, temp.Close()); err == nil {
+	out := bufio.NewWriterSize(temp, int(min(size, 256<<10)))
+	for _, piece := range append([][]byte{header(key, pieces...)}, pieces...) {
+		_, _ = out.Write(piece) // Flush reports the error.
+	}
+	if err = errors.Join(out.Flush(), temp.Close()); err == nil {
 		err = os.Rename(temp.Name(), c.path(key))
 	}
 	if err != nil {
@@ -116,7 +119,17 @@ func PutJSON[T any](c *Cache, key Key, record T) {
 
 // header returns what precedes an entry in its file. Its checksum covers the key too, so that one entry's file
 // cannot pass for another's.
-func header(key Key, data []byte) []byte {
-	sum := crc32.Update(crc32.Checksum([]byte(key), castagnoli), castagnoli, data)
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32([]byte("bwl1"), sum), uint64(len(data)))
+func header(key Key, pieces ...[]byte) []byte {
+	sum := crc32.Checksum([]byte(key), castagnoli)
+	for _, piece := range pieces {
+		sum = crc32.Update(sum, castagnoli, piece)
+	}
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32([]byte("bwl1"), sum), uint64(length(pieces)))
+}
+
+func length(pieces [][]byte) (n int) {
+	for _, piece := range pieces {
+		n += len(piece)
+	}
+	return n
 }

@@ -179,8 +179,8 @@ func (h *Host) Keep(_ context.Context, key string, data []byte) {
 	}
 }
 
-func (h *Host) put(key diskcache.Key, data []byte) {
-	err := h.releases.Put(key, data)
+func (h *Host) put(key diskcache.Key, pieces ...[]byte) {
+	err := h.releases.Put(key, pieces...)
 	if failedBefore := h.shared.keepFailed.Swap(err != nil); err != nil && !failedBefore {
 		h.shared.log.Warn("rendered releases are not being cached", "error", err)
 	}
@@ -190,4 +190,4 @@ func (h *Host) put(key diskcache.Key, data []byte) {
 func (h *Host) Answer(key string) ([]byte, bool) { return h.releases.Get(h.cacheKey("answer", key)) }
 
 // KeepAnswer stores an entry in the cache of answers if there is room.
-func (h *Host) KeepAnswer(key string, data []byte) { h.put(h.cacheKey("answer", key), data) }
+func (h *Host) KeepAnswer(key string, pieces ...[]byte) { h.put(h.cacheKey("answer", key), pieces...) }

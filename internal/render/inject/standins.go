@@ -1,7 +1,6 @@
 package inject
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -117,11 +116,7 @@ func (in *Injector) RefuseStandIns(objects []manifest.Object) error {
 		return nil
 	}
 	for _, object := range objects {
-		if !bytes.Contains(object.JSON, []byte("tf:@")) &&
-			!bytes.Contains(object.JSON, []byte(placeholder.NumberPrefix)) {
-			continue
-		}
-		if left := placeholder.StandIns.Find(object.JSON); left != nil {
+		if left := placeholder.FindStandIn(object.JSON); left != nil {
 			return fmt.Errorf("%s has reached %s, from %s, by a way where placeholders are not filled; "+
 				"pass it in the release's values", left, object, object.Origin)
 		}

@@ -1,6 +1,7 @@
 package placeholder
 
 import (
+	"bytes"
 	"regexp"
 	"strconv"
 	"strings"
@@ -27,6 +28,19 @@ func NumberStandIn(index int) int { return firstNumber + index }
 var StandIns = regexp.MustCompile(standInOpening + `\d+>|` + numberStandIn.String())
 
 var numberStandIn = regexp.MustCompile(NumberPrefix + `\d{6}`)
+
+// FindStandIn returns the first stand-in in data, or nil. It is given megabytes that seldom hold one, so it looks for
+// rare bytes before it runs the expression.
+func FindStandIn(data []byte) []byte {
+	likely := bytes.Contains(data, []byte(NumberPrefix))
+	for part := range bytes.SplitAfterSeq(data, []byte("@")) {
+		likely = likely || bytes.HasSuffix(part, []byte(standInOpening))
+	}
+	if !likely {
+		return nil
+	}
+	return StandIns.Find(data)
+}
 
 // appendText adds text that has no brackets to parse. A number's stand-in within it stands for the number's text.
 func appendText(parts []Part, text string) []Part {
