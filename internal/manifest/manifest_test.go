@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	k8syaml "sigs.k8s.io/yaml"
 )
 
 var awkward = []string{
@@ -92,6 +94,17 @@ func TestEachDialectKeepsItsMeaning(t *testing.T) {
 		if got, _ := EncodeJSON(docs[0]); string(got) != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
+	}
+}
+
+func TestNumbersAsKeysAreSpeltAsKubernetesSpellsThem(t *testing.T) {
+	text := []byte("80: a\n3.14159265: b\n1000000.0: c\n.inf: d\n-.inf: e\n.nan: f\n")
+	var want Map
+	if err := k8syaml.Unmarshal(text, &want); err != nil || want["3.1415927"] != "b" {
+		t.Fatalf("Kubernetes reads %v, %v", want, err)
+	}
+	if got, err := Parse(text); err != nil || !reflect.DeepEqual(got, []any{want}) {
+		t.Errorf("got %v, %v; want %v", got, err, want)
 	}
 }
 
