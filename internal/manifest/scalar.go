@@ -13,9 +13,9 @@ func isText(text string) bool {
 }
 
 // isKeyword reports whether YAML 1.1 may take text for a bool or for null.
-func isKeyword(text string) bool {
+func isKeyword[Text string | []byte](text Text) bool {
 	if len(text) <= len("false") {
-		switch strings.ToLower(text) {
+		switch strings.ToLower(string(text)) {
 		case "y", "n", "yes", "no", "on", "off", "true", "false", "null":
 			return true
 		}

@@ -139,7 +139,7 @@ func plain(text []byte) bool {
 			return false
 		}
 	}
-	return !isKeyword(string(text))
+	return !isKeyword(text)
 }
 
 func (w *yamlWriter) quoted() []byte {

@@ -51,7 +51,10 @@ func loadFiles(files []file) (*chart.Chart, error) {
 	}
 	for _, c := range withSubcharts(loaded) {
 		for _, f := range c.Raw {
-			if read, ok := byComment[string(f.Data)]; ok && f.Name == "values.yaml" {
+			if f.Name != "values.yaml" {
+				continue
+			}
+			if read, ok := byComment[string(f.Data)]; ok {
 				f.Data, c.Values = read.data, read.values
 			}
 		}
