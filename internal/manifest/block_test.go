@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/bowline/bowline/internal/support/tarfile"
 )
 
 // sameAsLibrary fails if ParseBlocks takes text and gives what the library does not. It reports whether it took it.
@@ -114,13 +116,17 @@ func TestTheFilesOfRealChartsReadAsInTheLibrary(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for files := tar.NewReader(plain); err == nil; {
-			_, err = files.Next()
-			if text, _ := io.ReadAll(files); sameAsLibrary(t, string(text)) {
+		err = tarfile.Walk(t.Context(), plain, func(_ *tar.Header, content io.Reader) error {
+			text, err := io.ReadAll(content)
+			if sameAsLibrary(t, string(text)) {
 				taken++
 			}
-		}
+			return err
+		})
 		_ = packed.Close()
+		if err != nil {
+			t.Fatal(err)
+		}
 	}
 	if taken < 2*len(charts) {
 		t.Errorf("only %d files of %d charts were read by lines", taken, len(charts))
