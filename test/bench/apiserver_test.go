@@ -31,7 +31,7 @@ func runAPIServer(t *testing.T) {
 	}
 }
 
-// fleetWrites puts a Deployment first. An update adds a label, and its cost includes storing the side before.
+// fleetWrites puts a Deployment first. An update replaces the labels. Its cost includes storing the side before.
 func fleetWrites(t *testing.T, how harness.Method, update bool) (writes []harness.Write) {
 	f := newFleetBench(t)
 	text := harness.Run(t, harness.Command{Program: harness.Bowline(t), Dir: f.Dir,

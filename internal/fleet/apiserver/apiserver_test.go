@@ -301,6 +301,14 @@ func TestAChangeOfTheClusterReachesAnUnchangedObject(t *testing.T) {
 	}
 }
 
+func TestOnlyAChangedManifestIsSent(t *testing.T) {
+	s := server(t, "1.34", &Schemas{})
+	invalid := object(t, thing("v1", "ConfigMap", "data: {'a b': c}"))
+	expect(t, s.Write(s.Assume(invalid, Apply), invalid, Apply))
+	// Without the annotation, kubectl sends a patch that adds it.
+	expect(t, s.Write(s.Assume(invalid, Replace), invalid, Apply), "refused standing: data[a b]")
+}
+
 func TestEachSchemaIsCompiledOnce(t *testing.T) {
 	var schemas Schemas
 	var group sync.WaitGroup

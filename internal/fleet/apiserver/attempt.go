@@ -28,7 +28,7 @@ type attempt struct {
 	// doc is the manifest. Nothing changes it.
 	doc  manifest.Map
 	live *Stored
-	// lastApplied is kubectl's copy of the manifest, which run makes for a client-side apply.
+	// lastApplied is kubectl's copy of the manifest, for a client-side apply.
 	lastApplied []byte
 
 	gates gates
@@ -39,12 +39,20 @@ type attempt struct {
 }
 
 type outcome struct {
-	// stored is nil if the manifest cannot be decoded even in part.
-	stored, lastApplied  []byte
+	// stored is empty if the manifest cannot be decoded even in part.
+	stored               encoded
+	lastApplied          []byte
 	refused, podsRefused []Problem
 	dropped              []string
 	// undecodable are the paths of the values that were left out so that the rest could be checked.
 	undecodable []string
+}
+
+func (a attempt) withManifest(doc manifest.Map) attempt {
+	if a.doc = doc; a.how == Apply {
+		a.lastApplied = append(encode(withoutLastApplied(doc)), '\n')
+	}
+	return a
 }
 
 // run does what the server does between a request and its storage.
@@ -57,21 +65,19 @@ func (a attempt) run() (out outcome) {
 				Unless: "the object in the cluster differs from its manifest"})
 		}
 	}()
-	if a.how == Apply {
-		a.lastApplied = append(encode(withAnnotation(a.doc, "")), '\n')
-		out.lastApplied = a.lastApplied
-	}
-	var current []byte
+	a = a.withManifest(a.doc)
+	out.lastApplied = a.lastApplied
+	var current encoded
 	if a.live != nil {
 		current = a.kind.read(a.live)
 	}
-	object, isSent := a.decode(current, &out)
+	object, isSent := a.decode(current.json, &out)
 	if object == nil {
 		return out
 	}
 	var old runtime.Object
-	if current != nil {
-		old, _, _ = a.kind.decode(current) // The same codec wrote it.
+	if current.json != nil {
+		old = a.kind.load(current)
 	}
 	a.assumed = a.assumed || !isSent
 	for _, problem := range a.admit(object, old) {
@@ -81,10 +87,9 @@ func (a attempt) run() (out outcome) {
 		}
 	}
 	settle(object)
-	stored, err := a.kind.encode(object)
-	out.stored, out.refused = stored, append(out.refused, problemsIn(err)...)
 	refused, podsRefused := a.podSecurity(object, old)
-	out.refused, out.podsRefused = append(out.refused, refused...), podsRefused
+	stored, err := a.kind.encode(object)
+	out.stored, out.refused, out.podsRefused = stored, slices.Concat(out.refused, problemsIn(err), refused), podsRefused
 	return out
 }
 
@@ -112,8 +117,8 @@ func (a attempt) decode(current []byte, out *outcome) (object runtime.Object, is
 		for _, problem := range problems {
 			out.undecodable = append(out.undecodable, problem.Path)
 		}
-		a.doc, out.refused = rest, problems
-		return a.decode(current, out)
+		out.refused = problems
+		return a.withManifest(rest).decode(current, out)
 	}
 	if err != nil {
 		out.refused = append(out.refused, problemsIn(err)...)
@@ -152,9 +157,9 @@ func (a attempt) admit(object, old runtime.Object) []Problem {
 		initialise(metadata)
 	}
 	metadata.SetResourceVersion("1")
-	if digest, ok := metadata.GetAnnotations()[lastApplied]; ok && a.how == Apply && !a.assumed {
-		setAnnotation(metadata, lastApplied, string(a.lastApplied))
-		defer setAnnotation(metadata, lastApplied, digest)
+	if a.how == Apply && !a.assumed {
+		setLastApplied(metadata, a.lastApplied)
+		defer setLastApplied(metadata, nil)
 	}
 	ctx := klog.NewContext(request.WithNamespace(context.Background(), metadata.GetNamespace()), klog.Logger{})
 	ctx = request.WithRequestInfo(ctx, &request.RequestInfo{IsResourceRequest: true, Verb: verb,
@@ -186,9 +191,12 @@ func initialise(metadata metav1.Object) {
 	}
 }
 
-func setAnnotation(metadata metav1.Object, key, value string) {
+// setLastApplied removes the annotation for nil.
+func setLastApplied(metadata metav1.Object, text []byte) {
 	annotations := map[string]string{}
 	maps.Copy(annotations, metadata.GetAnnotations())
-	annotations[key] = value
+	if annotations[lastApplied] = string(text); text == nil {
+		delete(annotations, lastApplied)
+	}
 	metadata.SetAnnotations(annotations)
 }

@@ -89,42 +89,57 @@ func (b builtIn) decode(data []byte) (runtime.Object, []string, error) {
 			dropped = append(dropped, field.FieldPath())
 		}
 	}
-	b.scheme.Default(object)
-	internal := schema.GroupVersion{Group: b.gvk.Group, Version: runtime.APIVersionInternal}
-	object, err = b.scheme.UnsafeConvertToVersion(object, internal)
+	object, err = b.internal(object)
 	return object, dropped, err
 }
 
-// encode sets defaults again, as the server does whenever it reads from its storage.
-func (b builtIn) encode(object runtime.Object) ([]byte, error) {
-	versioned, err := b.scheme.ConvertToVersion(object, b.gvk.GroupVersion())
-	if err != nil {
-		return nil, err
-	}
+func (b builtIn) internal(versioned runtime.Object) (runtime.Object, error) {
 	b.scheme.Default(versioned)
-	return json.Marshal(versioned)
+	internal := schema.GroupVersion{Group: b.gvk.Group, Version: runtime.APIVersionInternal}
+	return b.scheme.UnsafeConvertToVersion(versioned, internal)
 }
 
-func (b builtIn) read(stored *Stored) []byte {
-	from, ok := stored.kind.codec.(builtIn)
-	if !ok || from.gvk.GroupKind() != b.gvk.GroupKind() {
-		return nil
-	}
-	if from.gvk == b.gvk {
-		return stored.json
-	}
-	object, _, err := from.decode(stored.json)
+// message is what the Go type of every built-in kind is.
+type message interface {
+	Marshal() ([]byte, error)
+	Unmarshal([]byte) error
+}
+
+// encode sets defaults again, as the server does whenever it reads from its storage.
+func (b builtIn) encode(object runtime.Object) (stored encoded, _ error) {
+	versioned, err := b.scheme.UnsafeConvertToVersion(object, b.gvk.GroupVersion())
 	if err != nil {
-		return nil
+		return stored, err
 	}
-	data, _ := b.encode(object)
-	return data
+	b.scheme.Default(versioned)
+	if stored.protobuf, err = versioned.(message).Marshal(); err == nil {
+		stored.json, err = json.Marshal(versioned)
+	}
+	return stored, err
+}
+
+func (b builtIn) load(stored encoded) runtime.Object {
+	versioned := b.new()
+	_ = versioned.(message).Unmarshal(stored.protobuf) // The same type wrote it.
+	object, _ := b.internal(versioned)
+	return object
+}
+
+func (b builtIn) read(stored *Stored) (current encoded) {
+	from, ok := stored.kind.codec.(builtIn)
+	switch {
+	case ok && from.gvk == b.gvk:
+		current = stored.encoded
+	case ok && from.gvk.GroupKind() == b.gvk.GroupKind():
+		current, _ = b.encode(from.load(stored.encoded))
+	}
+	return current
 }
 
 func (b builtIn) patch(original, modified, current []byte) ([]byte, error) {
 	lookup := strategicpatch.PatchMetaFromStruct{T: b.goType}
 	patch, err := strategicpatch.CreateThreeWayMergePatch(original, modified, current, lookup, true)
-	if err != nil || string(patch) == "{}" {
+	if err != nil || changesNothing(patch) {
 		return nil, err
 	}
 	return strategicpatch.StrategicMergePatchUsingLookupPatchMeta(current, patch, lookup)

@@ -93,31 +93,35 @@ func (c custom) decode(data []byte) (runtime.Object, []string, error) {
 	return &unstructured.Unstructured{Object: doc}, slices.Concat(dropped, pruned, embedded), err
 }
 
-func (c custom) encode(object runtime.Object) ([]byte, error) {
-	return json.Marshal(object.(*unstructured.Unstructured).Object)
+func (c custom) encode(object runtime.Object) (encoded, error) {
+	data, err := json.Marshal(object.(*unstructured.Unstructured).Object)
+	return encoded{json: data}, err
+}
+
+func (c custom) load(stored encoded) runtime.Object {
+	object, _, _ := c.decode(stored.json) // The same codec wrote it.
+	return object
 }
 
 // read prunes and defaults by today's schema, which may be newer than the stored object.
-func (c custom) read(stored *Stored) []byte {
+func (c custom) read(stored *Stored) (current encoded) {
 	from, ok := stored.kind.codec.(custom)
 	if !ok || from.gvk.GroupKind() != c.gvk.GroupKind() || c.hasWebhook && from.gvk != c.gvk {
-		return nil
+		return current
 	}
 	if from.structural == c.structural {
-		return stored.json
+		return stored.encoded
 	}
-	object, _, err := c.decode(stored.json)
-	if err != nil {
-		return nil
+	if object, _, err := c.decode(stored.json); err == nil {
+		object.GetObjectKind().SetGroupVersionKind(c.gvk)
+		current, _ = c.encode(object)
 	}
-	object.GetObjectKind().SetGroupVersionKind(c.gvk)
-	data, _ := c.encode(object)
-	return data
+	return current
 }
 
 func (c custom) patch(original, modified, current []byte) ([]byte, error) {
 	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(original, modified, current)
-	if err != nil || string(patch) == "{}" {
+	if err != nil || changesNothing(patch) {
 		return nil, err
 	}
 	return jsonpatch.MergePatch(current, patch)

@@ -30,13 +30,19 @@ type kind struct {
 	notServed *Problem
 }
 
+// encoded is an object as a client gets it. A built-in one also has the form that etcd keeps, which is quicker to read.
+type encoded struct{ json, protobuf []byte }
+
 // codec is what differs between built-in and custom kinds.
 type codec interface {
 	// decode gives what a strategy takes, with its defaults, and the paths of the fields that it dropped.
 	decode(data []byte) (object runtime.Object, dropped []string, err error)
-	encode(object runtime.Object) ([]byte, error)
-	// read gives a stored object as a client gets it in this version, or nil if that cannot be told.
-	read(stored *Stored) []byte
+	// encode may change the object.
+	encode(object runtime.Object) (encoded, error)
+	// read gives a stored object in this version. It is empty if that cannot be told.
+	read(stored *Stored) encoded
+	// load gives the old object of an update.
+	load(stored encoded) runtime.Object
 	// patch applies kubectl's three-way patch to current, and gives nil if the patch is empty.
 	patch(original, modified, current []byte) ([]byte, error)
 	// typed is the form in which server-side apply merges.

@@ -1,10 +1,9 @@
 package apiserver
 
 import (
-	"crypto/sha256"
+	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
-	"sigs.k8s.io/structured-merge-diff/v6/merge"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"github.com/bowline/bowline/internal/manifest"
@@ -33,7 +31,8 @@ func encode(doc manifest.Map) []byte {
 }
 
 // merge gives the JSON that the server decodes for a write over current, which is nil for a create. It gives nil if
-// the client has nothing to send.
+// the client has nothing to send. It leaves out the last-applied annotation, which would double the work of every patch
+// and decoder. Only validation needs that, for its size.
 func (a attempt) merge(current []byte) (body []byte, err error) {
 	defer func() {
 		// The strategic merge panics on a merge key that is a map or a list, and so does kubectl.
@@ -46,10 +45,15 @@ func (a attempt) merge(current []byte) (body []byte, err error) {
 		body, err = a.applyOnServer(current)
 	case a.how == Replace:
 		body = encode(a.doc)
+	case current == nil && !bytes.Contains(a.lastApplied, []byte("null")):
+		body = a.lastApplied
 	case current == nil:
-		body = encode(withoutNulls(a.annotated()).(manifest.Map))
+		body = encode(withoutNulls(withoutLastApplied(a.doc)).(manifest.Map))
 	default:
-		body, err = a.kind.patch(a.live.lastApplied, encode(a.annotated()), current)
+		body, err = a.kind.patch(a.live.lastApplied, a.lastApplied, current)
+		if body == nil && err == nil && !bytes.Equal(a.live.lastApplied, a.lastApplied) {
+			body = current // Only the annotation changes.
+		}
 	}
 	if len(body) > maxRequestBytes {
 		return nil, apierrors.NewRequestEntityTooLargeError("limit is 3145728")
@@ -57,26 +61,23 @@ func (a attempt) merge(current []byte) (body []byte, err error) {
 	return body, err
 }
 
-// withAnnotation copies a manifest as far as needed to set the last-applied annotation, or with "" to remove it. Like
-// kubectl, it leaves an empty map of annotations where there was none.
-func withAnnotation(doc manifest.Map, value string) manifest.Map {
+// changesNothing allows for the map that is empty only since the last-applied annotation is left out.
+func changesNothing(patch []byte) bool {
+	return string(patch) == "{}" || string(patch) == `{"metadata":{"annotations":{}}}`
+}
+
+// withoutLastApplied copies a manifest as far as needed to remove that annotation. Like kubectl, it leaves an empty map
+// of annotations where there was none.
+func withoutLastApplied(doc manifest.Map) manifest.Map {
 	copied, metadata, annotations := maps.Clone(doc), manifest.Map{}, manifest.Map{}
 	maps.Copy(metadata, manifest.Child(doc, "metadata"))
 	if given := metadata["annotations"]; given != nil && manifest.Child(metadata, "annotations") == nil {
 		return doc // The decoder will say what is wrong.
 	}
 	maps.Copy(annotations, manifest.Child(metadata, "annotations"))
-	if annotations[lastApplied] = value; value == "" {
-		delete(annotations, lastApplied)
-	}
+	delete(annotations, lastApplied)
 	copied["metadata"], metadata["annotations"] = metadata, annotations
 	return copied
-}
-
-// annotated has a digest in place of the last-applied annotation, which would double the work of every patch and
-// decoder. Only validation needs the text, for its size.
-func (a attempt) annotated() manifest.Map {
-	return withAnnotation(a.doc, fmt.Sprintf("%x", sha256.Sum256(a.lastApplied)))
 }
 
 // withoutNulls copies a value as kubectl sends it to be created.
@@ -114,36 +115,23 @@ func (a attempt) applyOnServer(current []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	live, err := a.kind.typed(withAnnotation(liveDoc, ""), typed.AllowDuplicates)
+	live, err := a.kind.typed(withoutLastApplied(liveDoc), typed.AllowDuplicates)
 	if err != nil {
 		// The server could not have stored that, so there is nothing to keep of it.
 		return encode(a.doc), nil
 	}
-	const manager = "argocd-controller"
-	version, owners := fieldpath.APIVersion(a.kind.GroupVersion().String()), fieldpath.ManagedFields{}
 	before := maps.Clone(without(a.live.written.doc, a.live.unknownPaths))
-	before["apiVersion"] = string(version)
-	if applied, err := a.kind.typed(before, typed.AllowDuplicates); err == nil {
-		if fields, err := applied.ToFieldSet(); err == nil {
-			owners[manager] = fieldpath.NewVersionedSet(fields, version, true)
-		}
+	before["apiVersion"] = a.kind.GroupVersion().String()
+	applied := fieldpath.NewSet()
+	if value, err := a.kind.typed(before, typed.AllowDuplicates); err == nil {
+		applied = fieldsOf(value)
 	}
-	updater := (&merge.UpdaterBuilder{Converter: oneVersion{}, ReturnInputOnNoop: true}).BuildUpdater()
-	merged, _, err := updater.Apply(live, config, version, owners, manager, true)
+	merged, err := mergeAndPrune(live, config, applied)
 	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(merged.AsValue().Unstructured())
 }
-
-// oneVersion converts nothing, since all sides of a merge are in the manifest's version.
-type oneVersion struct{}
-
-func (oneVersion) Convert(value *typed.TypedValue, _ fieldpath.APIVersion) (*typed.TypedValue, error) {
-	return value, nil
-}
-
-func (oneVersion) IsMissingVersionError(error) bool { return false }
 
 // mergeProblems cuts off the values that a failed merge prints in Go's syntax.
 func mergeProblems(err error) (problems []Problem) {

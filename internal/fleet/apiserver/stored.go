@@ -13,7 +13,7 @@ import (
 // Stored is an object as a cluster has it. It never changes.
 type Stored struct {
 	kind *kind
-	json []byte
+	encoded
 	// lastApplied is the manifest, if a client-side apply wrote it.
 	lastApplied []byte
 	// written is the write that stored it, as a create.

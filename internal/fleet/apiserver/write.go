@@ -21,7 +21,11 @@ func (s *Server) Write(live *Stored, o manifest.Object, how Method) Result {
 		}
 	}
 	out := a.run()
-	a.doubt(&out)
+	isNew := func(p Problem) bool { return live == nil || !live.problems()[p.key()] }
+	// To find what a problem hangs on takes more writes, which a standing one is not worth.
+	if slices.ContainsFunc(slices.Concat(out.refused, out.podsRefused), isNew) {
+		a.doubt(&out)
+	}
 	a.explain(out.refused)
 	result.Stored, result.NoSchema = a.store(out), a.kind.noSchema
 	result.Refused, result.PodsRefused = append(result.Refused, out.refused...), out.podsRefused
@@ -34,7 +38,7 @@ func (s *Server) Write(live *Stored, o manifest.Object, how Method) Result {
 	}
 	for _, problems := range [][]Problem{result.Refused, result.Dropped, result.PodsRefused} {
 		for i, problem := range problems {
-			problems[i].Standing = live != nil && !problem.Update && live.problems()[problem.key()]
+			problems[i].Standing = !problem.Update && !isNew(problem)
 		}
 	}
 	if o.GroupKind() == "/Secret" {
@@ -70,11 +74,11 @@ func (s *Server) attempt(live *Stored, o manifest.Object, how Method) attempt {
 }
 
 func (a attempt) store(out outcome) *Stored {
-	if out.stored == nil {
+	if out.stored.json == nil {
 		return nil
 	}
 	a.live, a.assumed = nil, false
-	return &Stored{kind: a.kind, json: out.stored, lastApplied: out.lastApplied, written: a,
+	return &Stored{kind: a.kind, encoded: out.stored, lastApplied: out.lastApplied, written: a,
 		unknownPaths: slices.Concat(out.dropped, out.undecodable),
 		problems: sync.OnceValue(func() map[string]bool {
 			created := a.run()

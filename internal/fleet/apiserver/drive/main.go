@@ -10,6 +10,7 @@ import (
 	"os"
 	"strconv"
 
+	"github.com/bowline/bowline/internal/engine/heap"
 	"github.com/bowline/bowline/internal/fleet/apiserver"
 	"github.com/bowline/bowline/internal/manifest"
 )
@@ -45,6 +46,7 @@ func main() {
 	if len(os.Args) != 3 {
 		log.Fatal("usage: drive FILE ROUNDS")
 	}
+	heap.ForRender(0) // As a diff does.
 	rounds, err := strconv.Atoi(os.Args[2])
 	check(err)
 	data, err := os.ReadFile(os.Args[1])
