@@ -56,6 +56,9 @@ type Cluster struct {
 // FactsHeader starts each file of facts, and tells it from one that a person wrote.
 const FactsHeader = "# Written by bowline setup, which replaces this file.\n"
 
+// Redacted stands, in the facts, for a value that may be a credential.
+const Redacted = "redacted"
+
 // The files of a directory of facts. It also has one for each definition, below the name of its cluster.
 const (
 	factsFile    = "argocd.yaml"

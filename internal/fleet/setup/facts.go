@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/fleet/check"
+	"github.com/bowline/bowline/internal/fleet/checkout"
 	"github.com/bowline/bowline/internal/fleet/find"
 	"github.com/bowline/bowline/internal/manifest"
 )
@@ -37,6 +39,9 @@ func (s *Setup) factsOf(
 	}
 	result, err := s.renderEntry(ctx, entry, facts)
 	if err != nil {
+		return facts, err
+	}
+	if live.scrubber.public, err = s.publicWords(ctx, live); err != nil {
 		return facts, err
 	}
 	for _, doc := range live.tops() {
@@ -70,6 +75,37 @@ func (s *Setup) factsOf(
 	return facts, nil
 }
 
+// publicWords are those of the last commit, and the names of what a live Argo CD deploys. A file that is not committed
+// does not count, since it may be the very one that keeps a credential out of git.
+func (s *Setup) publicWords(ctx context.Context, live *liveArgoCD) (vocabulary, error) {
+	words := vocabulary{}
+	for _, doc := range live.applications {
+		words.learnPlaces(doc)
+	}
+	for _, cluster := range live.facts.Clusters {
+		words.learnCluster(cluster)
+	}
+	clone, err := checkout.OpenClone(ctx, s.Side.Root)
+	if clone == nil || clone.Head == "" {
+		return words, err
+	}
+	dir, err := os.MkdirTemp(s.Fleet.Scratch, "commit-")
+	if err != nil {
+		return nil, err
+	}
+	tree, err := clone.Export(ctx, clone.Head, dir)
+	if err != nil {
+		return nil, err
+	}
+	names, err := tree.Files()
+	for _, name := range names {
+		text, _ := tree.Read(name) // What cannot be read makes nothing public.
+		words.learn(name)
+		words.learn(string(text))
+	}
+	return words, err
+}
+
 func (s *Setup) tellOfGaps(live *liveArgoCD, facts find.Facts, unreached []string) {
 	if facts.Version == "" {
 		s.Log.Warn(fmt.Sprintf("no workload in %s tells the version of Argo CD; unless the fleet installs it, or you "+
@@ -80,7 +116,8 @@ func (s *Setup) tellOfGaps(live *liveArgoCD, facts find.Facts, unreached []strin
 			"with the cluster's address or its name", check.Some(unreached)))
 	}
 	if found := live.scrubber.found; len(found) > 0 {
-		s.Log.Warn(fmt.Sprintf("what looks like a credential was left out of %s; renders get the text %q, or no login",
+		s.Log.Warn(fmt.Sprintf("what may be a credential was left out of %s, so renders get the text %q, or no login; "+
+			"if a value is no secret, write it there and commit it, and setup will keep it",
 			check.Some(slices.Sorted(slices.Values(found))), redacted))
 	}
 }

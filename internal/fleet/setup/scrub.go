@@ -9,18 +9,20 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/bowline/bowline/internal/fleet/find"
 	"github.com/bowline/bowline/internal/manifest"
 )
 
 const (
-	redacted    = "redacted"
+	redacted    = find.Redacted
 	lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 )
 
 // scrubber keeps credentials out of the facts: those of Argo CD's own Secrets, the logins of URLs, private keys, and
-// whatever stands under a name such as password.
+// whatever stands under a name such as password. Of a root's free fields, it lets only what is public through.
 type scrubber struct {
-	known []string
+	known  []string
+	public vocabulary
 	// found names what has had a value taken out.
 	found []string
 }
@@ -33,13 +35,26 @@ var (
 		`(name|namespace|ref|path|file|url|arn|role|account|store|kind|type|class|version|enabled?|create)$`)
 	reference  = regexp.MustCompile(`^(true|false|)$|\{\{|^<\w+:|^ref\+|^\$[{(A-Z]|^ENC\[`)
 	login      = regexp.MustCompile(`(https?://)[^/\s"@]+@|(://)[^/\s"@:]*:[^/\s"@]+@`)
-	signature  = regexp.MustCompile(`(?i)([?&][\w-]*(?:token|sig|signature|key|password|secret)=)[^&\s"{]+`)
+	query      = regexp.MustCompile(`://[^\s"?]*\?[^\s"]*`)
+	parameter  = regexp.MustCompile(`([?&][\w-]+=)[^&{]+`)
 	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(END [A-Z ]*PRIVATE KEY[A-Z ]*-----|$)`)
 	assignment = regexp.MustCompile(`([\w.-]+)(["']?(?::[ \t]+|=))("[^"\n]*"|'[^'\n]*'|[^\s,&]+)`)
 )
 
 func isSecretName(name string) bool {
 	return secretName.MatchString(name) && !harmlessName.MatchString(name)
+}
+
+// withoutLogins takes the login out of each URL in a text, and the values of its query but for a revision.
+func withoutLogins(text string) string {
+	return query.ReplaceAllStringFunc(login.ReplaceAllString(text, "$1$2"), func(url string) string {
+		return parameter.ReplaceAllStringFunc(url, func(pair string) string {
+			if name, _, _ := strings.Cut(pair, "="); name[1:] != "ref" {
+				return name + "=" + redacted
+			}
+			return pair
+		})
+	})
 }
 
 // learn takes an entry of one of Argo CD's Secrets. A cluster's credentials are in JSON, under config.
@@ -56,17 +71,16 @@ func (s *scrubber) learn(key, value string) {
 	}
 }
 
-// clean returns a copy of some data without credentials. Its owner is noted if it had any.
-func (s *scrubber) clean(owner, name string, data any) any {
-	cleaned := s.value(name, data)
+// note names an owner if something was taken out of its data.
+func (s *scrubber) note(owner string, data, cleaned any) {
 	if !reflect.DeepEqual(cleaned, data) && !slices.Contains(s.found, owner) {
 		s.found = append(s.found, owner)
 	}
-	return cleaned
 }
 
 func (s *scrubber) text(owner, name, text string) string {
-	cleaned, _ := s.clean(owner, name, text).(string)
+	cleaned := s.inText(name, text)
+	s.note(owner, text, cleaned)
 	return cleaned
 }
 
@@ -122,8 +136,7 @@ func (s *scrubber) inText(name, text string) string {
 			}
 		}
 	}
-	text = privateKey.ReplaceAllString(text, redacted)
-	text = signature.ReplaceAllString(login.ReplaceAllString(text, "$1$2"), "${1}"+redacted)
+	text = withoutLogins(privateKey.ReplaceAllString(text, redacted))
 	// A template, a comment or a command line is no YAML.
 	return assignment.ReplaceAllStringFunc(text, func(pair string) string {
 		parts := assignment.FindStringSubmatch(pair)
@@ -135,6 +148,13 @@ func (s *scrubber) inText(name, text string) string {
 	})
 }
 
+// decidesASync tells the annotations of an Application that matter from the others, of which some change all the time.
+func decidesASync(annotation string) bool {
+	name, isOwn := strings.CutPrefix(annotation, "argocd.argoproj.io/")
+	return isOwn &&
+		slices.Contains([]string{"manifest-generate-paths", "compare-options", "sync-options", "skip-reconcile"}, name)
+}
+
 // declared is an Application, an ApplicationSet or an AppProject as someone would write it.
 func (s *scrubber) declared(live manifest.Map) (manifest.Object, error) {
 	metadata := manifest.Map{"name": nameOf(live), "namespace": namespaceOf(live)}
@@ -142,9 +162,7 @@ func (s *scrubber) declared(live manifest.Map) (manifest.Object, error) {
 		metadata["finalizers"] = finalizers
 	}
 	for key, value := range manifest.Child(live, "metadata", "annotations") {
-		// The others say nothing of a sync, and some change with each.
-		if name, isOwn := strings.CutPrefix(key, "argocd.argoproj.io/"); isOwn && slices.Contains(
-			[]string{"manifest-generate-paths", "compare-options", "sync-options", "skip-reconcile"}, name) {
+		if decidesASync(key) {
 			manifest.Ensure(metadata, "annotations")[key] = value
 		}
 	}
@@ -152,9 +170,14 @@ func (s *scrubber) declared(live manifest.Map) (manifest.Object, error) {
 		metadata["labels"] = labels
 	}
 	spec := manifest.Merge(manifest.Child(live, "spec"), nil)
-	// A role has the ids of its tokens.
-	delete(spec, "roles")
+	// A role has the ids of its tokens, and the others are notes for people.
+	for _, field := range []string{"roles", "description", "info"} {
+		delete(spec, field)
+	}
 	doc := manifest.Map{"apiVersion": live["apiVersion"], "kind": live["kind"], "metadata": metadata, "spec": spec}
-	cleaned, _ := s.clean("the "+manifest.String(live, "kind")+" "+nameOf(live), "", doc).(manifest.Map)
+	withheld := manifest.Merge(doc, nil)
+	withheld["spec"] = mapFree(spec, s.public.withhold)
+	cleaned, _ := s.value("", withheld).(manifest.Map)
+	s.note("the "+manifest.String(live, "kind")+" "+nameOf(live), doc, cleaned)
 	return manifest.New(cleaned, "")
 }

@@ -69,10 +69,21 @@ func (s *Setup) Edits(ctx context.Context) (_ []Edit, err error) {
 	var entries []find.ArgoCD
 	var edits []Edit
 	for _, p := range found {
+		s.warnOfFailedRoots(p.result)
 		entry, starter := s.entryFor(p)
 		entries, edits = append(entries, entry), append(edits, starter...)
 	}
 	return append(edits, s.extended(nil, entries)), nil
+}
+
+func (s *Setup) warnOfFailedRoots(result *fleet.Result) {
+	roots := fleet.Result{Failures: slices.DeleteFunc(slices.Clone(result.Failures), func(f fleet.Failure) bool {
+		return f.Kind != fleet.RootKind
+	})}
+	if err := roots.Err(); err != nil {
+		s.Log.Warn("some roots cannot be rendered, so check which are yours, and which Argo CD each is for: " +
+			err.Error())
+	}
 }
 
 // renderWith renders the working tree as if it had another fleet's file. With nil, it has its own.

@@ -31,7 +31,7 @@ func TestNoCredentialReachesTheFacts(t *testing.T) {
 		`{valuesObject: {token: "<tf:infra.token>", url: "pg://a:hunter22@db"}}`:                  "<tf:infra.token>",
 		`{values: "auth:\n  password: >\n    hunter22\nsize: kept\n"}`:                            "kept",
 		`{values: "{{ if .a }}\npassword: hunter22\n{{ end }}\ntoken: {{ .kept }}"}`:              ".kept",
-		`{env: [{name: HELM_ARGS, value: "--set a=kept,db.password=hunter22"}]}`:                  "kept",
+		`{args: "--set a=kept,db.password=hunter22"}`:                                             "kept",
 		`{extra: [{kind: Secret, data: {a: hunter22}, type: kept}]}`:                              "kept",
 		`{pem: "kept\n-----BEGIN RSA PRIVATE KEY-----\nhunter22\n-----END RSA PRIVATE KEY-----"}`: "kept",
 	} {
@@ -42,6 +42,37 @@ func TestNoCredentialReachesTheFacts(t *testing.T) {
 		doc, _ := object.Document()
 		got := fmt.Sprint(doc)
 		if err != nil || strings.Contains(got, "22") || !strings.Contains(got, kept) || len(s.found) != 1 {
+			t.Errorf("%s: got %s and %v", spec, got, err)
+		}
+	}
+}
+
+func TestOnlyWhatIsPublicLeavesAFreeField(t *testing.T) {
+	public := vocabulary{}
+	public.learn("envs/production/values.yaml\nhost: shop.example.com # replace\n")
+	public.learnPlaces(parse(t, `{metadata: {name: storefront},
+  spec: {source: {repoURL: "https://hunter22@git.example.com/a",
+  helm: {values: hunter22}}}, status: {summary: {images: ["web:1.2-rc7"]}}}`)[0])
+	for spec, kept := range map[string]string{
+		`{parameters: [{name: a, value: hunter22}, {name: b, value: production}]}`:          "production",
+		`{parameters: [{name: a, array: [hunter22, 1.2-rc7], map: {b: hunter22}}]}`:         "1.2-rc7",
+		`{env: [{name: A, value: "production hunter22"}, {name: B, value: 500Mi}]}`:         "500Mi",
+		`{valuesObject: {a: [{b: "h,u[n]t22"}], pin: 22446688, c: storefront}}`:             "storefront",
+		`{values: "a: hunter22\nb: shop.example.com\n"}`:                                    "b: shop.example.com",
+		`{values: "a: 3 # hunter22\n"}`:                                                     "a: 3",
+		`{values: "a: '{{ .name }}.shop.example.com'\nb: |\n  hunter22\n# hunter22"}`:       "{{ .name }}.shop",
+		`{values: "{{ if .a }}\nb: {{ default \"hunter22\" .b }}\n{{ end }}"}`:              "{{ if .a }}",
+		`{patches: [{patch: "- {op: replace, path: /a, value: hunter22}"}]}`:                "op: replace",
+		`{list: {elements: [{url: "https://git.example.com/a", hook: hunter22}]}}`:          "git.example.com/a",
+		`{annotations: {a: hunter22, argocd.argoproj.io/sync-options: Prune=false}}`:        "Prune=false",
+		`{valueFiles: ["https://example.com/v.yaml?k=hunter22"]}`:                           "v.yaml",
+		`{matchExpressions: [{operator: In, values: [unheard-of]}], values: {a: hunter22}}`: "unheard-of",
+	} {
+		s := &scrubber{public: public}
+		live := parse(t, "{apiVersion: a/v1, kind: Application, metadata: {name: a}, spec: "+spec+"}")
+		object, err := s.declared(live[0])
+		doc, _ := object.Document()
+		if got := fmt.Sprint(doc); err != nil || strings.Contains(got, "22") || !strings.Contains(got, kept) {
 			t.Errorf("%s: got %s and %v", spec, got, err)
 		}
 	}
