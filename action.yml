@@ -61,5 +61,12 @@ runs:
           base=$(git merge-base "origin/$GITHUB_BASE_REF" HEAD)
           set -- --from "$base" --to HEAD
         fi
+        report=$RUNNER_TEMP/bowline/report.md status=0
+        "$RUNNER_TEMP/bowline/bowline" diff --comment -o markdown "$@" $ARGS >"$report" || status=$?
+        # Gitea shows no summary, so the log has the report too. None of its lines may be taken for a command.
+        resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' ')
+        echo "::stop-commands::$resume"
+        tee -a "$GITHUB_STEP_SUMMARY" <"$report"
+        echo "::$resume::"
         # The status 1 says only that something changes.
-        "$RUNNER_TEMP/bowline/bowline" diff --comment -o markdown "$@" $ARGS >>"$GITHUB_STEP_SUMMARY" || [ $? = 1 ]
+        [ "$status" -le 1 ]

@@ -50,7 +50,7 @@ type sidecar struct {
 
 // ServeWorker must be the first call in the main function of a program that calls Serve. Serve starts that program
 // again for each render; ServeWorker then renders and exits. In any other process it returns at once.
-func ServeWorker() { engine.ServeWorker() }
+func ServeWorker() { engine.ServeWorker(nil) }
 
 // Serve answers the repo-server in place of argocd-cmp-server. When ctx ends, it removes its
 // sockets, finishes the renders in progress and returns.

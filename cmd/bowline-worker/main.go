@@ -10,7 +10,7 @@ import (
 )
 
 func main() {
-	entry.Serve()
+	entry.Serve(nil)
 	fmt.Fprintln(os.Stderr, "bowline-worker is started by bowline. Keep the two in one directory, and run bowline.")
 	os.Exit(2)
 }

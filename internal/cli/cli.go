@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bowline/bowline/internal/argocd/controller"
 	"github.com/bowline/bowline/internal/engine"
 	_ "github.com/bowline/bowline/internal/support/english"
 	"github.com/bowline/bowline/internal/support/redact"
@@ -21,7 +22,7 @@ import (
 
 // Main runs the command that the process was started with, and exits.
 func Main() {
-	engine.ServeWorker()
+	engine.ServeWorker(controller.Normalize)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a clean stop; a second one ends the process.
 	context.AfterFunc(ctx, stop)

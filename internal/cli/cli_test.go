@@ -1,18 +1,20 @@
 package cli
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/bowline/bowline/internal/argocd/controller"
 	"github.com/bowline/bowline/internal/engine"
 )
 
 func TestMain(m *testing.M) {
 	// A worker is this program again, started with no PATH for testscript to recognise it by.
-	engine.ServeWorker()
+	engine.ServeWorker(controller.Normalize)
 	testscript.Main(m, map[string]func(){"bowline": Main})
 }
 
@@ -25,7 +27,9 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"serve": serve},
 		Setup: func(env *testscript.Env) error {
+			env.Values[serverKey{}] = new(*http.Server)
 			env.Setenv("CHECKOUT", checkout)
 			env.Setenv("BOWLINE_CACHE_DIR", filepath.Join(env.WorkDir, ".cache"))
 			for _, who := range []string{"AUTHOR", "COMMITTER"} {

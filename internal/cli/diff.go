@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bowline/bowline/internal/argocd/controller"
 	"github.com/bowline/bowline/internal/engine"
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/fleet/check"
@@ -26,6 +27,8 @@ type diffFlags struct {
 	output           reportFlags
 	from, to         string
 	toOutputs, plans []string
+	// bare is the command, if it has no arguments.
+	bare string
 }
 
 func newDiff(g *globals) *cobra.Command {
@@ -47,6 +50,9 @@ refused, has a finding of --fail-on, or reaches something that could not be chec
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := flags.output.check(flags.showSensitive); err != nil {
 				return trouble(cmd, err)
+			}
+			if cmd.Flags().NFlag()+len(args) == 0 {
+				flags.bare = cmd.CommandPath()
 			}
 			post := flags.output.poster(cmd.Context(), g.commandLog(), flags.checked(args))
 			r, err := flags.compare(cmd.Context(), g, args)
@@ -94,7 +100,7 @@ func (f *diffFlags) revisions() [2]string {
 func (f *diffFlags) failures(r *report.Report) error {
 	const tree = "the working tree"
 	revisions := f.revisions()
-	return errors.Join(r.Err([2]string{cmp.Or(revisions[0], tree), cmp.Or(revisions[1], tree)}), skipAdvice(r))
+	return errors.Join(r.Err([2]string{cmp.Or(revisions[0], tree), cmp.Or(revisions[1], tree)}), skipAdvice(f.bare, r))
 }
 
 func (f *diffFlags) compare(ctx context.Context, g *globals, args []string) (*report.Report, error) {
@@ -126,7 +132,12 @@ func (f *diffFlags) compare(ctx context.Context, g *globals, args []string) (*re
 		return nil, err
 	}
 	pairs, changed, err := f.renderPairs(ctx, run, sides)
-	if err != nil {
+	if errors.Is(err, fleet.ErrNoRoots) {
+		// Whoever reads only the report needs the next command too.
+		nothing, top := &predict.Prediction{}, fleet.Subject{Kind: fleet.PathKind, Name: "."}
+		nothing.Doubt([]fleet.Failure{{Subject: top, Reason: fleet.UnknownRoot, Err: err}})
+		return report.New(nothing, report.Options{}), nil
+	} else if err != nil {
 		return nil, err
 	}
 	results := pairs.results()
@@ -144,18 +155,24 @@ func (f *diffFlags) compare(ctx context.Context, g *globals, args []string) (*re
 		}
 		prediction = prediction.Join(pair.after.ArgoCD, one)
 	}
-	prediction.Doubt(fleet.Unclaimed(changed, pairs[0].sides[1].Guessed && len(f.skip) == 0, results...))
-	prediction.Findings = append(prediction.Findings, pairs.unusedValues(ctx, run)...)
+	prediction.Doubt(fleet.Unclaimed(changed, pairs[0].sides[1].Guessed, results...))
+	prediction.Findings = append(prediction.Findings, pairs.unusedValues(ctx, run, f.gate)...)
 	check.Sort(prediction.Findings)
 	if prediction.Findings, err = f.gate.judge(prediction.Findings, pairs[0].before); err != nil {
 		return nil, err
 	}
 	r := report.New(prediction, report.Options{
 		Warnings: planned.Warnings(), Unread: fleet.Unread(changed, results...), ShowSecrets: f.showSensitive,
+		Command: f.bare,
 	})
 	r.Assumed = g.lastLine
-	for _, warning := range r.Warnings {
+	for _, warning := range r.FoldedWarnings(f.output.full) {
 		run.Log.Warn(warning)
+	}
+	if !r.HasChanges() && len(r.Reached()) == 0 {
+		for _, line := range fleet.WhyQuiet(changed, results...) {
+			run.Log.Info(line)
+		}
 	}
 	return r, ctx.Err()
 }
@@ -215,9 +232,15 @@ func (f *diffFlags) sides(run *fleetRun) (sides [2]fleet.Side, _ plans.Plans, _ 
 func (f *diffFlags) predict(
 	ctx context.Context, run *fleetRun, p pair, planned plans.Plans,
 ) (*predict.Prediction, error) {
+	var sandbox *controller.Sandbox
+	if !run.Job.Trust.IsPerson() {
+		sandbox = &controller.Sandbox{Run: func(input []byte) ([]byte, error) {
+			return run.Engine.Filter(ctx, run.Job, input)
+		}}
+	}
 	after := run.Branch(ctx, p.before, p.after)
 	prediction, err := planned.Predict(plans.Change{
-		Before: run.FindDrawn(ctx, p.before, after), After: after, Given: p.sides[1].Given,
+		Before: run.FindDrawn(ctx, p.before, after), After: after, Given: p.sides[1].Given, Sandbox: sandbox,
 		Render: func(other sources.Given) (*fleet.Result, error) {
 			defer run.bar.clear()
 			side := p.sides[1]

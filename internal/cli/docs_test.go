@@ -150,7 +150,8 @@ func TestGettingStarted(t *testing.T) {
 		blocks[4] + save("deploy/settings.yaml", strings.ReplaceAll(manifest, "db-1.internal  # bowline: ", "")) +
 		save("application.yaml", blocks[5]) + blocks[6]
 	printed, err := shell(t, t.TempDir(), script)
-	if err != nil || !strings.HasPrefix(printed, report) || !strings.Contains(printed, "DB_HOST: db-2.internal\n") {
+	if err != nil || !strings.HasPrefix(printed, report) || !strings.Contains(printed, "DB_HOST: db-2.internal\n") ||
+		!strings.Contains(printed, " deploy/settings.yaml:6\n") {
 		t.Errorf("%v\n%s", err, printed)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/bowline/bowline/internal/fleet/checkout"
 	"github.com/bowline/bowline/internal/fleet/explain"
 	"github.com/bowline/bowline/internal/fleet/find"
+	"github.com/bowline/bowline/internal/support/suggest"
 	"github.com/bowline/bowline/internal/terraform/sources"
 )
 
@@ -69,7 +70,9 @@ func (f *explainFlags) explain(
 	}
 	defer run.Close()
 	result, err := run.render(ctx)
-	if err != nil {
+	if unknown := (unknownApplication{}); errors.As(err, &unknown) {
+		return nil, fmt.Errorf("there is no Application %s%s; generate --applications lists them", name, unknown.hint)
+	} else if err != nil {
 		return nil, err
 	}
 	var names []string
@@ -82,7 +85,8 @@ func (f *explainFlags) explain(
 	case len(names) == 0 && result.Err() == nil:
 		return nil, fmt.Errorf("the Application %s is skipped or could not be seen, so it has no objects", name)
 	case len(names) == 0:
-		return nil, fmt.Errorf("no Application %s was found, unless this failure hides it: %w", name, result.Err())
+		return nil, fmt.Errorf("there is no Application %s%s, unless this failure hides it: %w", name,
+			suggest.Near(name, result.Met(fleet.ApplicationKind)), result.Err())
 	case result.Applications[0].Err != nil:
 		return nil, result.Applications[0].Err
 	}
@@ -97,12 +101,17 @@ func (f *explainFlags) open(ctx context.Context, g *globals, name string) (*flee
 		// Every render must draw the same random values, and see the same clock.
 		o.Job.Flags.MaskSensitive, o.Job.Flags.TraceSecrets, o.Job.ComparedAt = false, !f.showSensitive, time.Now()
 	}
-	if len(f.apps) > 0 {
+	if name == "" {
+		return nil, errors.New("the first argument is empty; name an Application or a directory")
+	} else if len(f.apps) > 0 {
 		return nil, errors.New("explain takes the Application as its first argument, and has no --app")
 	}
 	if info, err := os.Stat(name); err == nil && info.IsDir() && len(f.files) == 0 &&
 		(strings.ContainsAny(name[:1], "./") || !hasApplications(ctx)) {
 		return f.openFleet(ctx, g, []string{name}, own)
+	}
+	if _, err := os.Stat(name); err != nil && strings.HasPrefix(name, ".") {
+		return nil, fmt.Errorf("there is no directory %s", name)
 	}
 	f.apps = []string{name}
 	return f.openWholeFleet(ctx, g, own)

@@ -34,6 +34,7 @@ type fleetFlags struct {
 	whole                             bool
 	recursive, fetch, trust           bool
 	clusters, argoCDNamespace, branch string
+	downloads                         string
 	argoCD                            argoCDFlags
 }
 
@@ -48,6 +49,7 @@ func (f *fleetFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.repos, "repo", nil, "in a fleet, where a repository is checked out, as `URL=DIR`")
 	flags.BoolVar(&f.fetch, "fetch", false,
 		"with -f, fetch the repositories and revisions that the checkout lacks, as -R does")
+	f.registerDownloads(flags)
 	flags.StringVar(&f.branch, "branch", "",
 		"the `branch` that the change is to (default: CI's target, or the default branch and the one you are on)")
 	flags.StringVar(&f.clusters, "clusters", "",
@@ -68,6 +70,11 @@ func (f *fleetFlags) register(flags *pflag.FlagSet) {
 			"or someone else's revision")
 	flags.StringArrayVar(&f.allowEnv, "allow-env", nil,
 		"let confined content read your variables that match this `name`")
+}
+
+func (f *fleetFlags) registerDownloads(flags *pflag.FlagSet) {
+	flags.StringVar(&f.downloads, "downloads", "",
+		"keep a copy of each download in this `directory`, and use it when its server cannot be reached")
 }
 
 // manyApplications reports whether the flags select more than a person has named file by file. Such content is not
@@ -128,7 +135,8 @@ func (f *renderFlags) openFleet(
 	if !underArgoCD() {
 		log = slog.New(plainLines{out: &distinctLines{out: run.bar}, level: g.logLevel})
 	}
-	e, err := g.engine(engine.Options{Log: log, NameApplications: f.manyApplications()}, !f.manyApplications())
+	many := f.manyApplications()
+	e, err := g.engine(engine.Options{Log: log, NameApplications: many, Downloads: f.downloads}, !many)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/fleet/find"
 	"github.com/bowline/bowline/internal/fleet/report"
+	"github.com/bowline/bowline/internal/support/suggest"
 )
 
 // withGenerators gives a side its generators, which depend on its given outputs.
@@ -65,6 +66,13 @@ func (r *fleetRun) render(ctx context.Context) (*fleet.Result, error) {
 	return fleet.Join(results), nil
 }
 
+// unknownApplication is for a pattern that matches none. Its hint may be empty.
+type unknownApplication struct{ pattern, hint string }
+
+func (e unknownApplication) Error() string {
+	return fmt.Sprintf("no Application matches --app %s%s; generate --applications lists them", e.pattern, e.hint)
+}
+
 // finish reports what was assumed and skipped, and the flags that had no effect. For a diff, the results are in pairs.
 func (r *fleetRun) finish(inPairs bool, results ...*fleet.Result) error {
 	r.bar.clear()
@@ -99,7 +107,11 @@ func (r *fleetRun) finish(inPairs bool, results ...*fleet.Result) error {
 	for _, pattern := range r.flags.apps {
 		matches := func(name string) bool { return fleet.MatchesAny([]string{pattern}, name) }
 		if !slices.ContainsFunc(names, matches) && !slices.ContainsFunc(skipped, matches) {
-			return fmt.Errorf("no Application matches --app %s; generate --applications lists them", pattern)
+			var known []string
+			for _, result := range results {
+				known = append(known, result.Met(fleet.ApplicationKind)...)
+			}
+			return unknownApplication{pattern, suggest.Near(pattern, known)}
 		}
 	}
 	if err := r.generators.check(sets); err != nil || len(names) > 0 {

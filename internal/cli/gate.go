@@ -26,10 +26,13 @@ func (f *gateFlags) validate() error {
 	return errors.Join(check.CheckRules("--fail-on", f.failOn), check.CheckRules("--accept", f.accept))
 }
 
-// judge adds the rules of the fleet's file to those of the flags.
+// forSide adds the rules of the fleet's file to those of the flags.
+func (f *gateFlags) forSide(side *fleet.Result) check.Gate {
+	return check.Gate{FailOn: slices.Concat(f.failOn, side.Config.FailOn), Accept: f.accept}
+}
+
 func (f *gateFlags) judge(findings []check.Finding, side *fleet.Result) ([]check.Finding, error) {
-	judged := check.Gate{FailOn: slices.Concat(f.failOn, side.Config.FailOn), Accept: f.accept}.Judge(findings)
-	return judged, check.CheckRules("failOn in the fleet's file", side.Config.FailOn)
+	return f.forSide(side).Judge(findings), check.CheckRules("failOn in the fleet's file", side.Config.FailOn)
 }
 
 // failing is the error for the findings that fail a run, or nil.

@@ -63,7 +63,7 @@ func (p pair) checkPaths() error {
 
 // skipAdvice gives the way past the renders that fail with or without the change, as they do with no network. It is nil
 // if there are none, or too many to type.
-func skipAdvice(r *report.Report) error {
+func skipAdvice(command string, r *report.Report) error {
 	const most = 5
 	var flags []string
 	for _, u := range r.Reached() {
@@ -74,6 +74,5 @@ func skipAdvice(r *report.Report) error {
 	if flags = slices.Compact(slices.Sorted(slices.Values(flags))); len(flags) == 0 || len(flags) > most {
 		return nil
 	}
-	return fmt.Errorf("once that can be rendered here, run this again; to check only the rest, run bowline diff %s",
-		strings.Join(flags, " "))
+	return fmt.Errorf("to check only the rest, run %s %s", cmp.Or(command, "this again with"), strings.Join(flags, " "))
 }

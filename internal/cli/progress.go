@@ -18,6 +18,8 @@ type progressBar struct {
 }
 
 func newProgressBar(wanted bool) *progressBar {
+	// Some runners give a job a terminal, and keep every redrawing in its log.
+	wanted = wanted && os.Getenv("CI") == ""
 	return &progressBar{shown: wanted && term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb"}
 }
 

@@ -52,6 +52,7 @@ failure, and with --check it is 1 if anything is behind.`,
 	flags.BoolVar(&f.checkOnly, "check", false, "write nothing, and exit with 1 if the facts or the roots are behind")
 	flags.StringVar(&f.argoCDNamespace, "argocd-namespace", "",
 		"the `namespace` that Argo CD runs in (default: the one that has argocd-cm)")
+	f.registerDownloads(flags)
 	return cmd
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/bowline/bowline/internal/config"
 	"github.com/bowline/bowline/internal/fleet"
+	"github.com/bowline/bowline/internal/fleet/checkout"
+	"github.com/bowline/bowline/internal/fleet/find"
 	"github.com/bowline/bowline/internal/support/suggest"
 	"github.com/bowline/bowline/internal/terraform/sources"
 )
@@ -26,7 +29,7 @@ func (f *outputsFlags) printUsers(cmd *cobra.Command, g *globals, only string) e
 		return err
 	}
 	defer run.Close()
-	result, err := run.render(cmd.Context())
+	result, err := renderUsers(cmd.Context(), run)
 	if err != nil {
 		return err
 	}
@@ -54,6 +57,17 @@ func (f *outputsFlags) printUsers(cmd *cobra.Command, g *globals, only string) e
 		return printUserTable(cmd.OutOrStdout(), all)
 	}
 	return indentedJSON(cmd.OutOrStdout()).Encode(all)
+}
+
+// renderUsers still finds the marks of a checkout that has nothing to render, as when its Applications are elsewhere.
+func renderUsers(ctx context.Context, run *fleetRun) (*fleet.Result, error) {
+	side := run.side
+	if side.Dir != side.Root || find.TopOf(checkout.Open(side.Root, "")) != find.Nothing {
+		return run.render(ctx)
+	}
+	run.Log.Warn("there is no Application here, so only marks count; for placeholders, pass -C DIR or -f FILE")
+	side.Dir = ""
+	return run.renderSide(ctx, side)
 }
 
 // otherSources names the outputs of the operator's sources and the given ones that nothing has read.

@@ -81,7 +81,8 @@ func (f *renderFlags) chooseScope(ctx context.Context, g *globals, args []string
 	if whole {
 		f.coverWhole()
 	}
-	f.besideFleet = !whole && before != "" && len(args) == 0 && fleet.HasRoots(tree)
+	f.besideFleet = !whole && before != "" && len(args) == 0 &&
+		(fleet.HasRoots(tree) || len(find.Search{Tree: tree}.Programs()) > 0)
 	return err
 }
 

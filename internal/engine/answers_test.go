@@ -29,7 +29,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	ServeWorker()
+	ServeWorker(nil)
 	os.Exit(m.Run())
 }
 

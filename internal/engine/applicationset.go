@@ -25,7 +25,7 @@ func (e *Engine) Applications(
 		own := e.hosts.Host(operator, job.scope(progress))
 		defer own.Close()
 		h := &generatorHost{Host: own, in: in}
-		objects, err := e.run(ctx, operator, progress, worker.Job{
+		objects, err := e.run(ctx, e.pool, operator, progress, worker.Job{
 			Shared: shared, Read: job.readable(shared),
 			Task: func(context.Context) ([]byte, error) { return entry.ApplicationSet(set, in) },
 		}, h)

@@ -37,6 +37,8 @@ type Options struct {
 	// Config is called once for each render.
 	Config   func() *config.Operator
 	CacheDir string
+	// Downloads is local.Options.Downloads.
+	Downloads string
 	// Log gets warnings.
 	Log *slog.Logger
 	// NameApplications adds the Application's name to each warning.
@@ -91,9 +93,11 @@ type Job struct {
 
 // Engine renders. Its methods may be called concurrently.
 type Engine struct {
-	options    Options
-	hosts      *local.Shared
-	pool       *worker.Pool
+	options Options
+	hosts   *local.Shared
+	pool    *worker.Pool
+	// filters has the workers of Filter.
+	filters    *worker.Pool
 	metrics    *metrics
 	unconfined sync.Once
 	// ownSeed lasts as long as the engine. The one for comparisons lasts as long as the answers in the cache.
@@ -108,17 +112,19 @@ type Engine struct {
 }
 
 // ServeWorker returns at once unless an engine started this process as a worker. Then it renders
-// and exits. It is the first call in main, and in the TestMain of tests that render for an Application.
-func ServeWorker() { entry.Serve() }
+// and exits. It is the first call in main, and in the TestMain of tests that render for an Application. The filter, if
+// the program has one, is what Engine.Filter calls.
+func ServeWorker(filter entry.Filter) { entry.Serve(filter) }
 
 // New returns an engine, which must be closed. A program that renders for anyone but a Person calls
 // ServeWorker first.
 func New(options Options) (*Engine, error) {
-	hosts, err := local.New(local.Options{CacheDir: options.CacheDir, Log: options.Log})
+	hosts, err := local.New(local.Options{CacheDir: options.CacheDir, Downloads: options.Downloads, Log: options.Log})
 	if err != nil {
 		return nil, err
 	}
 	e := &Engine{options: options, hosts: hosts, pool: &worker.Pool{}, ownSeed: draws.NewSeed()}
+	e.filters = &worker.Pool{Whole: true}
 	// Renders also wait, for the charts that theirs depend on.
 	e.rendering = make(chan struct{}, 2*runtime.GOMAXPROCS(0))
 	e.comparedSeed = sync.OnceValue(func() []byte { return hosts.KeepSeed(options.Config(), draws.NewSeed()) })
@@ -137,6 +143,7 @@ func New(options Options) (*Engine, error) {
 // Close waits for the workers to be cleared away and the watcher to be told. No render may be in progress.
 func (e *Engine) Close() {
 	e.pool.Close()
+	e.filters.Close()
 	e.writing.Wait()
 	e.hosts.Flush()
 }
@@ -165,6 +172,9 @@ func (job Job) readable(shared bool) (dirs []string) {
 	}
 	return dirs
 }
+
+// Downloads returns the directory of that option.
+func (e *Engine) Downloads() string { return e.options.Downloads }
 
 func (job Job) caller() config.Caller {
 	caller := config.CallerOf(job.Env)

@@ -176,7 +176,7 @@ func (e *Engine) inWorker(ctx context.Context, a *attempt) ([]manifest.Object, e
 	} else {
 		work.Shared, work.Read = a.shared, job.readable(a.shared)
 	}
-	objects, err := e.run(ctx, a.operator, a.progress, work, h)
+	objects, err := e.run(ctx, e.pool, a.operator, a.progress, work, h)
 	if errors.Is(err, errAnswered) {
 		return a.hit.Objects, nil
 	} else if !h.told {
@@ -188,7 +188,7 @@ func (e *Engine) inWorker(ctx context.Context, a *attempt) ([]manifest.Object, e
 
 // run has a worker do a job, within the operator's limits.
 func (e *Engine) run(
-	ctx context.Context, operator *config.Operator, progress *progress, job worker.Job, h host.Host,
+	ctx context.Context, pool *worker.Pool, operator *config.Operator, progress *progress, job worker.Job, h host.Host,
 ) ([]manifest.Object, error) {
 	if err := e.checkConfinement(operator); err != nil {
 		return nil, err
@@ -203,7 +203,7 @@ func (e *Engine) run(
 		// A command's render does not fail for having to wait its turn.
 		job.Timeout, job.Capacity.Queue = operator.Limits.RenderTimeout(), math.MaxInt
 	}
-	objects, err := e.pool.Run(ctx, job, h)
+	objects, err := pool.Run(ctx, job, h)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return nil, &timeoutError{progress.elapsed(), progress.unfinishedSteps()}

@@ -26,12 +26,12 @@ import (
 // gives it only what the real render was given, so a changed address or login reaches no server.
 type Trial struct {
 	Of *Original
-	// Edits replace a file by its absolute path, a chart's archive by its digest, and a Given by its Key.
+	// Edits replace a file by its absolute path, a chart's archive or a download by its digest, and a Given by its Key.
 	Edits map[string][]byte
 	// Without has the origins of the releases of a helmfile that need not be rendered.
 	Without []string
-	// SkipNotes renders charts without their NOTES.txt.
-	SkipNotes bool
+	// Lenient leaves out what yields no object and only refuses values.
+	Lenient bool
 }
 
 // Original is a real render, and what the host has given to its trials. The host is asked for each thing once.
@@ -73,8 +73,19 @@ func (e *Engine) Archive(ctx context.Context, job Job, of *Original, digest stri
 	})
 }
 
+// Download returns a file, or the tar of a git tree, that the real render fetched.
+func (e *Engine) Download(ctx context.Context, job Job, of *Original, ref host.RemoteRef) ([]byte, error) {
+	return WithHost(ctx, e, job, func(ctx context.Context, h *local.Host) ([]byte, error) {
+		remote, err := trialHost{h, &Trial{Of: of}}.Fetch(ctx, ref)
+		return remote.Data, err
+	})
+}
+
+// editsCharts counts any download, since a chart may be in it.
 func (t *Trial) editsCharts() bool {
-	return slices.ContainsFunc(t.Of.Reads.Charts, func(chart reads.Chart) bool { return t.Edits[chart.Digest] != nil })
+	real := t.Of.Reads
+	return slices.ContainsFunc(real.Charts, func(chart reads.Chart) bool { return t.Edits[chart.Digest] != nil }) ||
+		slices.ContainsFunc(real.Remotes, func(remote reads.Remote) bool { return t.Edits[remote.Digest] != nil })
 }
 
 // forRender is the part that a render must know. It is nil for a nil Trial.
@@ -88,7 +99,7 @@ func (t *Trial) forRender() *inputs.Trial {
 			files[key] = data
 		}
 	}
-	return &inputs.Trial{Files: files, EditsCharts: t.editsCharts(), Without: t.Without, SkipNotes: t.SkipNotes}
+	return &inputs.Trial{Files: files, EditsCharts: t.editsCharts(), Without: t.Without, Lenient: t.Lenient}
 }
 
 // trialHost leaves no trace of a trial in a cache, a log or the watcher's record.
@@ -127,8 +138,11 @@ func (h trialHost) ChartArchive(ctx context.Context, digest string) ([]byte, err
 }
 
 func (h trialHost) Fetch(ctx context.Context, ref host.RemoteRef) (host.Remote, error) {
-	if !slices.ContainsFunc(h.Of.Reads.Remotes, func(real reads.Remote) bool { return real.Ref == ref }) {
+	i := slices.IndexFunc(h.Of.Reads.Remotes, func(real reads.Remote) bool { return real.Ref == ref })
+	if i < 0 {
 		return host.Remote{}, errNotAsked
+	} else if edited := h.Edits[h.Of.Reads.Remotes[i].Digest]; edited != nil {
+		return host.Remote{Data: edited}, nil
 	}
 	return h.Of.remotes.Do(ref, func() (host.Remote, error) { return h.Host.Fetch(ctx, ref) })
 }

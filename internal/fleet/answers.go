@@ -7,6 +7,7 @@ import (
 
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/engine"
+	"github.com/bowline/bowline/internal/fleet/checkout"
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/render/reads"
 )
@@ -24,8 +25,9 @@ func (w *walk) answerWithOwnBases(ctx context.Context, s *Source) (answer, error
 		got, err := w.answer(ctx, s)
 		known := len(s.Job.OwnBases)
 		for _, remote := range got.Reads.Remotes {
-			if ref := remote.Ref; ref.Git && s.trees[0] == w.top && !slices.Contains(s.Job.OwnBases, ref) &&
-				w.isRemote(ref.URL) && w.follows(w.top.Clone, gitSource{url: ref.URL, revision: ref.Revision}) {
+			ref, own := remote.Ref, w.top.Clone
+			if ref.Git && s.trees[0] == w.top && !slices.Contains(s.Job.OwnBases, ref) &&
+				w.isSide(ref.URL) && w.follows(own, gitSource{url: ref.URL, revision: ref.Revision}) {
 				s.Job.OwnBases = append(s.Job.OwnBases, ref)
 			}
 		}
@@ -33,6 +35,16 @@ func (w *walk) answerWithOwnBases(ctx context.Context, s *Source) (answer, error
 			return got, err
 		}
 	}
+}
+
+// isSide reports whether a remote or --repo says that a URL is that of the side's repository.
+func (w *walk) isSide(url string) bool {
+	for named, dir := range w.side.Repos {
+		if dir == w.side.Root && checkout.SameRepository(named, url) {
+			return true
+		}
+	}
+	return w.top.Clone.HasRemote(url)
 }
 
 // answer has the engine render a source.

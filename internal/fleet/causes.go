@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -36,9 +37,8 @@ func (s *Source) entries(dir string) ([]string, error) {
 // noSuchPath blames the checkout only if that may be of another repository.
 func (s *Source) noSuchPath(dir string) error {
 	tree := s.trees[0]
-	isSource := func(url string) bool { return checkout.SameRepository(url, s.RepoURL) }
 	fetched := tree.Clone == nil && tree.Revision != ""
-	if !fetched && !slices.ContainsFunc(tree.Clone.Remotes(), isSource) {
+	if !fetched && !tree.Clone.HasRemote(s.RepoURL) {
 		return fmt.Errorf("the path %s is not a directory of the checkout; restore it or, if %s is another "+
 			"repository, name its checkout with --repo URL=DIR", dir, redact.URLs(s.RepoURL))
 	}
@@ -47,6 +47,20 @@ func (s *Source) noSuchPath(dir string) error {
 	siblings = slices.DeleteFunc(siblings, func(name string) bool { return name == path.Base(dir) })
 	return fmt.Errorf("the path %s is not a directory of the repository%s; restore it, or change or remove the "+
 		"Application", dir, suggest.Near(path.Base(dir), siblings))
+}
+
+// blameGitCrypt adds to the failure of a render a file that it read, and that git has only as ciphertext.
+func (s *Source) blameGitCrypt() error {
+	err := s.Err
+	if err != nil && ReasonOf(err) == FailedRender {
+		s.EachFile(func(name string, text []byte) {
+			if bytes.HasPrefix(text, []byte("\x00GITCRYPT\x00")) {
+				err = fmt.Errorf("it reads %s, which git-crypt has encrypted, and Bowline runs none of git's filters, "+
+					"even in an unlocked clone\n  %w", name, s.Err)
+			}
+		})
+	}
+	return err
 }
 
 // unfilled matches what the older style of template leaves of a parameter that it was not given.
@@ -71,7 +85,7 @@ func (f *found) blameParameters(err error) error {
 }
 
 // blameGenerator adds to the failure of an ApplicationSet that its plugin generator seems not to be Bowline's, which
-// is the one that answered for it.
+// is the one that answered for it. It also notes the remedy.
 func (f *found) blameGenerator(err error) error {
 	other := ""
 	eachGenerator(f.Object, "plugin", func(plugin manifest.Map) {
@@ -81,6 +95,9 @@ func (f *found) blameGenerator(err error) error {
 	})
 	if other == "" {
 		return err
+	} else if len(f.remedies) == 0 {
+		f.remedies = hideRemedies(f.mask, []Remedy{{"--params ../params.yaml", "First write there, as a list of " +
+			"parameter sets, what the plugin generator " + other + " answers in your cluster."}})
 	}
 	return fmt.Errorf("%w\n  Bowline answers for every plugin generator; if %s is another's, give its answer with "+
 		"--params FILE, or leave the ApplicationSet out with --skip", err, other)

@@ -58,8 +58,9 @@ func (f *Fleet) newChoice(sides []opened, found [][]find.Candidate) *choice {
 		for key, other := range sure {
 			// A build that the change empties of Applications still has its other objects.
 			if _, has := own[key]; !has && other.Tool != "" && len(other.ValueFiles) == 0 {
-				names, _ := checkout.EntryNames(filepath.Join(side.walk.top.Root, other.Path))
-				if application.Discover(names) == other.Tool {
+				place := filepath.Join(side.walk.top.Root, other.Path)
+				names, _ := checkout.EntryNames(place)
+				if !absent(place) && (other.IsProgram() || application.Discover(names) == other.Tool) {
 					own[key] = other
 				}
 			}
@@ -175,6 +176,11 @@ func (c *choice) try(
 	}
 	if err != nil || len(roots)+len(w.result.Failures)+len(w.result.Unseen)+len(w.result.Skipped) == 0 {
 		return err
+	}
+	// A program that fails by itself is usually a part of something else, which gives it its variables.
+	if candidate.IsProgram() && len(roots) == 0 &&
+		slices.ContainsFunc(w.result.Failures, func(f Failure) bool { return len(f.Remedies) == 0 }) {
+		return nil
 	}
 	paths, specs := w.pathsYielded(roots, c.byPath), make([]find.Spec, len(roots))
 	for n, root := range roots {

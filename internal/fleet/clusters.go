@@ -70,6 +70,7 @@ func servedBy(cluster find.Cluster) []string {
 // readClusters gives the generators the clusters of --clusters, or else those of the fleet's file and of the facts.
 func (w *walk) readClusters() (err error) {
 	clusters := &w.side.Generators.Clusters
+	defer func() { w.result.Listed = *clusters }()
 	if file := w.side.Clusters; file != "" {
 		// It is read once for both sides, since it may be a pipe.
 		read := func() ([]appset.Cluster, error) { return w.search().Clusters(file) }

@@ -154,7 +154,7 @@ func (f *Fleet) withRepos(ctx context.Context, side Side) (map[string]string, er
 		}
 		name, _ := filepath.Rel(side.Root, dir)
 		if !filepath.IsLocal(name) || reads.InGitDirectory(name) || own != nil && own.Ignores(name) {
-			if clone, _ := f.clone(ctx, dir); !slices.ContainsFunc(clone.Remotes(), same) {
+			if clone, _ := f.clone(ctx, dir); !clone.HasRemote(url) {
 				return nil, fmt.Errorf("repos: %s is not in this checkout, and is no clone of %s; clone that there, "+
 					"or pass --repo URL=DIR", side.ArgoCD.Repos[url], redact.URLs(url))
 			}

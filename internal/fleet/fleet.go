@@ -122,6 +122,8 @@ type Result struct {
 	Assumed Assumptions
 	// Declared are the AppProjects and Argo CD's ConfigMaps that are beside the roots, and that no Application renders.
 	Declared []manifest.Object
+	// Listed are the clusters that the generators were given.
+	Listed []appset.Cluster
 	// Branches is set by Branch. Its keys are those of Names.
 	Branches map[string]*Branches
 	// rendered has the Applications that are not selected too.

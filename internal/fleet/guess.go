@@ -13,9 +13,24 @@ import (
 )
 
 // ErrNoRoots is for a checkout in which a search found none.
-var ErrNoRoots = errors.New("this checkout has no Application or ApplicationSet, and no chart or kustomization that " +
-	"yields one\n  if they are only in your Argo CD, run: bowline setup --context NAME\n" +
-	"  to render one directory, name it; manifests in subdirectories need recurse: true in bowline.yaml")
+var ErrNoRoots = errors.New("this checkout has no Application or ApplicationSet that Bowline can render")
+
+func noRoots(programs []string) error {
+	const next = "run: bowline setup --context NAME"
+	if len(programs) > 0 {
+		return fmt.Errorf("%w, but %s may declare some; to take those from your Argo CD, %s", ErrNoRoots,
+			some(programs, 2, ", "), next)
+	}
+	return fmt.Errorf("%w; if they are only in your Argo CD, %s\n  to render one directory, name it; "+
+		"manifests in subdirectories need recurse: true in bowline.yaml", ErrNoRoots, next)
+}
+
+func some(all []string, most int, separator string) string {
+	if len(all) > most+1 {
+		return fmt.Sprintf("%s and %d more", strings.Join(all[:most], separator), len(all)-most)
+	}
+	return strings.Join(all, separator)
+}
 
 // guess finds the roots of the whole checkout, and tells the Argo CDs apart. The sides are grouped together, so that
 // a change cannot move an Application to another Argo CD just by the names that it brings.
@@ -37,7 +52,7 @@ func (f *Fleet) guess(ctx context.Context, sides []opened) (all [][]Side, _ erro
 	if err != nil {
 		return nil, err
 	} else if len(roots) == 0 {
-		return nil, ErrNoRoots
+		return nil, noRoots(sides[len(sides)-1].walk.search().Programs())
 	}
 	groups := find.Groups(roots)
 	for _, group := range groups {
@@ -74,12 +89,6 @@ func nearness(group find.Group, name string) (most int) {
 
 // describeGroups names the roots that stay, unless the change removes all those of an Argo CD.
 func describeGroups(groups []find.Group, stays map[string]bool) string {
-	some := func(all []string, most int, separator string) string {
-		if len(all) > most+1 {
-			return fmt.Sprintf("%s and %d more", strings.Join(all[:most], separator), len(all)-most)
-		}
-		return strings.Join(all, separator)
-	}
 	var each []string
 	for _, group := range groups {
 		var roots []string

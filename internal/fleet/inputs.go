@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -26,6 +27,7 @@ type inputs struct {
 	// hides is Failure.Hides, and valueFiles are the patterns of the files that it names as values.
 	hides      bool
 	valueFiles []string
+	remedies   []Remedy
 }
 
 func (w *walk) inputsOf(manifest []byte) inputs {
@@ -92,19 +94,15 @@ func (in inputs) addBases() inputs {
 // this one, as in the clone of a fork, unless the fleet names this one by the URL of a remote.
 func (w *walk) mayBeSide(s gitSource) bool {
 	dir := w.checkoutOf(s.url)
-	return (dir == "" && !w.namesItself() || dir == w.side.Root) &&
+	return (dir == "" && !w.namesItself || dir == w.side.Root) &&
 		(strings.Contains(s.revision, "{{") || w.follows(w.top.Clone, s))
 }
 
-func (w *walk) namesItself() bool {
-	return slices.ContainsFunc(w.result.rendered, func(app *Application) bool {
-		return slices.ContainsFunc(app.Sources, func(s *Source) bool { return w.isRemote(s.RepoURL) })
-	})
-}
-
-// addDeclared adds what a source's manifest names, which a render that failed may not have come to.
+// declaredPaths are those of the side that a source's manifest names, which a render that failed may not have come to.
 // Fetched has the URLs that have proved to be of other repositories.
-func (w *walk) addDeclared(in *inputs, source manifest.Map, others []manifest.Map, pulls pulls, fetched []string) {
+func (w *walk) declaredPaths(
+	source manifest.Map, others []manifest.Map, pulls pulls, fetched []string,
+) (dirs, valueFiles []string) {
 	mayBeSide := func(source manifest.Map) bool {
 		url, revision := manifest.String(source, "repoURL"), manifest.String(source, "targetRevision")
 		return manifest.String(source, "chart") == "" && !strings.HasPrefix(url, "oci://") &&
@@ -112,21 +110,27 @@ func (w *walk) addDeclared(in *inputs, source manifest.Map, others []manifest.Ma
 	}
 	dir, own := manifest.String(source, "path"), mayBeSide(source)
 	if own && (dir != "" || source["ref"] == nil) {
-		in.addBelow(dir)
+		dirs = []string{dir}
 	}
 	manifest.EachText(manifest.Child(source, "helm")["valueFiles"], false, func(file string) {
 		ref, rest := argocd.SplitRef(file)
 		lends := func(other manifest.Map) bool { return other["ref"] == ref && mayBeSide(other) }
 		if ref != "" && slices.ContainsFunc(others, lends) || ref == "" && own && path.IsAbs(rest) {
-			file = rest
+			valueFiles = append(valueFiles, rest)
 		} else if ref == "" && own {
-			file = path.Join(dir, rest)
-		} else {
-			return
+			valueFiles = append(valueFiles, path.Join(dir, rest))
 		}
-		in.addBelow(file)
-		in.valueFiles = append(in.valueFiles, file)
 	})
+	return dirs, valueFiles
+}
+
+// addDeclared adds the files at a source's declaredPaths.
+func (w *walk) addDeclared(in *inputs, source manifest.Map, others []manifest.Map, pulls pulls, fetched []string) {
+	dirs, valueFiles := w.declaredPaths(source, others, pulls, fetched)
+	for _, pattern := range slices.Concat(dirs, valueFiles) {
+		in.addBelow(pattern)
+	}
+	in.valueFiles = append(in.valueFiles, valueFiles...)
 }
 
 // declaredSources finds those of an Application, or of all the templates of an ApplicationSet.
@@ -165,25 +169,38 @@ func (w *walk) applicationInputs(app *Application) inputs {
 	}
 	for _, s := range app.Sources {
 		in.outputs = in.outputs || s.Tool == argocd.PluginTool
+		in.remedies = append(in.remedies, hideRemedies(app.Mask, s.remedies)...)
 		// This is for a source in a submodule that is named with --repo.
 		if dir := w.top.Relative([]string{s.Job.Dir}); s.Job.Root != w.top.Root && len(dir) > 0 {
 			in.addBelow(dir[0])
 		}
 	}
-	in.hides = w.Recursive && len(in.digests) > 1 && (app.Spec.Destination.Namespace == w.namespace ||
-		slices.ContainsFunc(slices.Collect(maps.Keys(in.digests)), w.holdsApplications))
+	// Argo CD's own chart goes to its namespace too, so a chart with no values from git counts only by its name.
+	mayYield := len(in.digests) > 1 || slices.ContainsFunc(app.Sources, func(s *Source) bool {
+		return s.Err != nil && find.IsAppsChart(s.Chart)
+	})
+	in.hides = w.Recursive && mayYield && (app.Spec.Destination.Namespace == w.namespace || w.holdsApplications(in))
 	return in.add(readBy(w.top, app)...).addBases()
 }
 
-func (w *walk) holdsApplications(name string) bool {
+func (w *walk) holdsApplications(in inputs) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(in.digests)), func(name string) bool {
+		return len(w.applicationsIn(name)) > 0
+	})
+}
+
+func (w *walk) applicationsIn(name string) []manifest.Object {
 	if !isManifest(name) {
-		return false
+		return nil
 	}
 	// A file that is missing or does not parse holds none.
 	text, _ := w.top.Read(name)
+	if !bytes.Contains(text, []byte(ApplicationKind)) {
+		return nil
+	}
 	docs, _ := manifest.Parse(text)
 	objects, _ := manifest.FromDocuments(docs, name)
-	return slices.ContainsFunc(objects, find.IsApplication)
+	return slices.DeleteFunc(objects, func(o manifest.Object) bool { return !find.IsApplication(o) })
 }
 
 // declaredInputs are an ApplicationSet's manifest, the files under its template's paths, and those that its git
@@ -212,6 +229,7 @@ func (w *walk) declaredInputs(set *found) inputs {
 	for _, pattern := range w.gitPatterns(set) {
 		in.addBelow(pattern)
 	}
+	in.remedies = set.remedies
 	return in.addBases()
 }
 

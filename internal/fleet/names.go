@@ -30,6 +30,7 @@ func (w *walk) admit(next *found) bool {
 	w.known[subject], w.result.met[subject] = append(w.known[subject], next), true
 	if MatchesAny(w.Skip, next.Name) {
 		w.result.Skipped = append(w.result.Skipped, next.Name)
+		w.noteSkipped(next)
 		return false
 	}
 	return true

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
 	"github.com/spf13/pflag"
 
@@ -31,9 +32,16 @@ func (w *walk) preparePlugin(s *Source, names []string, claimed bool) error {
 		s.Unclaimed = true
 	case name != "" && name != "bowline":
 		s.LikelyTool = application.Discover(names)
+		if err := new(*s).replacePlugin(s.LikelyTool); err != nil {
+			return err
+		}
+		pair := shellescape.Quote(s.PluginName() + "=" + string(s.LikelyTool))
+		s.remedies = []Remedy{{"--plugin " + pair, fmt.Sprintf("That is right if the plugin %s only wraps %s.",
+			s.PluginName(), s.LikelyTool)}}
 		return unseenError{OtherPlugin, fmt.Errorf("the source is for the plugin %s, which Bowline cannot run; "+
-			"if it only wraps %s, pass --plugin '%[1]s=%[2]s' or say so under plugins in %s, and else leave it out "+
-			"with --skip", s.PluginName(), s.LikelyTool, find.ConfigFile)}
+			"if it only wraps %s, give --plugin the value %s or say so under plugins in %s, "+
+			"and else leave it out with --skip",
+			s.PluginName(), s.LikelyTool, pair, find.ConfigFile)}
 	}
 	// Helmfile sets the process's variables, so only workers can run several at once.
 	isHelmfile := slices.ContainsFunc(names, func(name string) bool {

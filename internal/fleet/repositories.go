@@ -66,24 +66,19 @@ func (p pulls) watch(in appset.Inputs) appset.Inputs {
 
 // checkoutOf returns the directory that has a repository. It is empty for one that has to be fetched.
 func (w *walk) checkoutOf(url string) string {
-	same := func(other string) bool { return checkout.SameRepository(other, url) }
 	for _, candidate := range slices.Sorted(maps.Keys(w.side.Repos)) {
-		if same(candidate) {
+		if checkout.SameRepository(candidate, url) {
 			return w.side.Repos[candidate]
 		}
 	}
-	remotes := w.top.Clone.Remotes()
-	if w.Fetch && url != "" && len(remotes) > 0 && !slices.ContainsFunc(remotes, same) {
+	switch own := w.top.Clone; {
+	case url == "" || own.HasRemote(url):
+	case w.Fetch && own.HasRemotes():
 		return ""
-	} else if len(w.side.Repos) > 0 && url != "" && !slices.ContainsFunc(remotes, same) {
+	case len(w.side.Repos) > 0:
 		w.Log.Warn("no --repo has the URL " + redact.URLs(url) + ", so it is read from the checkout you are in")
 	}
 	return w.side.Root
-}
-
-func (w *walk) isRemote(url string) bool {
-	isSame := func(remote string) bool { return checkout.SameRepository(remote, url) }
-	return slices.ContainsFunc(w.top.Clone.Remotes(), isSame)
 }
 
 // LacksTarget reports whether the clone lacks the branch that the change is to, and all its sources name another.
@@ -134,7 +129,7 @@ func (w *walk) repository(ctx context.Context, job engine.Job, s gitSource) (*ch
 	if dir == "" {
 		fetched, err := w.fetch(ctx, job, s, "it is no remote of this checkout")
 		if err != nil {
-			return nil, fmt.Errorf("%w\n  to read it from a checkout, pass --repo URL=DIR", err)
+			return nil, unfetchedError{s.url, fmt.Errorf("%w\n  to read it from a checkout, pass --repo URL=DIR", err)}
 		}
 		if isFork, err := w.isForkOf(ctx, job, s.url, fetched); !isFork || !w.follows(w.top.Clone, s) {
 			return fetched, err
@@ -194,7 +189,7 @@ func (w *walk) pinned(ctx context.Context, job engine.Job, clone *checkout.Clone
 		"name it with --branch", cmp.Or(s.revision, "HEAD"))
 	// A shallow clone has only some tags, so the highest in a range may be missing.
 	mayLack := commit == "" || clone.Shallow && revisions.IsRange(s.revision)
-	if mayLack && w.Fetch && s.url != "" && len(clone.Remotes()) > 0 {
+	if mayLack && w.Fetch && s.url != "" && clone.HasRemotes() {
 		fetched, err := w.fetch(ctx, job, s, "the clone lacks that revision")
 		if err == nil {
 			_, _ = w.foreign.Do(fetched, func() (bool, error) { return true, nil })

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gobwas/glob"
+
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/argocd/slugs"
 	"github.com/bowline/bowline/internal/fleet/find"
@@ -62,12 +64,13 @@ func (w *walk) take(file find.Candidate) (all []*found) {
 	return all
 }
 
-// build renders a chart or a kustomization as an Application would that someone made by hand, and returns the
-// Applications and ApplicationSets that it yields.
+// build renders a chart, a kustomization or a program as an Application would that someone made by hand, and returns
+// the Applications and ApplicationSets that it yields.
 func (w *walk) build(ctx context.Context, root find.Candidate) (all []*found) {
 	subject := Subject{RootKind, root.String()}
 	if w.result.met[subject] = true; MatchesAny(w.Skip, subject.SkipName()) {
 		w.result.Skipped = append(w.result.Skipped, subject.SkipName())
+		w.noteSkipped(&found{Object: w.standIn(root), pulls: pulls{"HEAD": true}})
 		return nil
 	}
 	app := w.application(ctx, &found{
@@ -87,7 +90,7 @@ func (w *walk) build(ctx context.Context, root find.Candidate) (all []*found) {
 		}
 	}
 	app.Objects = slices.DeleteFunc(slices.Clone(app.Objects), find.IsApplication)
-	w.result.rendered = append(w.result.rendered, app)
+	w.noteRendered(app)
 	if w.Recursive && len(app.Objects) > 0 && w.selects(app.Name) {
 		w.result.Applications = append(w.result.Applications, app)
 	} else {
@@ -114,7 +117,13 @@ func (s Subject) SkipName() string {
 // standIn is the manifest of the Application that builds a root.
 func (w *walk) standIn(root find.Candidate) manifest.Object {
 	source := manifest.Map{"path": root.Path, "targetRevision": "HEAD"}
-	if root.Tool == argocd.HelmTool {
+	if root.IsProgram() {
+		source["path"] = path.Dir(root.Path)
+	}
+	switch root.Tool {
+	case argocd.DirectoryTool:
+		source["directory"] = manifest.Map{"include": glob.QuoteMeta(path.Base(root.Path))}
+	case argocd.HelmTool:
 		var files []any
 		for _, file := range root.ValueFiles {
 			files = append(files, file)
@@ -191,7 +200,7 @@ func (r *Result) LeadsTo(root find.Candidate) bool {
 	if r.Has(Subject{FileKind, root.Path}) || r.Has(Subject{RootKind, root.String()}) {
 		return true
 	}
-	if root.Tool != "" {
+	if root.Tool != "" && !root.IsProgram() {
 		return slices.ContainsFunc(r.Applications, func(app *Application) bool {
 			namesIt := func(s *Source) bool { return path.Clean(s.Path) == root.Path }
 			return !app.ByHand && slices.ContainsFunc(app.Sources, namesIt)

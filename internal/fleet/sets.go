@@ -49,12 +49,12 @@ func (w *walk) noteSeen() {
 
 // valueFilesOf names the side's files that an Application takes values from.
 func (w *walk) valueFilesOf(app *Application) (names []string) {
-	in, declared := w.inputsOf(nil), declaredSources(app.Manifest)
+	declared := declaredSources(app.Manifest)
 	for _, source := range declared {
-		w.addDeclared(&in, source, declared, app.pulls, nil)
-	}
-	for _, pattern := range in.valueFiles {
-		names = append(names, below(w.top, pattern)...)
+		_, patterns := w.declaredPaths(source, declared, app.pulls, nil)
+		for _, pattern := range patterns {
+			names = append(names, below(w.top, pattern)...)
+		}
 	}
 	return names
 }

@@ -40,6 +40,7 @@ type Source struct {
 	overrides []string
 	// variables name those that the source sets for a plugin whose place a built-in tool takes.
 	variables []string
+	remedies  []Remedy
 	request   native.Request
 	answer    answer
 }
@@ -108,6 +109,7 @@ func (w *walk) application(ctx context.Context, f *found) *Application {
 		} else if source.Err == nil {
 			source.answer, source.Err = w.answerWithOwnBases(ctx, source)
 		}
+		source.remedies = append(source.remedies, w.remediesFor(f.Object, source.Err, source.answer.Reads)...)
 		source.Err = f.hide(cmp.Or(source.checkSeen(), source.checkVariables()))
 		app.noteSecrets(source)
 		app.Sources, rendered = append(app.Sources, source), append(rendered, source.Objects())

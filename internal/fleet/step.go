@@ -50,15 +50,17 @@ type Change struct {
 	Only *manifest.Object
 }
 
-// Input is a file that a step read, a chart's archive, or data from outside Git.
+// Input is a file that a step read, a chart's archive, a download, or data from outside Git.
 type Input struct {
 	Key string
 	// Name is a path from the top of From, which is empty for the checkout, and otherwise a repository or a chart.
 	Name, From string
 	// Slot is the same for an input and its counterpart on another side, and Digest also if their content is.
 	Slot, Digest string
-	// Packaged is set for a chart from a chart repository, and for its files.
+	// Packaged is set for a chart from a chart repository, for a download, and for their files.
 	Packaged bool
+	// Tree is set for the tar of a git tree.
+	Tree bool
 	// Data is set for JSON that is no file: a state's outputs, or a generator's parameters.
 	Data bool
 	// Ciphertext is that of the sops file whose plain text this is.
@@ -69,6 +71,9 @@ type Input struct {
 	// Read fails for a path that was only listed or looked for.
 	Read func() ([]byte, error)
 }
+
+// IsArchive reports whether it holds files.
+func (in Input) IsArchive() bool { return in.Tree || filepath.Ext(in.Name) == ".tgz" }
 
 // Parent is the step that yields the manifest. It is nil if there is none, or if that cannot be read again.
 func (s *Step) Parent() *Step {

@@ -49,6 +49,24 @@ func (f *Fleet) Steps(r *Result) []*Step {
 	return steps
 }
 
+// Met names the subjects of a kind that the side has, selected or not.
+func (r *Result) Met(kind string) (names []string) {
+	for subject := range r.met {
+		if subject.Kind == kind {
+			names = append(names, subject.Name)
+		}
+	}
+	return names
+}
+
+// MayReadUnseen reports whether a file may be read by something that has no Step, since it failed, was skipped or
+// could not be seen.
+func (r *Result) MayReadUnseen(name string) bool {
+	reads := func(f Failure) bool { return f.Hides || f.Inputs[name] != "" }
+	return slices.ContainsFunc(r.Failures, reads) || slices.ContainsFunc(r.Unseen, reads) ||
+		len(r.Skipped) > 0 && slices.Contains(r.read, name)
+}
+
 // maker is the Step that yields an Application's children.
 func (w *walk) maker(app *Application) *Step {
 	if !w.Recursive && !app.ByHand || !slices.ContainsFunc(app.Objects, find.IsApplication) {
@@ -100,7 +118,7 @@ type triedSource struct {
 func (r *applicationStep) Inputs(ctx context.Context) (all []Input) {
 	for i, s := range r.sources {
 		s.keys = map[string]bool{}
-		for _, in := range slices.Concat(r.files(s), r.archives(ctx, s), r.given(s)) {
+		for _, in := range slices.Concat(r.files(s), r.archives(ctx, s), r.downloads(ctx, s), r.given(s)) {
 			if !s.keys[in.Key] {
 				in.Slot = fmt.Sprint(i, " ", in.Slot)
 				s.keys[in.Key], all = true, append(all, in)
@@ -139,6 +157,27 @@ func (r *applicationStep) archives(ctx context.Context, s *triedSource) (all []I
 		})
 	}
 	slices.SortStableFunc(all, func(a, b Input) int { return cmp.Compare(a.Name, b.Name) })
+	return all
+}
+
+func (r *applicationStep) downloads(ctx context.Context, s *triedSource) (all []Input) {
+	for _, remote := range s.original.Reads.Remotes {
+		address := redact.URLs(remote.Ref.URL)
+		in := Input{
+			Key: remote.Digest, From: address, Slot: address, Digest: remote.Digest, Packaged: true,
+			Read: func() ([]byte, error) { return r.f.Engine.Download(ctx, s.Job, s.original, remote.Ref) },
+		}
+		if in.Tree = remote.Ref.Git; in.Tree {
+			in.From += " at " + cmp.Or(remote.Ref.Revision, "HEAD")
+		} else {
+			in.From, in.Name = path.Split(address)
+		}
+		// A render may get over a download that fails.
+		if remote.Digest != "" {
+			all = append(all, in)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Input) int { return cmp.Compare(a.Slot, b.Slot) })
 	return all
 }
 
@@ -187,7 +226,7 @@ func (r *applicationStep) Try(ctx context.Context, change Change) ([]manifest.Ob
 			}
 		}
 		again.Job.Trial = &engine.Trial{
-			Of: s.original, Edits: map[string][]byte{}, Without: without, SkipNotes: change.Only != nil,
+			Of: s.original, Edits: map[string][]byte{}, Without: without, Lenient: change.Only != nil,
 		}
 		for key, data := range change.Edits {
 			if s.keys[key] {

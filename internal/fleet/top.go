@@ -24,7 +24,7 @@ func HasRoots(tree *checkout.Tree) bool {
 func HasRootsBelow(tree *checkout.Tree) bool {
 	all, _ := find.Search{Tree: tree}.Everywhere() // A command that needs the files reports the error.
 	return slices.ContainsFunc(all, func(c find.Candidate) bool {
-		return c.MayYield() && (c.Tool != "" || path.Dir(c.Path) != ".")
+		return c.MayYield() && (c.Tool != "" && !c.IsProgram() || path.Dir(c.Path) != ".")
 	})
 }
 

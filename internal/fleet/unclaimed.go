@@ -17,35 +17,76 @@ import (
 // PathKind is the kind of Subject for a changed file that no Application read.
 const PathKind = "path"
 
-var errUnclaimed = errors.New("no Application that Bowline found reads it, but one that is only in Argo CD may; " +
-	"run bowline setup --context NAME, or bowline setup if there is none, and commit " + find.ConfigFile)
-
-var errBesideDirectory = errors.New("the top of the checkout was rendered as one directory, which does not read it, " +
-	"but an Application may; to cover those, run bowline setup, or else pass . as the directory")
-
-// Unclaimed returns the changed files that look meant for a cluster and that nothing read, if something may deploy them
-// all the same: what could not be seen or, where the roots were guessed, a root that is not in git.
-func Unclaimed(changed []string, guessed bool, results ...*Result) (all []Failure) {
-	doubt := Failure{Reason: UnknownRoot, Err: errUnclaimed}
-	if results[0].Assumed.Directory {
-		doubt.Err = errBesideDirectory
-	}
+// doubtOf says what may deploy a file that nothing read: what could not be seen or, where the roots were guessed, a
+// root that is not in git. It reports whether anything may.
+func doubtOf(guessed bool, programs []string, results []*Result) (doubt Failure, _ bool) {
+	const setup = "run bowline setup --context NAME"
+	var hiders []Failure
 	for _, r := range results {
 		for _, f := range slices.Concat(r.Failures, r.Unseen) {
-			if f.Hides && !doubt.Hides {
-				advice := "have that checked"
-				if f.Kind != FileKind {
-					advice += ", or leave it out with --skip " + f.In(r.ArgoCD).SkipName()
-				}
-				if guessed {
-					advice += "; for a root that is only in Argo CD, run bowline setup --context NAME"
-				}
-				doubt = Failure{Reason: f.Reason, Hides: true, Err: fmt.Errorf("nothing that was checked reads it, "+
-					"but the %s may lead to it; %s", f.Subject, advice)}
+			if f.Subject = f.In(r.ArgoCD); f.Hides {
+				hiders = append(hiders, f)
 			}
 		}
 	}
-	if !guessed && !doubt.Hides {
+	if guessed && len(hiders) > 0 {
+		// A root that is not in git is likelier than a child of what only shares Argo CD's namespace.
+		candidates, _ := find.Search{Tree: results[len(results)-1].top}.Everywhere() // The run has made this search.
+		hiders = slices.DeleteFunc(hiders, func(f Failure) bool { return !looksLikeAParent(f, candidates) })
+	}
+	for _, f := range hiders {
+		doubt.Remedies = append(doubt.Remedies, f.Remedies...)
+	}
+	switch doubt.Reason = UnknownRoot; {
+	case len(hiders) > 0:
+		first := hiders[max(0, slices.IndexFunc(hiders, func(f Failure) bool { return len(f.Remedies) > 0 }))]
+		otherwise := ""
+		if guessed {
+			otherwise = "\n  if its root is only in Argo CD instead, " + setup
+		} else if first.Kind != FileKind {
+			otherwise = "\n  if it does not, leave that out with --skip " + first.SkipName()
+		}
+		cause, _, _ := strings.Cut(first.Err.Error(), "\n")
+		doubt.Reason, doubt.Hides = first.Reason, true
+		doubt.Err = fmt.Errorf("nothing that was checked reads it, but the %s may lead to it: %s%s", first.Subject,
+			cause, otherwise)
+	case len(programs) > 0:
+		doubt.Err = fmt.Errorf("no Application that Bowline found reads it, but %s may declare others, which it "+
+			"cannot render; %s, and commit what that writes", some(programs, 1, ", "), setup)
+	case results[0].Assumed.Directory:
+		doubt.Err = errors.New("the top of the checkout was rendered as one directory, which does not read it, " +
+			"but an Application may; to cover those, run bowline setup, or else pass . as the directory")
+	default:
+		doubt.Err = errors.New("no Application that Bowline found reads it, but one that is only in Argo CD may; " +
+			setup + ", or bowline setup if there is none, and commit " + find.ConfigFile)
+	}
+	return doubt, guessed || doubt.Hides
+}
+
+func looksLikeAParent(f Failure, candidates []find.Candidate) bool {
+	if f.Kind != ApplicationKind || len(f.Inputs) == 1 {
+		return true
+	}
+	return slices.ContainsFunc(candidates, func(c find.Candidate) bool {
+		isInput := func(marker string) bool { return f.Inputs[path.Join(c.Path, marker)] != "" }
+		return c.Tool != "" && (isInput("") || isInput("Chart.yaml") ||
+			slices.ContainsFunc(argocd.KustomizationNames, isInput))
+	})
+}
+
+// Unclaimed returns the changed files that look meant for a cluster and that nothing read, if something may deploy them
+// all the same.
+func Unclaimed(changed []string, guessed bool, results ...*Result) (all []Failure) {
+	unread := notRead(changed, results)
+	if len(unread) == 0 {
+		return nil
+	}
+	var programs []string
+	if guessed {
+		programs = notRead(find.Search{Tree: results[len(results)-1].top}.Programs(), results)
+	}
+	doubt, may := doubtOf(guessed, programs, results)
+	if !may {
 		return nil
 	}
 	// A file that an Application passes over in its own directory, or reads at another revision, is accounted for.
@@ -69,12 +110,16 @@ func Unclaimed(changed []string, guessed bool, results ...*Result) (all []Failur
 	}
 	// The sides of every Argo CD have the same files.
 	sides := results[:min(2, len(results))]
-	for _, name := range notRead(changed, results) {
+	for _, name := range unread {
 		isForACluster := func(r *Result) bool { return doubt.Hides && isManifest(name) || r.isForACluster(name) }
 		if !isHidden(name) && !find.IsFixture(name) && !dirs[path.Dir(name)] && !pinned[name] &&
-			slices.ContainsFunc(sides, isForACluster) {
-			doubt.Subject = Subject{PathKind, name}
-			all = append(all, doubt)
+			(slices.Contains(programs, name) || slices.ContainsFunc(sides, isForACluster)) {
+			one := doubt
+			if revision := pinnedAt(name, results); revision != "" && guessed {
+				one.Remedies = []Remedy{branchRemedy(revision)}
+			}
+			one.Subject = Subject{PathKind, name}
+			all = append(all, one)
 		}
 	}
 	return all

@@ -19,16 +19,9 @@ type readRepository struct {
 
 func (r readRepository) Files() ([]string, error) {
 	files, err := r.Tree.Files()
-	if !slices.Contains(files, ".gitmodules") {
-		return files, err
-	}
-	all, met := slices.Clone(files), map[string]bool{".": true}
-	for _, file := range files {
-		for dir := path.Dir(file); !met[dir]; dir = path.Dir(dir) {
-			if met[dir] = true; !absent(filepath.Join(r.Root, dir, ".git")) {
-				all = append(all, dir+"/.git")
-			}
-		}
+	all := slices.Clone(files)
+	for _, dir := range r.Submodules() {
+		all = append(all, dir+"/.git")
 	}
 	slices.Sort(all)
 	return all, err

@@ -68,18 +68,29 @@ type Failure struct {
 	Seen map[string]bool
 	// Hides is set if it may read, or yield Applications that read, files which its Inputs lack.
 	Hides bool
+	// Remedies would let a run see it. Without any, Err says what would.
+	Remedies []Remedy
 
 	valueFiles []string
 }
 
-// Err joins the causes of the failures, or is nil.
-func (r *Result) Err() error { return errors.Join(Causes(r.Failures)...) }
+// Err joins the causes of the failures and the advice on them, or is nil.
+func (r *Result) Err() error {
+	causes, remedies := Causes(r.Failures), []Remedy(nil)
+	for _, failure := range r.Failures {
+		remedies = append(remedies, failure.Remedies...)
+	}
+	if len(remedies) > 0 {
+		causes = append(causes, errors.New(Advice("", remedies)))
+	}
+	return errors.Join(causes...)
+}
 
 func (w *walk) fail(subject Subject, err error, in inputs) {
 	// The sides are in different places, and their errors are compared.
 	message := strings.ReplaceAll(err.Error(), w.top.Root, w.side.Root)
 	failure := Failure{Subject: subject, Reason: ReasonOf(err), Err: errors.New(message), Inputs: in.digests}
-	failure.Hides, failure.valueFiles = in.hides, in.valueFiles
+	failure.Hides, failure.Remedies, failure.valueFiles = in.hides, in.remedies, in.valueFiles
 	if in.outputs {
 		failure.Given = w.side.Given
 	}
@@ -139,7 +150,7 @@ func (s *Source) checkSeen() error {
 		}
 	}
 	if s.Err != nil || s.Tool != argocd.DirectoryTool || s.Directory != nil || len(s.Objects()) > 0 {
-		return s.Err
+		return s.blameGitCrypt()
 	}
 	// Argo CD offers a source that names no tool to each of its plugins.
 	names, err := s.trees[0].Below(path.Clean(s.Path))

@@ -18,6 +18,7 @@ import (
 	"github.com/bowline/bowline/internal/fleet/find"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/render/mask"
+	"github.com/bowline/bowline/internal/render/reads"
 )
 
 // The kinds of Subject.
@@ -25,7 +26,7 @@ const (
 	ApplicationKind = "Application"
 	SetKind         = "ApplicationSet"
 	FileKind        = "file"
-	// RootKind is for a chart or a kustomization that is a root.
+	// RootKind is for a chart, a kustomization or a program that is a root.
 	RootKind = "root"
 )
 
@@ -40,6 +41,8 @@ type found struct {
 	byHand bool
 	// madeBy is nil for one that is written in a root's file.
 	madeBy *Step
+	// remedies are for an ApplicationSet whose generators failed.
+	remedies []Remedy
 }
 
 // hide masks the secrets of its ancestors in an error, which keeps its Reason.
@@ -71,6 +74,8 @@ type walk struct {
 	namespace string
 	// home is the cluster of the roots, if they have one, which may be Argo CD's own under another name.
 	home string
+	// namesItself is set once a rendered source has the URL of one of the checkout's remotes.
+	namesItself bool
 	// unselected are the failures of what --app leaves out. They matter only if they may hide what it selects.
 	unselected []Failure
 	// marked has what the marks of the side, and of the other checkouts that it reads, come to.
@@ -161,6 +166,7 @@ func (w *walk) generate(ctx context.Context, from *found) ([]*found, error) {
 		tree, err := w.repository(ctx, w.jobFor(set.Metadata.Name, "", url), gitSource{url, revision, given})
 		if err != nil {
 			reason = ReasonOf(err)
+			from.remedies = hideRemedies(from.mask, w.remediesFor(from.Object, err, reads.Record{}))
 		}
 		return readRepository{tree, &w.result, from.subject()}, err
 	}
@@ -212,7 +218,7 @@ func (w *walk) renderAll(ctx context.Context, generation []*found) (next []*foun
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	w.result.rendered = append(w.result.rendered, applications...)
+	w.noteRendered(applications...)
 	if w.home == "" && w.side.Guessed && len(generation) > 0 && len(generation[0].ancestors) == 1 {
 		w.home = homeByName(applications)
 	}
@@ -244,4 +250,13 @@ func (w *walk) renderAll(ctx context.Context, generation []*found) (next []*foun
 		}
 	}
 	return next, nil
+}
+
+func (w *walk) noteRendered(apps ...*Application) {
+	w.result.rendered = append(w.result.rendered, apps...)
+	for _, app := range apps {
+		for _, s := range app.Sources {
+			w.namesItself = w.namesItself || w.top.Clone.HasRemote(s.RepoURL)
+		}
+	}
 }

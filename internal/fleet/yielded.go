@@ -7,6 +7,7 @@ import (
 
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/fleet/checkout"
+	"github.com/bowline/bowline/internal/fleet/find"
 	"github.com/bowline/bowline/internal/manifest"
 )
 
@@ -19,7 +20,12 @@ func (w *walk) pathsYielded(met []*found, candidates map[string][]string) (paths
 			if len(s.trees) == 0 || s.trees[0] != w.top && (w.top.Clone == nil || s.trees[0].Clone != w.top.Clone) {
 				continue
 			}
-			paths = append(paths, path.Clean(s.Path))
+			if !app.ByHand || find.ProgramTool(app.Ancestors[0].Name) == "" {
+				paths = append(paths, path.Clean(s.Path))
+			}
+			if s.Err != nil && !app.ByHand {
+				paths = append(paths, programsIn(w.top, s.Path)...)
+			}
 			for i := 0; s.Err == nil && len(s.answer.names) > 0 && i < len(s.answer.names[0]); i++ {
 				// Helm loads every file of a chart, but renders only its templates.
 				switch name := s.answer.names[0][i]; {
@@ -55,4 +61,15 @@ func (w *walk) pathsYielded(met []*found, candidates map[string][]string) (paths
 		}
 	}
 	return paths
+}
+
+func programsIn(tree *checkout.Tree, dir string) (programs []string) {
+	real, _ := tree.Resolve(dir) // A directory that is missing has none.
+	names, _ := checkout.EntryNames(real)
+	for _, name := range names {
+		if find.ProgramTool(name) != "" {
+			programs = append(programs, path.Join(dir, name))
+		}
+	}
+	return programs
 }

@@ -14,6 +14,8 @@ const (
 	NeedsGrant Code = "needs-grant"
 	// NoSuchRevision is for a branch, tag or commit that a repository lacks.
 	NoSuchRevision Code = "no-such-revision"
+	// Unreachable is for a server to which no connection could be made.
+	Unreachable Code = "unreachable"
 )
 
 type codedError struct {

@@ -94,7 +94,11 @@ func TestThePageInChromium(t *testing.T) {
 	want(`document.querySelectorAll("img, a, script, style").length`, "2")
 
 	// All that follows is done with the keyboard.
+	look("dark-top", "dark", 1200)
+	browser.Evaluate(t, `scrollTo(0, 100000)`)
 	browser.Press(t, strings.Split("/N04 1.4.2", "")...)
+	const first = `document.querySelector(".application:not([hidden])").getBoundingClientRect().top`
+	want(first+" >= 0 && "+first+" < 200", "true")
 	want(shown, "10 of 1003 objects, 10 of 1001 Applications 10")
 	want(`document.querySelector(".application").checkVisibility()`, "false")
 	look("dark", "dark", 1200)
@@ -102,6 +106,7 @@ func TestThePageInChromium(t *testing.T) {
 	browser.Press(t, "/", "Tab", "r")
 	want(shown, "1 of 1003 objects, 1 of 1001 Applications 1")
 	browser.Open(t, page)
+	look("phone-top", "light", 360)
 	browser.Press(t, "/", "Tab", "Tab", "ArrowDown")
 	want(`document.getElementById("kind").value`, hostile)
 	want(shown, "1 of 1003 objects, 1 of 1001 Applications 1")

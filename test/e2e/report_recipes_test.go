@@ -80,7 +80,11 @@ func (j ciJob) runAction(t *testing.T, values map[string]string, env ...string) 
 			break
 		}
 	}
-	result.Stdout = harness.ReadFile(t, temp+"/summary")
+	summary := harness.ReadFile(t, temp+"/summary")
+	if !strings.Contains(result.Stdout, summary) {
+		t.Errorf("the log lacks the summary: %s", result.Stdout)
+	}
+	result.Stdout = summary
 	return result
 }
 

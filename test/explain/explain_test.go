@@ -19,7 +19,7 @@ func TestMain(m *testing.M) {
 	harness.Main(m)
 }
 
-// quickFields is how many seeds run, unless FIELDS says otherwise.
+// quickFields is how many seeds run, unless FIELDS says otherwise. They start at FIRST_SEED, or at 1.
 const quickFields = 8
 
 type answer struct {
@@ -34,9 +34,11 @@ type cause struct {
 
 func TestEditingThePlaceChangesTheField(t *testing.T) {
 	count, _ := strconv.Atoi(os.Getenv("FIELDS"))
+	first, _ := strconv.Atoi(os.Getenv("FIRST_SEED"))
+	first = max(first, 1)
 	subjects := []*subject{newFleet(t), newCorpus(t)}
 	counts, renders := map[string]int{}, []int{}
-	for seed := 1; seed <= cmp.Or(count, quickFields); seed++ {
+	for seed := first; seed < first+cmp.Or(count, quickFields); seed++ {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			s, random := subjects[seed%len(subjects)], rand.New(rand.NewPCG(uint64(seed), 0))
 			part, objects, index, path := s.pick(t, random)

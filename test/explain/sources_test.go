@@ -1,6 +1,8 @@
 package explain
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"strings"
 	"testing"
@@ -53,6 +55,34 @@ func TestSecretsAreTracedAndMasked(t *testing.T) {
 		if regexp.MustCompile("Qm83|Fk29|Zt63|WnQ2|Hv71|changeme").MatchString(got.Stdout + got.Stderr) {
 			t.Errorf("a secret shows: %+v", got)
 		}
+	}
+}
+
+func TestFilesAtAURL(t *testing.T) {
+	served := harness.TempDir(t)
+	harness.WriteFiles(t, served, harness.Files{
+		"env/values.yaml": "\ufeff# Saved on Windows.\r\nsize: large\r\n",
+		"map.yaml":        "{apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {size: huge}}",
+	})
+	server := httptest.NewServer(http.FileServer(http.Dir(served)))
+	defer server.Close()
+	values := server.URL + "/env/values.yaml"
+	repo := harness.NewRepo(t, harness.Files{
+		"app.yaml": `{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: web},
+ spec: {source: {path: web, helm: {valueFiles: ['` + values + `?token=Jd82mQx1']}}}}`,
+		"helmfile/helmfile.yaml":  "releases: [{name: web, chart: ../web, values: ['" + values + "']}]",
+		"base/kustomization.yaml": "resources: ['" + server.URL + "/map.yaml']",
+		"web/Chart.yaml":          "{apiVersion: v2, name: web, version: 1.0.0}",
+		"web/values.yaml":         "size: small",
+		"web/templates/map.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: web}, " +
+			"data: {size: {{ .Values.size }}}}",
+	})
+	layers := `set by +values.yaml:2 in ` + server.URL + `/env/ +size: large\n +beats +web/values.yaml:1 `
+	for app, pattern := range map[string]string{
+		"-f app.yaml web": layers, "./helmfile": layers, "./base": `set by +map.yaml:1 in ` + server.URL + `/ `,
+	} {
+		args := strings.Fields("explain " + app + " ConfigMap/web data.size")
+		want(t, harness.Try(t, harness.Command{Program: harness.Bowline(t), Dir: repo.Dir, Args: args}), pattern)
 	}
 }
 

@@ -101,18 +101,23 @@ func (s *subject) renderEdited(t *testing.T, part string, c cause) ([]harness.Ob
 	return objects, err
 }
 
-// follow does what must go with a new name: the fleet finds an image's tag by it, and a helmfile a needed release.
+// follow does what must go with a new name. The fleet finds an image's tag by the names of its environment and its
+// Application. A helmfile's needs name releases and namespaces, and yield no object, so they go.
 func (s *subject) follow(t *testing.T, name, renamed string) {
-	const tags = "charts/app-config/image-tags/integration/"
-	if tag, err := os.ReadFile(filepath.Join(s.dir, tags+name)); err == nil {
-		harness.WriteFiles(t, s.dir, harness.Files{tags + renamed: string(tag)})
+	const environment, tags = "integration", "charts/app-config/image-tags/"
+	dir := filepath.Join(s.dir, tags, environment)
+	if tag, err := os.ReadFile(filepath.Join(dir, name)); err == nil {
+		harness.WriteFiles(t, dir, harness.Files{renamed: string(tag)})
+	} else if _, err := os.Stat(dir); err == nil && name == environment {
+		harness.WriteFiles(t, filepath.Join(s.dir, tags, renamed), harness.ReadFiles(t, dir))
 	}
 	text, _ := os.ReadFile(filepath.Join(s.dir, helmfile))
-	if needs := regexp.MustCompile(`(needs: \[(\w+/)?)` + regexp.QuoteMeta(name) + `]`); strings.Contains(
-		string(text), "name: "+renamed) {
-		harness.WriteFiles(t, s.dir, harness.Files{helmfile: needs.ReplaceAllString(string(text), "${1}"+renamed+"]")})
+	if kept := needs.ReplaceAll(text, nil); len(kept) < len(text) {
+		harness.WriteFiles(t, s.dir, harness.Files{helmfile: string(kept)})
 	}
 }
+
+var needs = regexp.MustCompile(`(?m)^ *needs: \[.*]\n|, needs: \[.*?]`)
 
 // edit changes the value that a text starts with.
 func edit(text, value string) string {

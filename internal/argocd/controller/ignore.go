@@ -2,11 +2,15 @@ package controller
 
 import (
 	"encoding/json"
+	"maps"
+	"path"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
 	"github.com/argoproj/argo-cd/v2/util/argo/normalizers"
+	"github.com/argoproj/argo-cd/v2/util/glob"
 	"github.com/argoproj/gitops-engine/pkg/diff"
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
@@ -16,27 +20,41 @@ import (
 )
 
 // Ignored are the fields that Argo CD leaves out when it compares. A nil one has none.
-type Ignored struct{ normalizer diff.Normalizer }
+type Ignored struct {
+	rules      []v1alpha1.ResourceIgnoreDifferences
+	normalizer diff.Normalizer
+	sandbox    *Sandbox
+}
 
 // Ignored returns those of the Application's ignoreDifferences and of the settings. The error is for a jq path that
 // cannot be read, which keeps Argo CD from comparing the Application.
-func (p *Policy) Ignored() (*Ignored, error) { return newIgnored(p.ignored, p.settings.overrides) }
+func (p *Policy) Ignored(sandbox *Sandbox) (*Ignored, error) {
+	rules := slices.Clone(p.ignored)
+	for _, key := range slices.Sorted(maps.Keys(p.settings.overrides)) {
+		group, kind := path.Split(key)
+		fields := p.settings.overrides[key].IgnoreDifferences
+		if len(fields.JSONPointers)+len(fields.JQPathExpressions) > 0 {
+			rules = append(rules, v1alpha1.ResourceIgnoreDifferences{
+				Group: strings.TrimSuffix(group, "/"), Kind: kind,
+				JSONPointers: fields.JSONPointers, JQPathExpressions: fields.JQPathExpressions,
+			})
+		}
+	}
+	return newIgnored(rules, sandbox)
+}
 
 // Ignored returns those of ignoreApplicationDifferences.
-func (s Set) Ignored() (*Ignored, error) { return newIgnored(s.ignored, nil) }
+func (s Set) Ignored(sandbox *Sandbox) (*Ignored, error) { return newIgnored(s.ignored, sandbox) }
 
-func newIgnored(
-	rules []v1alpha1.ResourceIgnoreDifferences, overrides map[string]v1alpha1.ResourceOverride,
-) (*Ignored, error) {
-	if len(rules)+len(overrides) == 0 {
+func newIgnored(rules []v1alpha1.ResourceIgnoreDifferences, sandbox *Sandbox) (*Ignored, error) {
+	if len(rules) == 0 {
 		return nil, nil
 	}
-	normalizer, err := normalizers.NewIgnoreNormalizer(slices.Clip(rules), overrides,
-		normalizers.IgnoreNormalizerOpts{})
+	normalizer, err := normalizers.NewIgnoreNormalizer(rules, nil, normalizers.IgnoreNormalizerOpts{})
 	if err != nil {
 		return nil, err
 	}
-	return &Ignored{normalizer}, nil
+	return &Ignored{rules, normalizer, sandbox}, nil
 }
 
 // Same reports whether two documents differ only in ignored fields, if at all.
@@ -47,6 +65,11 @@ func (i *Ignored) Same(a, b manifest.Map) bool {
 // without changes nothing in doc, and may return it.
 func (i *Ignored) without(doc manifest.Map) manifest.Map {
 	object := asUnstructured(doc)
+	if i.sandbox != nil && slices.ContainsFunc(i.rules, func(rule v1alpha1.ResourceIgnoreDifferences) bool {
+		return len(rule.JQPathExpressions) > 0 && glob.Match(rule.Kind, object.GetKind())
+	}) {
+		return i.sandbox.without(i.rules, doc)
+	}
 	if i.normalizer.Normalize(object) != nil {
 		return doc
 	}

@@ -1,10 +1,14 @@
 package controller
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
+	"github.com/argoproj/argo-cd/v2/util/glob"
 	"github.com/argoproj/gitops-engine/pkg/sync/common"
 
 	"github.com/bowline/bowline/internal/manifest"
@@ -14,6 +18,8 @@ import (
 type Policy struct {
 	// Automated is set if it syncs unasked. Prune and AllowEmpty then say what it may delete.
 	Automated, Prune, AllowEmpty bool
+	// Paused is set if the controller is told to leave it alone.
+	Paused bool
 	// Namespace is its managedNamespaceMetadata, or nil.
 	Namespace *v1alpha1.ManagedNamespaceMetadata
 
@@ -29,8 +35,11 @@ func (s *Settings) Policy(application manifest.Object) *Policy {
 		return &Policy{Automated: true, Prune: true, AllowEmpty: true, settings: s}
 	}
 	var doc struct {
-		Metadata struct{ Finalizers []string }
-		Spec     struct {
+		Metadata struct {
+			Finalizers  []string
+			Annotations map[string]string
+		}
+		Spec struct {
 			IgnoreDifferences []v1alpha1.ResourceIgnoreDifferences
 			SyncPolicy        struct {
 				Automated *struct {
@@ -48,6 +57,7 @@ func (s *Settings) Policy(application manifest.Object) *Policy {
 		Namespace: written.ManagedNamespaceMetadata, settings: s, options: written.SyncOptions,
 		finalizers: doc.Metadata.Finalizers, ignored: doc.Spec.IgnoreDifferences,
 	}
+	p.Paused, _ = strconv.ParseBool(doc.Metadata.Annotations["argocd.argoproj.io/skip-reconcile"])
 	if automated := written.Automated; automated != nil && (automated.Enabled == nil || *automated.Enabled) {
 		p.Automated, p.Prune, p.AllowEmpty = true, automated.Prune, automated.AllowEmpty
 	}
@@ -63,6 +73,26 @@ func (p *Policy) Option(live *Resource, key string) string {
 		return value
 	}
 	return p.options.value(key)
+}
+
+// IgnoredManagers lists the managedFieldsManagers that hold for an object. Only the cluster knows their fields.
+func (p *Policy) IgnoredManagers(o manifest.Object, namespace string) (managers []string) {
+	for _, rule := range p.ignored {
+		if len(rule.ManagedFieldsManagers) > 0 && glob.Match(rule.Group, o.Group()) && glob.Match(rule.Kind, o.Kind) &&
+			cmp.Or(rule.Name, o.Name) == o.Name && cmp.Or(rule.Namespace, namespace) == namespace {
+			managers = append(managers, rule.ManagedFieldsManagers...)
+		}
+	}
+	for _, kind := range []string{strings.TrimPrefix(o.GroupKind(), "/"), "*/*"} {
+		managers = append(managers, p.settings.overrides[kind].IgnoreDifferences.ManagedFieldsManagers...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(managers)))
+}
+
+// SkipsDryRun reports whether a sync goes ahead though the cluster does not serve the object's version.
+func (p *Policy) SkipsDryRun(target *Resource) bool {
+	const option = common.SyncOptionSkipDryRunOnMissingResource
+	return target.options().has(option) || p.Has(option) && p.settings.Version.AtLeast(3, 1, 0)
 }
 
 // Method is how an object is written.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,6 +32,8 @@ type Cluster struct {
 	// Project is the one that it is scoped to. Known is set if the cluster's Secret was seen.
 	Project string
 	Known   bool
+	// Namespaces, if set, are all that Argo CD manages there, with commas between them.
+	Namespaces string
 }
 
 // Scoped is what is scoped to projects, and so permitted there without being listed.
@@ -55,9 +58,12 @@ func (s *Settings) Projects(objects []manifest.Object, scoped Scoped) map[string
 		spec := &p.project.Spec
 		spec.SourceRepos = append(spec.SourceRepos, scoped.Repositories[name]...)
 		for _, cluster := range scoped.Clusters {
-			if cluster.Project == name {
-				anywhere := v1alpha1.ApplicationDestination{Server: cluster.Server, Namespace: "*"}
-				spec.Destinations = append(spec.Destinations, anywhere)
+			if cluster.Project != name {
+				continue
+			}
+			for namespace := range strings.SplitSeq(cmp.Or(cluster.Namespaces, "*"), ",") {
+				spec.Destinations = append(spec.Destinations,
+					v1alpha1.ApplicationDestination{Server: cluster.Server, Namespace: strings.TrimSpace(namespace)})
 			}
 		}
 		for _, global := range globals {
@@ -92,6 +98,7 @@ func (p *Project) inherit(global *Project) {
 	p.allowed, p.denied = append(p.allowed, global.allowed...), append(p.denied, global.denied...)
 	to.NamespaceResourceWhitelist = append(to.NamespaceResourceWhitelist, from.NamespaceResourceWhitelist...)
 	to.NamespaceResourceBlacklist = append(to.NamespaceResourceBlacklist, from.NamespaceResourceBlacklist...)
+	to.SyncWindows = append(to.SyncWindows, from.SyncWindows...)
 	to.SourceRepos = append(to.SourceRepos, from.SourceRepos...)
 	to.Destinations = append(to.Destinations, from.Destinations...)
 }
@@ -136,7 +143,32 @@ func (p *Project) Objections(app Use) (all []Objection) {
 			"match any of the allowed destinations in project '%s'",
 			cmp.Or(app.Cluster.Server, app.Cluster.Name), app.Destination, name)
 	}
+	if _, err := p.windowsOf(app).CanSync(false); err != nil {
+		all = append(all, Objection{"spec.project", err.Error(), "mend the syncWindows of the AppProject " + name})
+	}
 	return all
+}
+
+// HasWindows reports whether sync windows have a say in when the Application syncs.
+func (p *Project) HasWindows(use Use) bool { return p != nil && p.windowsOf(use).HasWindows() }
+
+func (p *Project) windowsOf(use Use) *v1alpha1.SyncWindows {
+	var windows v1alpha1.SyncWindows
+	for _, written := range p.project.Spec.SyncWindows {
+		if written != nil {
+			// Nothing here depends on the hour, and this machine may lack the zone.
+			window := *written
+			if window.TimeZone = ""; strings.Contains(window.Schedule, "TZ=") {
+				window.Schedule = "* * * * *"
+			}
+			windows = append(windows, &window)
+		}
+	}
+	app := &v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Name: use.Name}}
+	app.Spec.Destination = v1alpha1.ApplicationDestination{
+		Name: use.Cluster.Name, Server: use.Cluster.Server, Namespace: use.Destination,
+	}
+	return windows.Matches(app)
 }
 
 // ObjectionTo is that to one object, or nil. Argo CD neither applies nor deletes such an object. The namespace is empty

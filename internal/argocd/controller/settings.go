@@ -110,6 +110,13 @@ func (s *Settings) SetPolicy(own v1alpha1.ApplicationsSyncPolicy) (_ v1alpha1.Ap
 	return cmp.Or(policy, v1alpha1.ApplicationsSyncPolicySync), false
 }
 
+// Watches reports whether Argo CD is known to look for Applications in a namespace besides its own.
+func (s *Settings) Watches(namespace string) bool {
+	patterns := strings.Split(strings.ReplaceAll(s.params["application.namespaces"], " ", ""), ",")
+	// Argo CD's code panics on a lone slash.
+	return !slices.Contains(patterns, "/") && glob.MatchStringInList(patterns, namespace, glob.REGEXP)
+}
+
 // BuildOptions are the flags that Argo CD gives to kustomize build.
 func (s *Settings) BuildOptions() (options string, known bool) {
 	return s.config["kustomize.buildOptions"], s.config != nil
@@ -121,10 +128,7 @@ func (s *Settings) Track(o manifest.Object, doc manifest.Map, application, names
 	if IsDefinition(o) {
 		return nil
 	}
-	method := s.config["application.resourceTrackingMethod"]
-	if method == "" && !s.Version.AtLeast(3, 0, 0) {
-		method = "label"
-	}
+	method := s.trackingMethod()
 	if method != "label" {
 		id := fmt.Sprintf("%s:%s:%s/%s", application, o.GroupKind(), cmp.Or(o.Namespace, namespace), o.Name)
 		if err := mark(doc, "annotations", "argocd.argoproj.io/tracking-id", id); err != nil {
@@ -136,8 +140,28 @@ func (s *Settings) Track(o manifest.Object, doc manifest.Map, application, names
 	} else if method != "label" {
 		return nil
 	}
-	key := cmp.Or(s.config["application.instanceLabelKey"], "app.kubernetes.io/instance")
-	return mark(doc, "labels", key, application)
+	return mark(doc, "labels", s.instanceLabel(), application)
+}
+
+func (s *Settings) trackingMethod() string {
+	if method := s.config["application.resourceTrackingMethod"]; method != "" || s.Version.AtLeast(3, 0, 0) {
+		return method
+	}
+	return "label"
+}
+
+func (s *Settings) instanceLabel() string {
+	return cmp.Or(s.config["application.instanceLabelKey"], "app.kubernetes.io/instance")
+}
+
+// TracksDefinition reports whether an object is a CustomResourceDefinition that brings the Application's tracking label
+// by itself, as many charts' do.
+func (s *Settings) TracksDefinition(o manifest.Object, application string) bool {
+	if !IsDefinition(o) || s.trackingMethod() != "label" || application == "" {
+		return false
+	}
+	doc, _ := o.Document() // An Object holds valid JSON.
+	return manifest.String(doc, "metadata", "labels", s.instanceLabel()) == application
 }
 
 func mark(doc manifest.Map, field, key, value string) error {
@@ -155,8 +179,7 @@ func mark(doc manifest.Map, field, key, value string) error {
 	return nil
 }
 
-// IsDefinition reports whether an object is a CustomResourceDefinition, which Argo CD does not track and so never
-// deletes.
+// IsDefinition reports whether an object is a CustomResourceDefinition, on which Argo CD puts no tracking mark.
 func IsDefinition(o manifest.Object) bool {
 	return o.Kind == "CustomResourceDefinition" && o.Group() == "apiextensions.k8s.io"
 }

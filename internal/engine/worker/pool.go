@@ -65,6 +65,8 @@ func (job Job) loans() *loans { return &loans{room: int64(job.Capacity.Memory) /
 type Pool struct {
 	// Dir holds the workers' temporary directories; empty means the system's.
 	Dir string
+	// Whole starts this program as the worker, for jobs that need what the slim one leaves out.
+	Whole bool
 
 	queue queue
 	// held is the memory of all running workers.
@@ -105,7 +107,7 @@ func (p *Pool) startSpare() chan *process {
 	spare := make(chan *process, 1)
 	p.pending.Go(func() {
 		// A failure comes again, and is reported, when a job starts a worker of its own.
-		worker, _ := startProcess(p.Dir)
+		worker, _ := p.startProcess()
 		spare <- worker
 	})
 	return spare
@@ -180,7 +182,7 @@ func (p *Pool) begin(ctx context.Context, job Job, task []byte) (*process, error
 }
 
 func (p *Pool) newProcess() (*process, error) {
-	worker, err := startProcess(p.Dir)
+	worker, err := p.startProcess()
 	if err != nil {
 		return nil, fmt.Errorf("cannot start a process for the render: %w", err)
 	}

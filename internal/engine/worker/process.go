@@ -23,9 +23,9 @@ type process struct {
 	ended sync.Once
 }
 
-// startProcess starts a worker, with a private directory under dir.
-func startProcess(dir string) (*process, error) {
-	path, err := program()
+// startProcess starts a worker, with a private directory.
+func (p *Pool) startProcess() (*process, error) {
+	path, err := program(p.Whole)
 	if err != nil {
 		return nil, err
 	}
@@ -34,25 +34,25 @@ func startProcess(dir string) (*process, error) {
 		return nil, err
 	}
 	defer func() { _ = theirs.Close() }()
-	temp, err := os.MkdirTemp(dir, tempPrefix)
+	temp, err := os.MkdirTemp(p.Dir, tempPrefix)
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	p := &process{wire: newWire(conn), temp: temp}
-	p.cmd = &exec.Cmd{
+	worker := &process{wire: newWire(conn), temp: temp}
+	worker.cmd = &exec.Cmd{
 		Path:        path,
 		Args:        []string{"bowline", workerFlag},
 		Env:         []string{"TMPDIR=" + temp, "HOME=" + temp},
 		Dir:         temp,
-		Stderr:      &p.crash,
+		Stderr:      &worker.crash,
 		ExtraFiles:  []*os.File{theirs},
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 		WaitDelay:   time.Second,
 	}
-	if err := p.cmd.Start(); err != nil {
+	if err := worker.cmd.Start(); err != nil {
 		return nil, errors.Join(err, conn.Close(), os.Remove(temp))
 	}
-	return p, nil
+	return worker, nil
 }
 
 func socketPair() (ours net.Conn, theirs *os.File, err error) {

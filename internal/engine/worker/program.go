@@ -12,11 +12,12 @@ import (
 // slimProgram holds only what a render needs, so it starts sooner than the whole program.
 const slimProgram = "bowline-worker"
 
-// program returns the file to start as a worker: the slim program if it is beside this one, or else this one.
-func program() (string, error) {
+// program returns the file to start as a worker: the slim program if it will do and is beside this one, or else this
+// one.
+func program(whole bool) (string, error) {
 	self, err := os.Executable()
 	// A build without a version could not tell whether the two belong together.
-	if err != nil || version.Number == version.Unknown {
+	if err != nil || whole || version.Number == version.Unknown {
 		return self, err
 	}
 	if real, err := filepath.EvalSymlinks(self); err == nil {

@@ -150,7 +150,7 @@ func TestKilledWorkerIsAnError(t *testing.T) {
 }
 
 func TestWorkerEndsWithItsParent(t *testing.T) {
-	worker, err := startProcess(t.TempDir())
+	worker, err := (&Pool{Dir: t.TempDir()}).startProcess()
 	if err != nil {
 		t.Fatal(err)
 	}

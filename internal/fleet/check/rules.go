@@ -20,6 +20,9 @@ const (
 	Restart         = "restart"
 )
 
+// MarkedValue is the warning that a plan changes marked values, in a run that cannot show their update.
+const MarkedValue = "marked-value"
+
 // Rules are those that --fail-on and --accept take, in order of risk.
 var Rules = []string{
 	Refused, DataLoss, Prune, BrokenReference, UnknownField, NeverArrives, StaleValue, UnusedValue, Restart,

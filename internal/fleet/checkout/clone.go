@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -103,12 +104,21 @@ func (c *Clone) readRefs(ctx context.Context) error {
 	return err
 }
 
-// Remotes lists the URLs of its remotes. A nil Clone has none.
-func (c *Clone) Remotes() []string {
-	if c == nil {
-		return nil
-	}
-	return slices.Collect(maps.Values(c.remotes))
+// HasRemotes reports whether it has any. A nil Clone has none.
+func (c *Clone) HasRemotes() bool { return c != nil && len(c.remotes) > 0 }
+
+// HasRemote reports whether one of its remotes is the repository at a URL.
+func (c *Clone) HasRemote(url string) bool {
+	return c != nil && slices.ContainsFunc(slices.Collect(maps.Values(c.remotes)), func(remote string) bool {
+		return SameRepository(remote, url)
+	})
+}
+
+// HasNamesake reports whether one of its remotes ends in the same name as a URL, as that of a fork or a mirror does.
+func (c *Clone) HasNamesake(url string) bool {
+	return c != nil && slices.ContainsFunc(slices.Collect(maps.Values(c.remotes)), func(remote string) bool {
+		return path.Base(parseAddress(remote).path) == path.Base(parseAddress(url).path)
+	})
 }
 
 // Commit returns the one that a revision names, in any of git's spellings. It is empty if there is none.

@@ -1,14 +1,10 @@
 package checkout
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"runtime"
-
-	"golang.org/x/sync/errgroup"
+	"maps"
+	"slices"
 )
 
 // Edited returns a copy of the tree in the new directory to, in which some of its files have other contents.
@@ -20,28 +16,12 @@ func (t *Tree) Edited(ctx context.Context, to string, contents map[string][]byte
 	if err != nil {
 		return nil, err
 	}
-	root, err := os.OpenRoot(to)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = root.Close() }()
-	var group errgroup.Group
-	group.SetLimit(2 * runtime.GOMAXPROCS(0))
-	from := part{Clone: &Clone{Root: t.Root}}
-	for _, name := range names {
-		group.Go(func() error { return cmp.Or(ctx.Err(), from.copyFile(root, name)) })
-	}
-	err = group.Wait()
-	for name, content := range contents {
-		err = errors.Join(err, root.WriteFile(name, content, 0o600))
-	}
-	for module := range t.Missing {
-		err = errors.Join(err, root.MkdirAll(module, 0o700))
-	}
-	if err != nil {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return contents[name] != nil })
+	from := part{Clone: &Clone{Root: t.Root}, onDisk: slices.AppendSeq(names, maps.Keys(t.Missing))}
+	if err := from.copyFiles(ctx, to, contents); err != nil {
 		return nil, fmt.Errorf("cannot copy the checkout: %w", err)
 	}
-	edited := newTree(to, t.Revision, t.Clone)
-	edited.Missing = t.Missing
-	return edited.opened(), nil
+	edited := newTree(to, t.Revision, t.Clone).opened()
+	edited.Missing, edited.Unstaged, edited.listing = t.Missing, t.Unstaged, t.listing
+	return edited, nil
 }

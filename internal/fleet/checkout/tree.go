@@ -35,8 +35,9 @@ type Tree struct {
 
 // listing has the files and links of a tree in order, and says which are links.
 type listing struct {
-	names []string
-	links map[string]bool
+	names      []string
+	links      map[string]bool
+	submodules []string
 }
 
 // Open takes a directory as it is.
@@ -90,6 +91,12 @@ func (t *Tree) Read(name string) ([]byte, error) {
 func (t *Tree) Files() ([]string, error) {
 	all, err := t.listing()
 	return all.names, err
+}
+
+// Submodules lists the directories that are repositories of their own, and whose files it has.
+func (t *Tree) Submodules() []string {
+	all, _ := t.listing() // Files has its error.
+	return all.submodules
 }
 
 // Below is Reached without the links to directories, which are no files.
@@ -147,6 +154,9 @@ func (t *Tree) Reached(dir string) (names []string, _ error) {
 func listFiles(root string, ignored func(name string) bool) (listing, error) {
 	all := listing{links: map[string]bool{}}
 	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		if dir, isSubmodule := strings.CutSuffix(name, "/.git"); isSubmodule {
+			all.submodules = append(all.submodules, dir)
+		}
 		switch left := err == nil && (entry.Name() == ".git" || ignored(name)); {
 		case left && entry.IsDir():
 			return fs.SkipDir

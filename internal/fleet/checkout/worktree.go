@@ -124,14 +124,23 @@ func (p part) copy(ctx context.Context, to string) error {
 			return err
 		}
 	}
+	empty := map[string][]byte{}
+	for _, name := range p.unstaged {
+		empty[name] = nil
+	}
+	return p.copyFiles(ctx, to, empty)
+}
+
+// copyFiles copies those on disk, and writes some others.
+func (p part) copyFiles(ctx context.Context, to string, others map[string][]byte) error {
 	// A Root writes through no link that leads out of the copy.
 	root, err := os.OpenRoot(to)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = root.Close() }()
-	for _, name := range p.unstaged {
-		if err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o700), root.WriteFile(name, nil, 0o600)); err != nil {
+	for name, text := range others {
+		if err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o700), root.WriteFile(name, text, 0o600)); err != nil {
 			return err
 		}
 	}

@@ -21,9 +21,28 @@ type Finding = check.Finding
 // object or of a field.
 func Print(w io.Writer, findings []Finding, secrets mask.Mask) (failures int, err error) {
 	count := map[check.Level]int{}
+	cause := func(f Finding) Finding {
+		f.Application = ""
+		return f
+	}
+	sharedBy := map[Finding][]string{}
 	for _, f := range findings {
-		count[f.Level]++
-		text := redact.Printable(secrets.Message(line(f)))
+		if count[f.Level]++; f.Application != "" && (f.Level == check.Warning || f.Level == check.Failure) {
+			sharedBy[cause(f)] = append(sharedBy[cause(f)], f.Application)
+		}
+	}
+	const few = 3
+	isTold := map[Finding]bool{}
+	for _, f := range findings {
+		text := line(f)
+		if names := sharedBy[cause(f)]; len(names) > few && f.Application != "" {
+			if isTold[cause(f)] {
+				continue
+			}
+			isTold[cause(f)] = true
+			text += "\n  the same in the Applications " + strings.Join(names[1:], ", ")
+		}
+		text = redact.Printable(secrets.Message(text))
 		_, _ = fmt.Fprintf(w, "%-4s  %s\n", f.Level, strings.ReplaceAll(text, "\n", "\n      "))
 	}
 	_, err = fmt.Fprintf(w, "\nFailures: %d. Warnings: %d.\n", count[check.Failure], count[check.Warning])

@@ -46,6 +46,8 @@ const (
 	Decides Effect = "decides"
 	// MaySet is for one that has the field's text, and cannot be changed without the field or the render being lost.
 	MaySet Effect = "may-set"
+	// Writes is for the field's own key, where its value is none that the files hold.
+	Writes Effect = "writes"
 )
 
 // Cause is a place that gives a field its value.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/fleet/trials"
 )
 
@@ -18,20 +19,46 @@ func (l *level) beaten(q *quest, winner origin) (layers []*trials.Value) {
 		known = append(known, hit.value)
 	}
 	for v := winner.value; len(layers) < maxLayers && !l.isLowest(v); {
-		var next *trials.Value
-		for _, removal := range v.Removals() {
-			edits := append(slices.Clip(without), removal)
-			if next = l.successor(q.field, edits, known); next != nil {
-				without = edits
-				break
-			}
+		next, edits := l.takeAway(v, q.field, without, known)
+		if next == nil {
+			next, edits = l.takeAway(l.carrier(v, q, without), q.field, without, known)
 		}
-		if v = next; v == nil {
+		if v, without = next, edits; v == nil {
 			break
 		}
 		layers, known = append(layers, v), append(known, v)
 	}
 	return layers
+}
+
+// takeAway returns the value that takes over from one, which may be nil, and the edits that let it.
+func (l *level) takeAway(
+	v *trials.Value, f field, without []trials.Edit, known []*trials.Value,
+) (*trials.Value, []trials.Edit) {
+	if v == nil {
+		return nil, nil
+	}
+	for _, removal := range v.Removals() {
+		edits := append(slices.Clip(without), removal)
+		if next := l.successor(f, edits, known); next != nil {
+			return next, edits
+		}
+	}
+	return nil, nil
+}
+
+// carrier is the line of a helmfile's template that hands a value on to a chart, if there is one.
+func (l *level) carrier(v *trials.Value, q *quest, without []trials.Edit) *trials.Value {
+	candidates := only(l.computed(), func(c *trials.Value) bool { return hasPart(c.Text, v.Path.LastKey()) })
+	if len(candidates) == 0 || v.File.IsDefaults || v.File.IsTemplate {
+		return nil
+	}
+	own := newQuest(q.field, q.text)
+	if len(without) > 0 {
+		own.text, _ = l.try(without...).read(q.field, true)
+	}
+	l.search(without, own).tier(isUnwritten, func(*quest) []*trials.Value { return candidates })
+	return own.writer
 }
 
 // isLowest reports whether a value is a default of a chart that has no subchart.
@@ -43,7 +70,8 @@ func (l *level) isLowest(v *trials.Value) bool {
 
 func (l *level) successor(f field, without []trials.Edit, known []*trials.Value) *trials.Value {
 	text, found := l.try(without...).read(f, true)
-	if !found || text == "" || text == "null" {
+	// An ApplicationSet leaves a parameter that it lacks as it is written.
+	if !found || text == "" || text == "null" || l.Kind == fleet.SetKind && strings.Contains(text, "{{") {
 		return nil
 	}
 	q := newQuest(f, text)

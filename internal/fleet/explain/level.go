@@ -96,6 +96,9 @@ func (l *level) trace(fields []field, thorough bool) [][]origin {
 	s := l.search(nil, quests...)
 	s.copies()
 	s.literals()
+	if thorough {
+		s.cuttings()
+	}
 	if s.actions(); thorough {
 		s.influences()
 	}
@@ -103,6 +106,9 @@ func (l *level) trace(fields []field, thorough bool) [][]origin {
 	var owners []int
 	for i, q := range quests {
 		best := q.best()
+		if thorough && isUnwritten(q) {
+			best = append(best, l.keyOf(q.field)...)
+		}
 		for _, o := range best {
 			o = l.withPlaceholder(q, o)
 			if thorough && o.effect == Sets && !o.value.IsComputed() && len(best) <= maxParts {
@@ -116,6 +122,25 @@ func (l *level) trace(fields []field, thorough bool) [][]origin {
 		results[owners[i]] = append(results[owners[i]], lifted...)
 	}
 	return results
+}
+
+// keyOf finds where a field's key is written, which is all that there is to name for a value that the tool gives.
+func (l *level) keyOf(f field) []origin {
+	path := f.path
+	for len(path) > 0 && path[len(path)-1].IsItem {
+		path = path[:len(path)-1]
+	}
+	if f.isKey || len(path) == 0 {
+		return nil
+	}
+	q := newQuest(field{path: path, isKey: true}, path.LastKey())
+	l.search(nil, q).tier(func(q *quest) bool { return !q.has(Sets) }, func(q *quest) []*trials.Value {
+		return l.occurrences(q, func(w *trials.Value) bool { return !w.File.IsManifest })
+	})
+	if !q.has(Sets) {
+		return nil
+	}
+	return []origin{{value: q.best()[0].value, effect: Writes}}
 }
 
 // withPlaceholder moves the origin of an output to the placeholder that brings it to the field.

@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -89,7 +90,13 @@ func fieldsAt(doc manifest.Map, asked string, show func(trials.Path, string) str
 	return paths, nil
 }
 
+// jsonPath matches a field as kubectl takes it.
+var jsonPath = regexp.MustCompile(`^(?:\{\$?(\..*)\}|\$(\..*))$`)
+
 func splitPath(path string) (parts []string) {
+	if match := jsonPath.FindStringSubmatch(path); match != nil {
+		path = match[1] + match[2]
+	}
 	if pointer, isPointer := strings.CutPrefix(path, "/"); isPointer {
 		for part := range strings.SplitSeq(pointer, "/") {
 			parts = append(parts, strings.NewReplacer("~1", "/", "~0", "~").Replace(part))

@@ -28,12 +28,14 @@ func (q *quest) has(effect Effect) bool {
 func (q *quest) isOpen() bool { return !q.has(Sets) || strings.ContainsFunc(q.rest, isAlphanumeric) }
 
 func (q *quest) add(v *trials.Value, effect Effect) {
-	if v.IsComputed() {
+	if slices.ContainsFunc(q.hits, func(o origin) bool { return o.value.Spot() == v.Spot() && o.effect == effect }) {
+		return
+	} else if v.IsComputed() {
 		if effect == Sets {
 			q.writer = v
 		}
 	} else if q.hits = append(q.hits, origin{value: v, effect: effect}); effect == Sets && v.Text != "" {
-		q.rest = strings.ReplaceAll(q.rest, v.Text, " ")
+		q.rest = strings.ReplaceAll(strings.ReplaceAll(q.rest, v.Text, " "), trials.Printed(v.Text), " ")
 	}
 }
 
@@ -51,6 +53,13 @@ func (q *quest) best() (best []origin) {
 		}
 		if len(best) > 0 {
 			break
+		}
+	}
+	for _, hit := range q.hits {
+		// A name that a prefix is put before cannot change without the patches that name it.
+		if hit.effect == MaySet && q.has(Sets) && len(best) < most && hit.value.Path.CommonEnd(q.path) == len(q.path) &&
+			hasPart(q.rest, hit.value.Text) {
+			best = append(best, hit)
 		}
 	}
 	if q.writer != nil {
@@ -108,12 +117,12 @@ func (s *search) narrow(group []candidate) {
 	// A number that the field has taken on points to the few candidates that were given it.
 	var likely, others []candidate
 	for i, c := range group {
-		matters, shows := false, false
+		matters, shown := false, false
 		for _, q := range c.quests {
 			text, is := unclear[q]
-			matters, shows = matters || is, shows || is && variants[i].Now != "" && hasPart(text, variants[i].Now)
+			matters, shown = matters || is, shown || is && variants[i].Now != "" && shows(text, variants[i].Now)
 		}
-		if shows {
+		if shown {
 			likely = append(likely, c)
 		} else if matters {
 			others = append(others, c)
@@ -145,15 +154,15 @@ func (q *quest) readMarkers(group []candidate, variants []trials.Variant, text s
 
 // judge takes a field that has changed, or is not found, after a change to one candidate.
 func (q *quest) judge(c candidate, variant trials.Variant, text string, found bool) {
-	const distinctive = 4
+	const distinctive = 3
 	switch {
 	case variant.Marker != "" && strings.Contains(text, variant.Marker),
-		variant.Now != "" && hasPart(text, variant.Now) && hasPart(q.text, c.Text):
+		variant.Now != "" && shows(text, variant.Now) && shows(q.text, c.Text):
 		q.add(c.Value, Sets)
 	case !slices.Contains(c.quests, q):
 	case found:
 		q.add(c.Value, Decides)
-	case c.isPointer, !c.IsSwitch() && !c.IsBlank() && !c.IsKey &&
+	case c.isPointer, !c.IsSwitch() && !c.IsBlank() && !c.IsKey && !c.IsPiece &&
 		(c.Text == q.text || !c.IsWord && len(c.Text) >= distinctive && hasPart(q.text, c.Text)):
 		q.add(c.Value, MaySet)
 	}

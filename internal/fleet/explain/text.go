@@ -8,7 +8,7 @@ import (
 	"unicode"
 )
 
-var verbs = map[Effect]string{Sets: "set by", Decides: "depends on", MaySet: "may be set by"}
+var verbs = map[Effect]string{Sets: "set by", Decides: "depends on", MaySet: "may be set by", Writes: "written by"}
 
 // Text is the explanation for a terminal.
 func (e *Explanation) Text() string {

@@ -71,7 +71,7 @@ func (s *search) copies() {
 		return s.values(func(v *trials.Value) bool {
 			// A value may itself be a template, which a chart gives to tpl.
 			isTemplate := len(s.quests) == 1 && strings.Contains(v.Text, "{{") && s.Kind == fleet.ApplicationKind
-			return !v.IsBlank() && v.Text != q.text && hasPart(q.rest, v.Text) || isTemplate
+			return !v.IsBlank() && v.Text != q.text && shows(q.rest, v.Text) || isTemplate
 		})
 	})
 	s.tier(unset, func(q *quest) []*trials.Value {
@@ -89,10 +89,29 @@ func (s *search) literals() {
 		func(q *quest) []*trials.Value { return s.words(q, true) })
 }
 
-// actions finds the line of a template that prints a field, where no value is copied into it.
+// cuttings finds the value that a field, or the last part of it, is cut from, as 1.2 is from v1.2-alpine, or that it
+// has in another case.
+func (s *search) cuttings() {
+	const shortest = 3
+	s.tier((*quest).isOpen, func(q *quest) (found []*trials.Value) {
+		part := strings.TrimFunc(q.rest, func(r rune) bool { return !isAlphanumeric(r) })
+		// What is left of a field is most often a template's own text, which long values have in them by chance.
+		for _, v := range s.values(func(v *trials.Value) bool { return !q.has(Sets) || 2*len(part) > len(v.Text) }) {
+			if piece := v.Piece(part); piece != nil && len(part) >= shortest {
+				found = append(found, piece)
+			}
+		}
+		return found
+	})
+}
+
+func isUnwritten(q *quest) bool { return !q.has(Sets) && q.writer == nil }
+
+// actions finds the line of a template that prints a field, where no value is copied into it. A helmfile's comes before
+// a chart's, which would only pass it on.
 func (s *search) actions() {
-	unwritten := func(q *quest) bool { return !q.has(Sets) && q.writer == nil }
-	s.tier(unwritten, func(q *quest) (found []*trials.Value) {
+	s.tier(isUnwritten, func(*quest) []*trials.Value { return s.computed() })
+	s.tier(isUnwritten, func(q *quest) (found []*trials.Value) {
 		for _, f := range s.files {
 			if f.IsTemplate {
 				found = append(found, f.ActionsUnder(q.path.LastKey())...)
@@ -153,6 +172,16 @@ func (l *level) values(keep func(*trials.Value) bool) (found []*trials.Value) {
 	return found
 }
 
+// computed are the values that a template's action makes, outside any chart's templates.
+func (l *level) computed() (found []*trials.Value) {
+	for _, f := range l.files {
+		if !f.Packaged && !f.IsDefaults {
+			found = append(found, only(f.Values(), (*trials.Value).IsComputed)...)
+		}
+	}
+	return found
+}
+
 func only(values []*trials.Value, keep func(*trials.Value) bool) []*trials.Value {
 	return slices.DeleteFunc(slices.Clone(values), func(v *trials.Value) bool { return !keep(v) })
 }
@@ -192,5 +221,10 @@ func (l *level) words(q *quest, ofCharts bool) (found []*trials.Value) {
 }
 
 func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+
+// shows reports whether a text has a value in it, as that is written or as a template prints it.
+func shows(text, value string) bool {
+	return hasPart(text, value) || hasPart(text, trials.Printed(value))
+}
 
 func hasPart(text, part string) bool { return trials.CountParts(text, part) > 0 }

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"encoding/base64"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,13 +19,26 @@ type writer struct {
 	Question
 	mask mask.Mask
 	of   manifest.Object
+	// guarded has the data of the Application's Secrets.
+	guarded string
 }
 
 func newWriter(app *fleet.Application, object manifest.Object, q Question) writer {
 	if q.ShowSecrets {
 		return writer{Question: q, of: object}
 	}
-	return writer{q, app.Mask, object}
+	var guarded strings.Builder
+	for _, o := range app.Objects {
+		if o.Kind != "Secret" {
+			continue
+		}
+		doc, _ := o.Document() // An Object holds valid JSON.
+		trials.EachLeaf([]any{doc["data"], doc["stringData"]}, nil, func(_ trials.Path, text string) {
+			plain, _ := base64.StdEncoding.DecodeString(text) // What is not base64 is plain already.
+			guarded.WriteString(text + "\n" + string(plain) + "\n")
+		})
+	}
+	return writer{q, app.Mask, object, guarded.String()}
 }
 
 func (w writer) object() string {
@@ -50,6 +64,9 @@ func (w writer) key(above trials.Path, key string) string {
 	return w.mask.Field("", key)
 }
 
+// parameter matches a value that only names one of an ApplicationSet's.
+var parameter = regexp.MustCompile(`^\{\{[-\w. ]+\}\}$`)
+
 func (w writer) field(path trials.Path, value string, origins []origin) Field {
 	shown := slices.Clone(path)
 	for i := range shown {
@@ -65,13 +82,16 @@ func (w writer) field(path trials.Path, value string, origins []origin) Field {
 	for _, o := range origins {
 		// A value that the field does not show may be a password, behind a checksum or in a URL.
 		text := o.value.Text
-		isShown := strings.Contains(value, text) || o.value.IsComputed() || placeholder.Whole(text) != nil
+		isShown := strings.Contains(value, text) || shows(value, text) || o.effect == Writes || o.value.IsComputed() ||
+			parameter.MatchString(text) || placeholder.Whole(text) != nil
 		c := Cause{Place: w.place(o.value, isSecret || !isShown), Effect: o.effect, Terraform: w.outputs(o)}
 		for _, v := range o.through {
 			c.Through = append(c.Through, Place{From: v.File.From, Key: w.mask.Message(v.Path.String())})
 		}
 		for _, v := range o.beats {
-			c.Beats = append(c.Beats, w.place(v, isSecret))
+			const shortest = 5
+			isGuarded := len(v.Text) >= shortest && strings.Contains(w.guarded, v.Text) && v.Text != text
+			c.Beats = append(c.Beats, w.place(v, isSecret || isGuarded))
 		}
 		f.Causes = append(f.Causes, c)
 	}
@@ -80,6 +100,8 @@ func (w writer) field(path trials.Path, value string, origins []origin) Field {
 
 func (w writer) place(v *trials.Value, isSecret bool) Place {
 	p := placeOf(v)
+	// A download's address may be made from a secret.
+	p.File, p.From = w.mask.Message(p.File), w.mask.Message(p.From)
 	isSensitive := len(v.Path) > 0 && slices.Contains(v.File.Sensitive, v.Path[0].Key)
 	isSecret = isSecret || isSensitive || v.File.Ciphertext != nil || w.inSecret(v.Kind, v.Path)
 	if p.Key, p.Value = w.mask.Message(p.Key), w.mask.Message(w.mask.Field(v.Path.LastKey(), v.Text)); w.ShowSecrets {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/bowline/bowline/internal/argocd/appset"
@@ -43,11 +44,15 @@ type Search struct {
 	NotManifests []string
 }
 
-// File reads the Applications and ApplicationSets in a file that was named. Its path is absolute.
+// File reads the Applications and ApplicationSets in a file that was named, unless it is a program. Its path is
+// absolute.
 func (s Search) File(file string) Candidate {
 	c := Candidate{Root: Root{Path: s.name(file)}, Named: true}
 	data, err := s.read(file)
-	if err == nil {
+	if tool := ProgramTool(file); err == nil && tool != "" && !filepath.IsAbs(c.Path) {
+		c.Tool = tool
+		return c
+	} else if err == nil {
 		err = c.parse(data, file)
 	}
 	if err == nil && len(c.Objects)+len(c.Settings) == 0 && !s.MayBeEmpty {

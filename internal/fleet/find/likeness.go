@@ -13,6 +13,9 @@ import (
 // appsChart matches the names of published charts that make Applications of their values, such as argocd-apps.
 var appsChart = regexp.MustCompile(`argo-?(cd)?-app|apps?-of-app|application-?sets?$`)
 
+// IsAppsChart reports whether a published chart is named like one that makes Applications.
+func IsAppsChart(name string) bool { return appsChart.MatchString(name) }
+
 // mentionsArgoCD chooses the files that are worth parsing, and the charts and kustomizations that are worth a render.
 func mentionsArgoCD(text []byte) bool {
 	return mentionsApplication(text) || bytes.Contains(text, []byte("AppProject")) && declaresProject.Match(text) ||

@@ -23,7 +23,7 @@ import (
 // Candidate may be a root. Only a render tells whether it yields Applications, and whether another yields it.
 type Candidate struct {
 	Root
-	// Tool builds a chart or a kustomization. It is empty for a file.
+	// Tool builds a chart, a kustomization or a program. It is empty for a file of manifests.
 	Tool argocd.Tool
 	// Objects are a file's Applications and ApplicationSets, and Settings its AppProjects and Argo CD's ConfigMaps.
 	Objects, Settings []manifest.Object
@@ -108,7 +108,7 @@ func (s *scan) candidates() ([]Candidate, error) {
 	}
 	s.readAll()
 	charts, graph := s.chartCandidates(), s.kustomizations()
-	all := slices.Concat(s.fileCandidates(), charts, graph.candidates(s, charts))
+	all := slices.Concat(s.fileCandidates(), charts, graph.candidates(s, charts), s.programCandidates(charts))
 	all = slices.DeleteFunc(all, func(c Candidate) bool { return graph.patches[c.Path] })
 	isFixture := s.fixtures()
 	if slices.ContainsFunc(all, func(c Candidate) bool { return c.MayYield() && !isFixture(c.Path) }) {
@@ -213,7 +213,7 @@ func (s *scan) readAll() {
 func (s *scan) fileCandidates() (all []Candidate) {
 	for _, name := range s.files {
 		text, c := s.texts[name], Candidate{Root: Root{Path: name}, Err: s.failed[name]}
-		if text == nil && c.Err == nil || !isYAMLOrJSON(name) || s.isTemplate(name) {
+		if text == nil && c.Err == nil || !isYAMLOrJSON(name) || s.isTemplate(name) || ProgramTool(name) != "" {
 			continue
 		}
 		if c.Err == nil {

@@ -43,7 +43,7 @@ type File struct {
 // Parse finds the marks in a file. It does not parse one that has none.
 func Parse(name string, raw []byte) *File {
 	f := &File{Name: name, raw: raw, text: string(textfile.Decode(raw))}
-	if strings.Contains(f.text, "bowline:") || strings.Contains(f.text, "<tf:") && nearMiss.MatchString(f.text) {
+	if mayHaveMark(f.text) {
 		f.parse()
 	}
 	return f
@@ -80,12 +80,12 @@ func (f *File) search(text string, line int, parse func() (*inplace.Stream, erro
 	marked := f.addMarks(stream.Comments)
 	for _, document := range stream.Documents {
 		document.Walk(func(v *inplace.Value) bool {
-			if marked[v] || !v.IsText() || firstMarkIn(v.Text()) < 0 {
+			if marked[v] || !v.IsText() || !mayHaveMark(v.Text()) {
 				return !marked[v]
 			}
 			if v.IsLiteral() && v.Parent != nil && slices.Contains(yamlKeys, cmp.Or(v.Key, v.Parent.Key)) {
 				f.search(v.Text(), v.Line()+1, v.Inner)
-			} else {
+			} else if firstMarkIn(v.Text()) >= 0 {
 				f.InText = append(f.InText, Place{f.Name, v.Line()})
 			}
 			return false
@@ -116,7 +116,7 @@ func (f *File) addMarks(comments []inplace.Comment) map[*inplace.Value]bool {
 	var found []*Mark
 	for _, comment := range comments {
 		text, isMark := templateIn(comment.Text, comment.Alone)
-		if !isMark && !comment.Alone && nearMiss.MatchString(comment.Text) {
+		if !isMark && isMisspelt(comment) {
 			f.fail(comment.Line, errors.New("the mark is misspelt; start it with "+strings.TrimSpace(prefix)))
 		}
 		if !isMark {
@@ -171,21 +171,12 @@ func IsYAML(name string) bool { return yamlName.MatchString(name) }
 // marks are for an update of their own.
 func Names(tree *checkout.Tree, paths []string) ([]string, error) {
 	all, err := tree.Files()
-	inSubmodule := map[string]bool{".": false}
-	var isInSubmodule func(dir string) bool
-	isInSubmodule = func(dir string) bool {
-		is, known := inSubmodule[dir]
-		if !known {
-			_, err := os.Lstat(filepath.Join(tree.Root, dir, ".git"))
-			is = err == nil || isInSubmodule(filepath.Dir(dir))
-			inSubmodule[dir] = is
-		}
-		return is
-	}
+	submodules := tree.Submodules()
 	var names []string
 	for _, name := range all {
 		holds := func(path string) bool { return checkout.IsWithin(name, path) }
-		if IsYAML(name) && (paths == nil || slices.ContainsFunc(paths, holds)) && !isInSubmodule(filepath.Dir(name)) {
+		if IsYAML(name) && (paths == nil || slices.ContainsFunc(paths, holds)) &&
+			!slices.ContainsFunc(submodules, holds) {
 			names = append(names, name)
 		}
 	}

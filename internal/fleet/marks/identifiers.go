@@ -6,9 +6,6 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
-
-	"github.com/bowline/bowline/internal/manifest"
-	"github.com/bowline/bowline/internal/render/secrecy"
 )
 
 // commonText is the same in many places by chance: a word, a short number, a version, or a cloud's region or zone.
@@ -74,10 +71,36 @@ func (ids *Identifiers[T]) Add(text string, about T) {
 // Empty reports whether nothing has been added.
 func (ids *Identifiers[T]) Empty() bool { return ids.next == nil }
 
+// glued matches a flag of one letter, or an escape, that a word may start with: -hdb-1, %2Fdb-1 and \ndb-1.
+var glued = regexp.MustCompile(`^(?:[\s"'(\[,=]-[a-zA-Z]|%(?:25)?[0-9a-fA-F]{2}|\\(?:[nrt]|u[0-9a-fA-F]{4}))`)
+
+// starts gives the offsets at which a text may be found.
+func starts(text string) iter.Seq[int] {
+	const longestGlued = 6
+	return func(yield func(int) bool) {
+		for start, end := 0, 0; start < len(text); start = end {
+			if end += len(firstToken(text[start:])); !yield(start) {
+				return
+			}
+			before := " "
+			if start > 0 {
+				before = text[start-1 : start]
+			}
+			if text[start] != '-' && before != "%" && before != `\` {
+				continue
+			}
+			inside := start - 1 + len(glued.FindString(before+text[start:min(end, start+longestGlued)]))
+			if start < inside && inside < end && !yield(inside) {
+				return
+			}
+		}
+	}
+}
+
 // In gives every match, by its start and then by its length. It is safe for concurrent use.
 func (ids *Identifiers[T]) In(text string) iter.Seq[Match[T]] {
 	return func(yield func(Match[T]) bool) {
-		for start := 0; start < len(text); start += len(firstToken(text[start:])) {
+		for start := range starts(text) {
 			for node, end := 0, start; end < len(text); {
 				token := firstToken(text[end:])
 				if node, end = ids.next[step{node, token}], end+len(token); node == 0 {
@@ -97,51 +120,4 @@ func (ids *Identifiers[T]) AnyIn(text string) bool {
 		return true
 	}
 	return false
-}
-
-// Occurrence is a text that a file holds outside its comments.
-type Occurrence struct {
-	Place
-	Text string
-	// Marked is set if it is in a marked value, and Encoded if it is in base64.
-	Marked, Encoded bool
-}
-
-var (
-	commentOnLine = regexp.MustCompile(`(^|[ \t])#.*`)
-	base64Word    = regexp.MustCompile(`[A-Za-z0-9+/]{6,}=*`)
-)
-
-// In finds identifiers in a file of any kind. It goes by lines, so that it also serves for a template.
-func In[T any](ids *Identifiers[T], name string, raw []byte) (found []Occurrence) {
-	f, marked := &File{text: string(raw)}, map[int]bool{}
-	if IsYAML(name) {
-		f = Parse(name, raw)
-	}
-	add := func(text string, line int, encoded bool) {
-		for match := range ids.In(text) {
-			found = append(found, Occurrence{Place{name, line}, text[match.Start:match.End], marked[line], encoded})
-		}
-	}
-	for _, m := range f.Marks {
-		for line, last := m.value.Lines(); line <= last; line++ {
-			marked[line] = true
-		}
-		first, _ := m.value.Lines()
-		manifest.EachText(m.value.Data(), true, func(text string) {
-			add(text+"\n"+secrecy.Decoded(text), first, false)
-		})
-	}
-	mayHaveSecret := strings.Contains(f.text, "Secret") && strings.Contains(f.text, "data")
-	for i, line := range strings.Split(f.text, "\n") {
-		if !marked[i+1] && ids.AnyIn(line) {
-			add(commentOnLine.ReplaceAllString(line, ""), i+1, false)
-		}
-		if !marked[i+1] && mayHaveSecret {
-			for _, word := range base64Word.FindAllString(line, -1) {
-				add(secrecy.Decoded(word), i+1, true)
-			}
-		}
-	}
-	return found
 }

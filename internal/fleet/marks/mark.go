@@ -71,8 +71,12 @@ const prefix = "# bowline: "
 
 var (
 	// A mark may follow another comment on its line, and another may follow it.
-	opening      = regexp.MustCompile(`(?:^|[ \t])#[ \t]*bowline:`)
-	nearMiss     = regexp.MustCompile(`(?i)\bbowl[a-z]*[ \t]*[:=]?[ \t]*[^\s<]*<tf:`)
+	opening   = regexp.MustCompile(`(?:^|[ \t])#[ \t]*bowline:`)
+	inComment = regexp.MustCompile(`#.*<tf:`)
+	nearMiss  = regexp.MustCompile(`(?i)\bbowl[a-z]*[ \t]*[:=]?[ \t]*[^\s<]*<tf:`)
+	// A comment that starts with a template was meant for a mark. On a line of its own, it may be a remark.
+	unnamed      = regexp.MustCompile(`(?:^|[ \t])#[ \t]*[^\s#<]*<tf:`)
+	unnamedAlone = regexp.MustCompile(`^#[ \t]*<tf:[^>]*>\s*$`)
 	laterComment = regexp.MustCompile(`[ \t]#|$`)
 )
 
@@ -84,6 +88,20 @@ func templateIn(comment string, alone bool) (text string, isMark bool) {
 		return "", false
 	}
 	return comment[at[1]:], true
+}
+
+// mayHaveMark reports whether a text is worth parsing for marks, misspelt ones included.
+func mayHaveMark(text string) bool {
+	return strings.Contains(text, "bowline:") || strings.Contains(text, "<tf:") && inComment.MatchString(text)
+}
+
+// isMisspelt takes a comment that is no mark. Beside a placeholder, another is only a remark.
+func isMisspelt(c inplace.Comment) bool {
+	if c.Alone {
+		return unnamedAlone.MatchString(c.Text)
+	}
+	return nearMiss.MatchString(c.Text) ||
+		unnamed.MatchString(c.Text) && (c.On == nil || !strings.Contains(c.On.Text(), "<tf:"))
 }
 
 // read takes the shortest template that is whole, since quotes and the argument of a filter may hold a #.
@@ -137,14 +155,28 @@ func commentFor(template string) string {
 func (m *Mark) fit(data any) (any, error) {
 	text, isScalar := manifest.ScalarText(data)
 	namesType := func(f placeholder.Filter) bool { return f.Name == "number" || f.Name == "bool" }
-	switch {
-	case isScalar && m.value.IsFlow() && len(m.value.Items) > 0:
-		return nil, errors.New("the mark stands on all that is in the brackets, but gives one value; " +
-			"put that value on a line of its own, with the mark")
+	switch on := map[bool]string{true: "a map", false: "a list"}[m.value.IsMap()]; {
+	case len(m.value.Items) > 0 && shapeOf(data) != on:
+		if m.value.IsFlow() {
+			on = "all that is in the brackets"
+		}
+		return nil, fmt.Errorf("the mark stands on %s, but gives %s, which would replace all of it; put the mark "+
+			"after the value that it is for, on a line that has no other, or else delete what is there",
+			on, shapeOf(data))
 	case isScalar && m.value.IsText() && !slices.ContainsFunc(m.Placeholders()[0].Filters, namesType):
 		return text, nil
 	}
 	return keepingTexts(m.value, data), nil
+}
+
+func shapeOf(data any) string {
+	switch data.(type) {
+	case manifest.Map:
+		return "a map"
+	case []any:
+		return "a list"
+	}
+	return "one value"
 }
 
 // keepingTexts does the same for the entries of a map, at any depth.

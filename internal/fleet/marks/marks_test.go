@@ -83,6 +83,14 @@ func TestMistakesAreErrorsWithTheirLine(t *testing.T) {
 		"a: x # the db, bowline: <tf:infra.host>":              ":2: the mark is misspelt",
 		"a: x # bowlin: <tf:infra.host>":                       ":2: the mark is misspelt",
 		"a: x # Bowline <tf:infra.host>":                       ":2: the mark is misspelt",
+		"a: x # <tf:infra.host>":                               ":2: the mark is misspelt",
+		"a: x # the db # pg://<tf:infra.host>/shop":            ":2: the mark is misspelt",
+		"# <tf:infra.host>\na: x":                              ":2: the mark is misspelt",
+		"values: |\n  a: x #<tf:infra.host>":                   ":3: the mark is misspelt",
+		"a: # bowline: <tf:infra.host>\n  b: x":                ":2: the mark stands on a map, but gives one value",
+		"a: # bowline: <tf:infra.subnets>\n  b: x":             ":2: the mark stands on a map, but gives a list",
+		"a: # bowline: <tf:infra.host>\n- x":                   ":2: the mark stands on a list, but gives one value",
+		"a:\n- # bowline: <tf:infra.host>\n  b: x":             ":3: the mark stands on a map, but gives one value",
 		"a:\n  b: x # bowline: <tf:infra.host>\na: y":          ":3: the value has no effect",
 		"a: {{ .Values.a }}\nb: x # bowline: <tf:infra.host>":  ":3: a mark needs YAML that parses",
 		"a: [\nb: x # bowline: <tf:infra.host>":                ":3: a mark needs YAML that parses",
@@ -97,6 +105,14 @@ func TestMistakesAreErrorsWithTheirLine(t *testing.T) {
 			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s\nwant %s, got %v", text, want, err)
 		}
+	}
+}
+
+func TestARemarkMayMentionAPlaceholder(t *testing.T) {
+	const text = "# <tf:infra.host> is the plugin's\n# a: <tf:infra.host>\n" +
+		"a: <tf:infra.host> # <tf:old.host>\nb: x # not yet <tf:infra.host>\n"
+	if got, err := update(infra, text); err != nil || got != text {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 
@@ -129,6 +145,8 @@ func TestAnIdentifierIsNotFoundInsideALongerWord(t *testing.T) {
 	ids.Add("10.0.0.1", 0)
 	for text, want := range map[string]bool{
 		"db-1": true, "postgres://db-1.internal:5432": true, "[10.0.0.1]": true,
+		"-hdb-1": true, "psql -hdb-1": true, "pg%3A%2F%2Fdb-1": true, "%252Fdb-1": true, `a\ndb-1`: true,
+		"-hdb-10": false, "old-xdb-1": false, "2Fdb-1": false, "--db-1": false, "ndb-1": false,
 		"db-10": false, "old-db-1": false, "10.0.0.12": false, "110.0.0.1": false,
 	} {
 		if ids.AnyIn(text) != want {

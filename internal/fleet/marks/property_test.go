@@ -27,8 +27,8 @@ import (
 // V is the output.
 type style struct {
 	yaml, want string
-	// text is set for quotes and blocks, which keep a number a text, and brackets where one value is refused.
-	text, brackets bool
+	// text is set for quotes and blocks, which keep a number a text. A list or a map takes no other shape.
+	text, list, fields bool
 }
 
 var styles = []style{
@@ -48,21 +48,21 @@ var styles = []style{
 	{yaml: "K: «>-» M«\n  one\n  two»", text: true},
 	{yaml: "K: «>» M«»", text: true},
 	{yaml: "K:\n  a: &K «old» M\n  b: *K", want: `{"a": V, "b": V}`},
-	{yaml: "K:\n  a: &K«» M«\n    - old»\n  b: *K", want: `{"a": V, "b": V}`},
-	{yaml: "K:«» M«\n- a\n- b # remark\n- c»"},
-	{yaml: "K:«» M«\n    - a: 1\n      b: [x]\n    - - a\n      - b\n    - |\n      c»"},
-	{yaml: "K:«» M«\n  a: 1\n  b:\n  - a\n  c: {a: b}\n  ? d\n  : e»"},
+	{yaml: "K:\n  a: &K«» M«\n    - old»\n  b: *K", want: `{"a": V, "b": V}`, list: true},
+	{yaml: "K:«» M«\n- a\n- b # remark\n- c»", list: true},
+	{yaml: "K:«» M«\n    - a: 1\n      b: [x]\n    - - a\n      - b\n    - |\n      c»", list: true},
+	{yaml: "K:«» M«\n  a: 1\n  b:\n  - a\n  c: {a: b}\n  ? d\n  : e»", fields: true},
 	{yaml: "K: «[]» M"},
 	{yaml: "K: «{}» M"},
-	{yaml: "K: «[a, 'b', c: d]» M", brackets: true},
-	{yaml: "K: «{a: 1, \"b\":2, c}» M", brackets: true},
-	{yaml: "K: «[» M«\n  a,\n  b\n]»", brackets: true},
+	{yaml: "K: «[a, 'b', c: d]» M", list: true},
+	{yaml: "K: «{a: 1, \"b\":2, c}» M", fields: true},
+	{yaml: "K: «[» M«\n  a,\n  b\n]»", list: true},
 	{yaml: "K:\n- é\n- «old» M\n- z", want: `["é", V, "z"]`},
 	{yaml: "K:\n- a: «old» M\n  b: z", want: `[{"a": V, "b": "z"}]`},
-	{yaml: "K:\n-«» M«\n  a: old»\n- z", want: `[V, "z"]`},
+	{yaml: "K:\n-«» M«\n  a: old»\n- z", want: `[V, "z"]`, fields: true},
 	{yaml: "K: {\n  a: «old», M\n  b: z }", want: `{"a": V, "b": "z"}`},
 	{yaml: "K: [ z,\n  «old» M\n  ]", want: `["z", V]`},
-	{yaml: "K: [\n  «{» M«\n    a: b }»,\n  z]", want: `[V, "z"]`, brackets: true},
+	{yaml: "K: [\n  «{» M«\n    a: b }»,\n  z]", want: `[V, "z"]`, fields: true},
 }
 
 var awkwardTexts = strings.Split("a,b,c,db-1.internal,,yes,No,on,~,null,true,5432,007,0x1F,0o7,1_000,1e3,1.10,.inf,"+
@@ -115,8 +115,10 @@ func randomFile(r *rand.Rand) (text string, s state, want []string) {
 		for range 1 + r.IntN(4) {
 			key, style, output := fmt.Sprint("k", len(s)), styles[r.IntN(len(styles))], randomOutput(r, 0)
 			scalar, isScalar := manifest.ScalarText(output)
-			if isScalar && style.brackets {
+			if _, isList := output.([]any); style.list && !isList {
 				output = []any{output}
+			} else if _, isMap := output.(manifest.Map); style.fields && !isMap {
+				output = manifest.Map{"a": output}
 			}
 			if s[key] = output; isScalar && style.text {
 				output = scalar
@@ -212,7 +214,8 @@ func updateSimilar(r *rand.Rand, s state, text string) string {
 			r.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
 			return list[r.IntN(2):]
 		case manifest.Map:
-			fields := manifest.Map{"a": randomOutput(r, 1)}
+			// Under a key that stays, a text would keep the next number a text.
+			fields := manifest.Map{"gone": randomOutput(r, 1)}
 			for _, key := range slices.Sorted(maps.Keys(data)) {
 				if r.IntN(4) > 0 {
 					fields[key] = vary(data[key])

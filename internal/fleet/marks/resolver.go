@@ -69,3 +69,9 @@ func (r *Resolver) valueOf(m *Mark) (any, error) {
 	}
 	return m.fit(data)
 }
+
+// IsFrom reports whether the marked value is what the resolver's outputs give.
+func (m *Mark) IsFrom(r *Resolver) bool {
+	data, err := r.valueOf(m)
+	return err == nil && m.value.Holds(data)
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bowline/bowline/internal/argocd/controller"
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/fleet/marks"
 	"github.com/bowline/bowline/internal/fleet/predict"
@@ -22,6 +23,8 @@ type Change struct {
 	// Given is what After was rendered with, and Render renders that side again with other outputs.
 	Given  sources.Given
 	Render func(sources.Given) (*fleet.Result, error)
+	// Sandbox is the model's.
+	Sandbox *controller.Sandbox
 }
 
 // forecast builds a prediction from the likely outcome of an apply, and then from the others.
@@ -36,7 +39,7 @@ type forecast struct {
 
 // Predict says what the sync does in each way that an apply may turn out. It changes neither side.
 func (p Plans) Predict(c Change) (*predict.Prediction, error) {
-	f := &forecast{Plans: p, Change: c}
+	f := &forecast{Plans: p, Change: c, model: predict.Model{Sandbox: c.Sandbox}}
 	explained, err := f.explainRemovals()
 	if err == nil {
 		explained, err = f.explainUnknowns(explained)
@@ -49,15 +52,18 @@ func (p Plans) Predict(c Change) (*predict.Prediction, error) {
 	for _, key := range slices.Sorted(maps.Keys(p)) {
 		f.Findings = append(f.Findings, p[key].stale(key, c.Given, c.After)...)
 	}
+	for _, plan := range p[""].parts {
+		f.Findings = append(f.Findings, plan.marked(c.After)...)
+	}
 	if len(c.Given) == 0 {
-		return f.Prediction, nil
+		return f.Prediction, c.Sandbox.Err()
 	}
 	for _, step := range []func() error{f.flipBools, f.tryNewBools, f.probeOthers, f.doubtRefusals, f.keepLocks} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
-	return f.Prediction, nil
+	return f.Prediction, c.Sandbox.Err()
 }
 
 // flipBools compares every combination of the unknown bools that one Application can see, the smallest first.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/fleet/marks"
@@ -19,11 +20,43 @@ type spelling struct {
 
 // places are where some files have an identifier.
 type places struct {
-	// unmarked has the first in each file.
-	unmarked []marks.Place
-	byName   map[string]marks.Place
+	// unmarked has each under several keys, which leave out more and more of its field. The zero key has them all.
+	unmarked map[marks.Field][]marks.Place
 	// pinned is a mark at a revision that no update reaches.
 	pinned *marks.Place
+}
+
+func (p *places) add(place marks.Place, fields []marks.Field) {
+	keys := []marks.Field{{}}
+	for _, f := range fields {
+		keys = append(keys, likeFields(f, place.File)...)
+		keys = append(keys, marks.Field{Kind: f.Kind, Name: f.Name})
+	}
+	for _, key := range keys {
+		if all := p.unmarked[key]; len(all) == 0 || all[len(all)-1] != place {
+			p.unmarked[key] = append(all, place)
+		}
+	}
+}
+
+// likeFields are the field itself, the same in an object that a render has renamed, its key in its file, and its text.
+func likeFields(f marks.Field, file string) []marks.Field {
+	key := f.Path[strings.LastIndexByte(f.Path, '.')+1:]
+	return []marks.Field{
+		f, {Kind: f.Kind, Path: f.Path, Text: f.Text}, {Name: path.Base(file), Path: key, Text: f.Text}, {Text: f.Text},
+	}
+}
+
+// likeliest gives the places that best fit a field of an object, which the Application app holds or yields. Where
+// nothing tells several apart, it gives them all.
+func (p *places) likeliest(field marks.Field, origin, app string) []marks.Place {
+	keys := slices.Insert(likeFields(field, origin), 3, marks.Field{Kind: fleet.ApplicationKind, Name: app})
+	for _, key := range keys {
+		if all := p.unmarked[key]; all != nil {
+			return all
+		}
+	}
+	return p.unmarked[marks.Field{}]
 }
 
 func (s *search) placesIn(subject fleet.Subject) map[spelling]*places {
@@ -40,14 +73,14 @@ func (s *search) placesIn(subject fleet.Subject) map[spelling]*places {
 		}
 	}
 	for _, file := range files {
-		for _, found := range s.occurrences(file) {
-			p := cmp.Or(all[spelling{found.Text, found.Encoded}], &places{byName: map[string]marks.Place{}})
+		read := s.read(file)
+		for _, found := range read.occurrences {
+			p := cmp.Or(all[spelling{found.Text, found.Encoded}], &places{unmarked: map[marks.Field][]marks.Place{}})
 			switch all[spelling{found.Text, found.Encoded}] = p; {
 			case found.Marked && s.side.IsPinned(file):
 				p.pinned = &found.Place
-			case found.Marked:
-			case len(p.unmarked) == 0 || p.unmarked[len(p.unmarked)-1].File != file.Name:
-				p.unmarked, p.byName[path.Base(file.Name)] = append(p.unmarked, found.Place), found.Place
+			case !found.Marked:
+				p.add(found.Place, read.fields[found.Line])
 			}
 		}
 	}
@@ -55,12 +88,25 @@ func (s *search) placesIn(subject fleet.Subject) map[spelling]*places {
 	return all
 }
 
-func (s *search) occurrences(file fleet.File) []marks.Occurrence {
+// contents are the identifiers in a file, and the fields on their lines.
+type contents struct {
+	occurrences []marks.Occurrence
+	fields      map[int][]marks.Field
+}
+
+func (s *search) read(file fleet.File) contents {
 	found, known := s.inFile[file]
 	// A chart's README reaches no object. What cannot be read is a directory, or was only looked for.
 	if !known && !slices.Contains([]string{".md", ".tf", ".tfstate", ".tgz"}, path.Ext(file.Name)) {
 		text, _ := file.Read()
-		found = marks.In(&s.retired, file.Name, text)
+		lines := map[int]bool{}
+		found.occurrences = marks.In(&s.retired, file.Name, text)
+		for _, o := range found.occurrences {
+			lines[o.Line] = true
+		}
+		if len(lines) > 0 {
+			found.fields = marks.FieldsOn(file.Name, text, lines)
+		}
 		s.inFile[file] = found
 	}
 	return found

@@ -33,6 +33,9 @@ type Plan struct {
 	arriving []string
 	// onlyPasted warns that nothing names the plan's source, which may be misspelt.
 	onlyPasted string
+	file       string
+	// parts are the plans that name no source, in the one that stands for them all.
+	parts []Plan
 }
 
 // readPlan reads what `terraform show -json PLAN` prints.
@@ -48,6 +51,7 @@ func readPlan(key, path string) (Plan, error) {
 	if err != nil {
 		return Plan{}, fmt.Errorf("%s: %w", path, err)
 	}
+	plan.file = path
 	return plan, nil
 }
 

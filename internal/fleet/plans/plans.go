@@ -15,8 +15,8 @@ import (
 	"github.com/bowline/bowline/internal/terraform/sources"
 )
 
-// Plans holds plans by SOURCE or SOURCE/WORKSPACE. Those for no source are one plan under the empty key, which has only
-// what they retire.
+// Plans holds plans by SOURCE or SOURCE/WORKSPACE. Those for no source are one plan under the empty key, which gives no
+// outputs to a side.
 type Plans map[string]Plan
 
 // Read takes the arguments of --plan, each FILE or KEY=FILE, and gives each side its outputs.
@@ -31,7 +31,9 @@ func Read(arguments []string, sides *[2]fleet.Side) (Plans, error) {
 		if err != nil {
 			return nil, err
 		} else if key == "" {
-			plans[key] = Plan{retired: append(plans[key].retired, plan.retired...)}
+			plans[key] = Plan{
+				retired: append(plans[key].retired, plan.retired...), parts: append(plans[key].parts, plan),
+			}
 			continue
 		}
 		// A locked Application runs what its lock says, which may be older than what the plan starts from.

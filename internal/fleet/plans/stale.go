@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -20,11 +20,9 @@ import (
 type search struct {
 	retired  marks.Identifiers[retired]
 	arriving marks.Identifiers[struct{}]
-	// lacksSource is set for a plan that stands for no source, so that the side's marked values are the old ones.
-	lacksSource bool
-	side        *fleet.Result
-	apps        map[fleet.Subject]*fleet.Application
-	inFile      map[fleet.File][]marks.Occurrence
+	side     *fleet.Result
+	apps     map[fleet.Subject]*fleet.Application
+	inFile   map[fleet.File]contents
 	// inFilesOf has the identifiers in the files of an Application, an ApplicationSet or a file of roots.
 	inFilesOf map[fleet.Subject]map[spelling]*places
 }
@@ -35,11 +33,16 @@ func (p Plan) stale(key string, given sources.Given, side *fleet.Result) (findin
 		return nil
 	}
 	s := &search{
-		side: side, lacksSource: key == "", apps: map[fleet.Subject]*fleet.Application{},
-		inFile: map[fleet.File][]marks.Occurrence{}, inFilesOf: map[fleet.Subject]map[spelling]*places{},
+		side: side, apps: map[fleet.Subject]*fleet.Application{},
+		inFile: map[fleet.File]contents{}, inFilesOf: map[fleet.Subject]map[spelling]*places{},
 	}
 	for _, r := range p.retired {
 		s.retired.Add(r.text, r)
+		// A URL may hold it as a parameter.
+		if escaped := url.QueryEscape(r.text); escaped != r.text {
+			r.text = escaped
+			s.retired.Add(escaped, r)
+		}
 	}
 	for _, text := range p.arriving {
 		s.arriving.Add(text, struct{}{})
@@ -53,8 +56,6 @@ func (p Plan) stale(key string, given sources.Given, side *fleet.Result) (findin
 		isOther := func(use sources.Use) bool { return key == "" || given.KeyFor(use) != key }
 		readsOthers[reach.Subject], reads[reach.Subject] = slices.ContainsFunc(reach.Uses, isOther), len(reach.Uses) > 0
 	}
-	// One warning of marked values is enough.
-	var unnamed *check.Finding
 	kinds := fleet.ClusterKinds(side)
 	for _, app := range side.Applications {
 		subject := subjectOf(app.Name)
@@ -62,9 +63,7 @@ func (p Plan) stale(key string, given sources.Given, side *fleet.Result) (findin
 			object := app.Objects[i]
 			for _, held := range s.heldBy(object) {
 				mayBeOutput := readsOthers[subject] || reads[subject] && held.stillOutput()
-				if finding, is := s.judge(app, object, held, mayBeOutput); is && finding.Rule != check.StaleValue {
-					unnamed = cmp.Or(unnamed, &finding)
-				} else if is {
+				if finding, is := s.judge(app, object, held, mayBeOutput); is {
 					object.Namespace = place.Namespace
 					finding.Application, finding.Object = app.Name, object.String()
 					findings = append(findings, finding)
@@ -72,16 +71,14 @@ func (p Plan) stale(key string, given sources.Given, side *fleet.Result) (findin
 			}
 		}
 	}
-	if unnamed != nil {
-		findings = append(findings, *unnamed)
-	}
 	return append(findings, s.inUnseen()...)
 }
 
 // held is an identifier in a field.
 type held struct {
-	field string
-	about []retired
+	// text is all that the field holds, as a manifest would have it.
+	field, text string
+	about       []retired
 	// encoded is set in a Secret's data, which a file may have either way.
 	encoded bool
 }
@@ -106,7 +103,7 @@ func (s *search) heldBy(object manifest.Object) (all []held) {
 			return
 		}
 		text, _ := manifest.ScalarText(value)
-		encoded := object.Kind == "Secret" && strings.HasPrefix(field, ".data.")
+		written, encoded := text, object.Kind == "Secret" && strings.HasPrefix(field, ".data.")
 		if encoded {
 			text = secrecy.Decoded(text)
 		}
@@ -119,7 +116,7 @@ func (s *search) heldBy(object manifest.Object) (all []held) {
 				last := &all[len(all)-1]
 				last.about = slices.Concat(last.about, match.About)
 			default:
-				all, end = append(all, held{field[1:], match.About, encoded}), match.End
+				all, end = append(all, held{field[1:], written, match.About, encoded}), match.End
 			}
 		}
 	}
@@ -147,27 +144,20 @@ func (s *search) judge(
 	app *fleet.Application, object manifest.Object, h held, mayBeOutput bool,
 ) (_ check.Finding, isStale bool) {
 	var pinned *marks.Place
-	origin, marked := object.Origin, false
+	field := marks.Field{Kind: object.Kind, Name: object.Name, Path: h.field, Text: h.text}
+	holder, marked := app.Manifest.Name, false
 	for _, subject := range slices.Backward(append(slices.Clip(app.Ancestors), subjectOf(app.Name))) {
 		all, text := s.placesIn(subject), h.about[0].text
 		if found := cmp.Or(all[spelling{text, h.encoded}], all[spelling{text, false}]); found != nil &&
 			len(found.unmarked) > 0 {
-			at, isOrigin := found.byName[path.Base(origin)]
-			if isOrigin || len(found.unmarked) == 1 {
-				at = cmp.Or(at, found.unmarked[0])
-				return h.finding(at.File, "in "+at.String()+"; "+markIt), true
-			}
-			return h.finding(found.unmarked[0].File, "in "+somePlaces(found.unmarked)+"; "+markIt), true
+			at := found.likeliest(field, object.Origin, holder)
+			return h.finding(at[0].File, "in "+somePlaces(at)+"; "+markIt), true
 		} else if found != nil {
 			pinned, marked = cmp.Or(pinned, found.pinned), true
 		}
 		if parent := s.apps[subject]; parent != nil {
-			origin = parent.Manifest.Origin
+			holder = parent.Manifest.Name
 		}
-	}
-	if marked && pinned == nil && s.lacksSource && !h.stillOutput() {
-		return check.Finding{Rule: "plan"}.With(check.Warning, "the plan also changes marked values, as in the "+
-			"Application %s; to see what their update does, pass --plan SOURCE=FILE", app.Name), true
 	}
 	if pinned != nil && !h.stillOutput() {
 		return h.finding(pinned.File, "in "+pinned.String()+", at a revision that no update reaches; "+
@@ -186,7 +176,7 @@ func somePlaces(all []marks.Place) string {
 		names = append(names, place.String())
 	}
 	if len(all) > shown {
-		names = append(names, fmt.Sprint(len(all)-shown, " other files"))
+		names = append(names, fmt.Sprint(len(all)-shown, " other places"))
 	}
 	return strings.Join(names, " or ")
 }
@@ -212,7 +202,7 @@ func (h held) finding(file, where string) check.Finding {
 func (s *search) inUnseen() (findings []check.Finding) {
 	for _, unseen := range slices.Concat(s.side.Failures, s.side.Unseen) {
 		for _, name := range slices.Sorted(maps.Keys(unseen.Inputs)) {
-			all := s.occurrences(s.side.File(name))
+			all := s.read(s.side.File(name)).occurrences
 			i := slices.IndexFunc(all, func(o marks.Occurrence) bool { return !o.Marked })
 			if i < 0 || unseen.Seen[name] {
 				continue

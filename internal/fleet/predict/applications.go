@@ -40,11 +40,8 @@ func (c *comparison) courseOf(old, now *declaration) outcome {
 	if old == nil {
 		return c.heldBy(now, nil, now)
 	}
-	isFile := func(d *declaration) bool {
-		kind := holderOf(d.Ancestors).Kind
-		return kind != fleet.ApplicationKind && kind != fleet.SetKind
-	}
-	moves := now != nil && holderOf(old.Ancestors) != holderOf(now.Ancestors) && (!isFile(old) || !isFile(now))
+	moves := now != nil && holderOf(old.Ancestors) != holderOf(now.Ancestors) &&
+		(!isRoot(old.Ancestors) || !isRoot(now.Ancestors))
 	if !moves {
 		course := c.heldBy(old, old, now)
 		course.worsen(c.doomed[old.Manifest.Namespace])
@@ -53,7 +50,7 @@ func (c *comparison) courseOf(old, now *declaration) outcome {
 	from, to := holderOf(old.Ancestors), holderOf(now.Ancestors)
 	left := c.heldBy(old, old, nil)
 	switch {
-	case isFile(old):
+	case isRoot(old.Ancestors):
 		// Nothing deletes it: whoever holds it now takes it over.
 	case left.deletes():
 		left.fate, left.why = recreated, "it moves from the "+from.String()+" to the "+to.String()
@@ -135,7 +132,7 @@ func (c *comparison) follow(r *run, course outcome) {
 		if cascade != nil && cascade[i].deletes() || c.isDeletedByOwner(r, t) {
 			t.refusals = slices.DeleteFunc(t.refusals, func(r refusal) bool { return r.update })
 		}
-		if course.fate == applied && (t.deletes() || t.differs && t.fate == applied) {
+		if course.fate == applied && t.happens() {
 			t.outcome = t.provided(course.when...)
 		}
 	}

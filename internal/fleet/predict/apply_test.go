@@ -13,6 +13,18 @@ func TestUpdates(t *testing.T) {
 		return object("rbac.authorization.k8s.io/v1", "RoleBinding", "b", "",
 			"roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "+role+"}")
 	}
+	job := func(more, tag string) string {
+		return object("batch/v1", "Job", "j", "",
+			"spec: {"+more+"template: {spec: {restartPolicy: Never, containers: [{name: j, image: 'j:"+tag+"'}]}}}")
+	}
+	const ttl = "ttlSecondsAfterFinished: 60, "
+	database := func(replicas, policy string) string {
+		return object("apps/v1", "StatefulSet", "db", "", "spec: {replicas: "+replicas+
+			", persistentVolumeClaimRetentionPolicy: {whenScaled: "+policy+"}, selector: {matchLabels: {a: b}}, "+
+			"template: {metadata: {labels: {a: b}}, spec: {containers: [{name: db, image: db}]}}, "+
+			"volumeClaimTemplates: [{metadata: {name: data}, "+
+			"spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}")
+	}
 	const ignores = ", ignoreDifferences: [{group: apps, kind: '*', " +
 		`jqPathExpressions: ['.spec.template.spec.containers[] | select(.name == "web") | .image']}]`
 	const ignored = "never-arrives shop Deployment shop/web"
@@ -44,12 +56,31 @@ func TestUpdates(t *testing.T) {
 			[]string{ignored + " (until the next sync)"}},
 		{"ignored, with a sync", one(prunes+ignores, image("", "1")), web(image("", "2") + configMap("new", "", "")),
 			[]string{restartsWeb}},
+		{"a Job", one(prunes, job("", "1")), web(job("", "2")), []string{"refused shop Job shop/j ~ spec.template"}},
+		{"that may be gone", one(prunes, job(ttl, "1")), web(job(ttl, "2")),
+			[]string{"unsure shop Job shop/j ~ unless its ttlSecondsAfterFinished has passed"}},
+		{"fewer pods", one(prunes, database("3", "Retain")), web(database("1", "Retain")), nil},
+		{"and fewer claims", one(prunes, database("3", "Delete")), web(database("1", "Delete")),
+			[]string{"data-loss shop StatefulSet shop/db ~ from 3 pods to 1"}},
 		{"excluded", one(prunes, ""), web(object("coordination.k8s.io/v1", "Lease", "l", "", "")),
 			[]string{"never-arrives shop Lease shop/l"}},
 		{"taken over", family(prunes, app("shop", "", prunes)).with(tree{"web": image("", "1")}),
 			children(app("store", "", prunes)).with(tree{"web": deployment("", "site", "image: a")}),
 			[]string{"refused store Deployment shop/web ~ spec.selector", prunesShop}},
 	})
+}
+
+func TestFieldsOfOtherManagersAreNoted(t *testing.T) {
+	const managers = ", ignoreDifferences: [{group: '*', kind: '*', managedFieldsManagers: [scaler]}]"
+	for option, want := range map[string]string{
+		respectIgnored: "the sync ignores any field that scaler manages", "Validate=false": "",
+	} {
+		files := one(options(option)+managers, configMap("c", "", "a: b"))
+		p := Sync(files.walk(), files.with(web(configMap("c", "", "a: c"))).walk())
+		if note := p.Applications[0].Changes[0].Note; note != want {
+			t.Errorf("with %s, the note is %q", option, note)
+		}
+	}
 }
 
 func TestRefusals(t *testing.T) {
@@ -62,6 +93,8 @@ func TestRefusals(t *testing.T) {
 	}
 	role := func(name string) string { return object("rbac.authorization.k8s.io/v1", "ClusterRole", name, "", "") }
 	data, invalid := claim("", "slow"), configMap("bad", "", "'a b': c")
+	unserved := object("policy/v1beta1", "PodDisruptionBudget", "b", "", "")
+	const refusesBudget = "refused shop PodDisruptionBudget shop/b ~ no matches"
 	const named = "clusterResourceWhitelist: [{group: '*', kind: ClusterRole, name: 'shop-*'}]"
 	try(t, []example{
 		{"a kind", under(""), under("namespaceResourceBlacklist: [{group: '', kind: PersistentVolumeClaim}]"),
@@ -82,6 +115,15 @@ func TestRefusals(t *testing.T) {
 		{"after the prunes", one(prunes, data), web(invalid), []string{"refused shop ConfigMap shop/bad", losesClaim}},
 		{"before them", one(options("PruneLast=true"), data), web(invalid),
 			[]string{"refused shop ConfigMap shop/bad", losesClaim + " (once the sync is no longer refused)"}},
+		{"a version", one(prunes, data), web(unserved),
+			[]string{refusesBudget, losesClaim + " (once the sync is no longer refused)"}},
+		{"with no dry run", one(options("SkipDryRunOnMissingResource=true"), data), web(unserved),
+			[]string{refusesBudget, losesClaim}},
+		{"in a refused child", family(prunes, ""), children(app("my_shop", "", prunes)).with(web(invalid)),
+			[]string{
+				"refused my_shop ConfigMap shop/bad (once the sync of the Application root is no longer refused)",
+				"refused root Application argocd/my_shop",
+			}},
 		{"an unknown", one(prunes, data), web(claim("", "'(known after apply)'")), nil},
 	})
 }
@@ -97,6 +139,9 @@ func TestReferences(t *testing.T) {
 	service := object("v1", "Service", "web", "", "spec: {ports: [{port: 80}]}")
 	ingress := object("networking.k8s.io/v1", "Ingress", "web", "",
 		"spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}")
+	stays := deployment(annotated("Prune=false"), "web", "image: a, envFrom: [{secretRef: {name: db}}]")
+	account := object("v1", "ServiceAccount", "web", "", "imagePullSecrets: [{name: db}]")
+	route := object("traefik.io/v1alpha1", "IngressRoute", "web", "", "spec: {routes: [{services: [{name: web}]}]}")
 	const broken, pruned = "broken-reference shop Deployment shop/web", "prune shop Secret shop/db"
 	try(t, []example{
 		{"an object", one(prunes, needs+secret("", "a")), web(needs),
@@ -107,6 +152,12 @@ func TestReferences(t *testing.T) {
 		{"never rendered", one(prunes, ""), web(needs), nil},
 		{"made by an operator", one(prunes, needs+secret("", "a")),
 			web(needs + object("external-secrets.io/v1", "ExternalSecret", "db", "", "")), []string{pruned}},
+		{"from a workload that stays", one(prunes, stays+secret("", "a")), web(""),
+			[]string{pruned, broken}},
+		{"a pull secret", one(prunes, account+secret("", "a")), web(account),
+			[]string{pruned, "broken-reference shop ServiceAccount shop/web"}},
+		{"a Traefik route", one(prunes, service+route), web(route),
+			[]string{"prune shop Service shop/web", "broken-reference shop IngressRoute shop/web"}},
 		{"a Service", one(prunes, service+ingress), web(ingress),
 			[]string{"prune shop Service shop/web", "broken-reference shop Ingress shop/web"}},
 	})

@@ -2,12 +2,15 @@ package predict
 
 import (
 	"bytes"
+	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/bowline/bowline/internal/argocd/controller"
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/fleet/check"
 	"github.com/bowline/bowline/internal/manifest"
@@ -47,7 +50,7 @@ func (c *comparison) holdsData(t *task) bool {
 	group := o.Group()
 	kinds, wellKnown := statelessKinds[group]
 	switch {
-	case slices.Contains(statefulKinds, t.Place.GroupKind):
+	case slices.Contains(statefulKinds, t.Place.GroupKind), t.deletes() && controller.IsDefinition(*o):
 		return true
 	case scheme.Scheme.IsGroupRegistered(group):
 		return false
@@ -97,6 +100,28 @@ func (r *run) isOldCopy(t *task) bool {
 		}
 	}
 	return ok && t.Action == Removed && r.stems[old]
+}
+
+// lostByScaling finds a StatefulSet that deletes the claims of the pods that it no longer has.
+func lostByScaling(r *run, t *task) []check.Finding {
+	if t.Place.GroupKind != "apps/StatefulSet" || t.fate != applied || t.stored[0] == nil || t.stored[1] == nil {
+		return nil
+	}
+	was, is := manifest.Child(t.stored[0].Document(), "spec"), manifest.Child(t.stored[1].Document(), "spec")
+	replicas := func(spec manifest.Map) int {
+		text, _ := manifest.ScalarText(spec["replicas"])
+		count, _ := strconv.Atoi(text) // The server has stored a number.
+		return count
+	}
+	if replicas(is) >= replicas(was) || is["volumeClaimTemplates"] == nil ||
+		manifest.String(is, "persistentVolumeClaimRetentionPolicy", "whenScaled") != "Delete" {
+		return nil
+	}
+	return []check.Finding{{
+		Rule: check.DataLoss, Field: "spec.replicas", When: t.when.text(r.name),
+		Message: fmt.Sprintf("it goes from %d pods to %d, and the claims of the others are deleted; to keep them, "+
+			"set persistentVolumeClaimRetentionPolicy.whenScaled: Retain", replicas(was), replicas(is)),
+	}}
 }
 
 // lostPasswords finds the drawn values of a Secret that are drawn anew, in its place or under its new name.

@@ -13,40 +13,63 @@ const syncOptions = "argocd.argoproj.io/sync-options"
 
 // prune plans an object that is no longer among those that a sync applies.
 func (p *planner) prune(t *task) {
-	if t.why = p.untouchable(t, p.spec); t.why != "" {
+	labelled := p.after.settings.TracksDefinition(*t.Old, p.spec.InstanceName())
+	switch t.why = p.untouchable(t, p.spec, labelled); {
+	case t.why != "":
 		return
-	}
-	option := p.policy.Option(t.live, "Prune")
-	switch {
 	case p.old.Cluster != p.spec.Cluster:
 		t.why = "it stays in the old cluster"
 		return
 	case t.live.Role() == controller.Hook:
 		t.why = "it is a hook"
 		return
-	case t.Place.GroupKind == namespaceKind && t.Place.Name == p.spec.Spec.Destination.Namespace &&
-		p.policy.Namespace != nil:
-		t.why = "managedNamespaceMetadata keeps it"
-		return
 	}
-	t.extra, t.drifts = true, !t.live.IgnoredIfExtra()
 	gone := outcome{
 		fate: deleted, why: "it is no longer rendered", propagation: p.policy.PrunePropagation(),
 		fix: "to keep it, first merge the annotation " + syncOptions + ": Prune=false",
 	}.provided(p.doubts(p.run, t)...)
-	switch last := p.before.policy(p.old); {
-	case option != "false":
-		t.outcome = gone
-	case last.Prune && last.Option(t.live, "Prune") == "" && p.old.DeploysTheSame(p.spec.Application):
-		// The commit may reach the Application before the option does.
-		t.outcome = gone.provided(race("the Application gets its Prune=false"))
+	if labelled {
+		gone.why += " and has the Application's tracking label, and every object of its kind goes with it"
+	}
+	guard := p.guardOf(t, p.policy)
+	// A managed Namespace is no extra object, but it differs from the one that Argo CD makes in its place.
+	t.extra = guard != managedNamespace
+	t.drifts = !t.extra || !t.live.IgnoredIfExtra()
+	switch {
+	case guard != "" && p.guardOf(t, p.before.policy(p.old)) == "" && p.old.DeploysTheSame(p.spec.Application):
+		// The commit may reach the Application before its new manifest does.
+		t.outcome, t.outruns = gone.provided(race("the Application gets its "+guard)), true
+		t.fix = "to keep it, merge the change to the Application first"
+	case guard == managedNamespace:
+		t.why = guard + " keeps it"
+	case guard == neverPruned:
+		t.why = "it has " + guard
 	default:
-		t.why = "it has Prune=false"
+		t.outcome = gone
 	}
 }
 
-// untouchable says why an Application never deletes what it has rendered, or is empty.
-func (c *comparison) untouchable(t *task, app *fleet.Application) string {
+const (
+	managedNamespace = "managedNamespaceMetadata"
+	neverPruned      = "Prune=false"
+)
+
+// guardOf names what keeps a policy from pruning an extra object unasked, or is empty.
+func (p *planner) guardOf(t *task, policy *controller.Policy) string {
+	switch option := policy.Option(t.live, "Prune"); {
+	case t.Place == destinationOf(p.spec) && policy.Namespace != nil:
+		return managedNamespace
+	case option == "false" || option == "confirm":
+		return "Prune=" + option
+	case !policy.Prune:
+		return "new syncPolicy"
+	}
+	return ""
+}
+
+// untouchable says why an Application never deletes what it has rendered, or is empty. Labelled is for the prune of a
+// definition that Argo CD tracks after all.
+func (c *comparison) untouchable(t *task, app *fleet.Application, labelled bool) string {
 	excluded, _ := c.after.excludes(t.Old, t.Place)
 	switch {
 	case t.live == nil:
@@ -54,9 +77,9 @@ func (c *comparison) untouchable(t *task, app *fleet.Application) string {
 		return "it is not in the cluster"
 	case excluded:
 		return "Argo CD excludes its kind"
-	case controller.IsDefinition(*t.Old):
+	case controller.IsDefinition(*t.Old) && !labelled:
 		return "Argo CD never deletes a CustomResourceDefinition"
-	case !t.live.Tracked():
+	case !t.live.Tracked() && !labelled:
 		return "it has ownerReferences"
 	case c.after.project(app).ObjectionTo(*t.Old, c.after.destination(app), t.Place.Namespace) != nil:
 		return "the project " + app.Spec.Project + " does not permit it"
@@ -140,7 +163,7 @@ func (p *planner) schedulePrunes() {
 	}
 	first := slices.MinFunc(held, controller.Step.Compare)
 	for i := range p.tasks {
-		if t := &p.tasks[i]; t.step.Compare(first) >= 0 && (t.deletes() || t.differs && t.fate == applied) {
+		if t := &p.tasks[i]; t.step.Compare(first) >= 0 && t.happens() && !t.outruns {
 			t.outcome = t.provided(p.confirmation())
 		}
 	}
@@ -159,6 +182,18 @@ func (c *comparison) cascade(r *run, course outcome) []outcome {
 	if course.fate == recreated {
 		gone.why += " and created again, as " + course.why
 	}
+	keeper := func(live *controller.Resource, apps ...*fleet.Application) string {
+		deletes := func(app *fleet.Application) bool { return c.before.policy(app).Option(live, "Delete") != "false" }
+		switch {
+		case r.old.Name != "" && !slices.ContainsFunc(apps, (*fleet.Application).Cascades):
+			return "its Application has no finalizer"
+		case !slices.ContainsFunc(apps, deletes):
+			return "it has Delete=false"
+		case live.KeptByHelm():
+			return "it has helm.sh/resource-policy: keep"
+		}
+		return ""
+	}
 	confirms := false
 	for i := range r.tasks {
 		t, kept := &r.tasks[i], &outcomes[i].why
@@ -166,15 +201,17 @@ func (c *comparison) cascade(r *run, course outcome) []outcome {
 			continue
 		}
 		c.findLive(r, t)
-		switch *kept = c.untouchable(t, r.old); {
-		case *kept != "":
-		case r.old.Name != "" && !r.old.Cascades():
-			*kept = "its Application has no finalizer"
-		case policy.Option(t.live, "Delete") == "false":
-			*kept = "it has Delete=false"
-		case t.live.KeptByHelm():
-			*kept = "it has helm.sh/resource-policy: keep"
-		default:
+		if *kept = c.untouchable(t, r.old, false); *kept != "" {
+			continue
+		}
+		switch *kept = keeper(t.live, r.old); {
+		case *kept != "" && r.isTakenOver() && keeper(t.live, r.old, r.now) == "":
+			outcomes[i] = gone.provided(race("the Application is deleted under its old manifest"))
+			outcomes[i].fix = "to keep it, give the new manifest no finalizer until the Application has moved"
+			if holderOf(r.now.Ancestors).Kind == fleet.SetKind {
+				outcomes[i].fix = "to keep it, set preserveResourcesOnDeletion: true until the Application has moved"
+			}
+		case *kept == "":
 			outcomes[i] = gone.provided(c.doubts(r, t)...)
 			confirms = confirms || policy.Option(t.live, "Delete") == "confirm" ||
 				policy.Option(t.live, "Prune") == "confirm" && c.after.settings.Version.AtLeast(3, 4, 0)
@@ -186,4 +223,14 @@ func (c *comparison) cascade(r *run, course outcome) []outcome {
 		}
 	}
 	return outcomes
+}
+
+// isTakenOver reports whether a new holder may write its manifest over the Application before the old one deletes it.
+// An ApplicationSet leaves alone what another one owns.
+func (r *run) isTakenOver() bool {
+	if r.now == nil {
+		return false
+	}
+	from, to := holderOf(r.old.Ancestors), holderOf(r.now.Ancestors)
+	return from != to && (from.Kind != fleet.SetKind || to.Kind != fleet.SetKind)
 }

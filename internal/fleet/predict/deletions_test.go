@@ -29,6 +29,8 @@ func TestPrunes(t *testing.T) {
 			[]string{losesClaim}},
 		{"the default comes too late", one(prunes, data), one(options("Prune=false"), ""),
 			[]string{losesClaim + " (unless the Application gets its Prune=false first, which is a race)"}},
+		{"so does the end of pruning", one(prunes, data), one("", ""),
+			[]string{losesClaim + " (unless the Application gets its new syncPolicy first, which is a race)"}},
 		{"confirmed", one(prunes, claim(annotated("Prune=confirm"), "slow")), none,
 			[]string{losesClaim + " (once a person confirms the deletions)"}},
 		{"the last object", tree{"roots": app("shop", "", prunes), "web": data}, tree{"web": ""},
@@ -48,6 +50,33 @@ func TestPrunes(t *testing.T) {
 			tree{"roots": strings.Replace(app("shop", cascades, prunes), "namespace: shop", "namespace: store", 1)},
 			[]string{"data-loss shop Widget shop/w (if the kind Widget has a namespace)",
 				"prune shop ConfigMap shop/fixed"}},
+	})
+}
+
+func TestANamespaceIsLeftToItsApplication(t *testing.T) {
+	const managed = "syncPolicy: {automated: {prune: true}, managedNamespaceMetadata: {}}"
+	namespace := object("v1", "Namespace", "shop", "", "")
+	replaced := claim(annotated("Force=true,Replace=true"), "slow")
+	const race = " (unless the Application gets its managedNamespaceMetadata first, which is a race)"
+	try(t, []example{
+		{"in a later commit", one(managed, namespace), web(""), nil},
+		{"which starts a sync", one(managed, namespace+replaced), web(replaced), []string{losesClaim + " ~ each sync"}},
+		{"in the same", one("syncPolicy: {automated: {prune: true}, syncOptions: [CreateNamespace=true]}", namespace),
+			one(strings.Replace(managed, "managed", "syncOptions: [CreateNamespace=true], managed", 1), ""),
+			[]string{"data-loss shop Namespace shop" + race, "prune shop ConfigMap shop/fixed" + race}},
+	})
+}
+
+func TestADefinitionThatBringsTheTrackingLabel(t *testing.T) {
+	definition := object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.example.com",
+		"labels: {app.kubernetes.io/instance: shop}", "")
+	under := func(method string) tree {
+		settings := configMap("argocd-cm", "", "application.resourceTrackingMethod: "+method)
+		return family(prunes, settings+app("shop", "", prunes)).with(web(definition))
+	}
+	try(t, []example{
+		{"label", under("label"), web(""), []string{"data-loss shop CustomResourceDefinition widgets.example.com"}},
+		{"annotation", under("annotation+label"), web(""), nil},
 	})
 }
 
@@ -101,7 +130,13 @@ func TestApplicationSets(t *testing.T) {
 	}
 	const keeps, removes = "applicationsSync: create-update", "prune root ApplicationSet argocd/early"
 	const race = " (unless the ApplicationSet early lets go of its Applications first, which is a race)"
+	const takesOver = "unless the ApplicationSet early takes it over first, which is a race"
+	const stalled = " (once what the ApplicationSet early makes is no longer refused)"
 	params := func(data string) string { return configMap("argocd-cmd-params-cm", "", data) }
+	ignoring := func(path, metadata string) string {
+		return strings.Replace(applicationSet("early", "", "", path, shop), "template: {metadata: {",
+			"ignoreApplicationDifferences: [{jsonPointers: [/spec/source/path]}], template: {metadata: {"+metadata, 1)
+	}
 	const policy = "applicationsetcontroller.policy: sync"
 	try(t, []example{
 		{"an element goes", family(prunes, set("early", "", "", shop)), children(set("early", "", "", "")),
@@ -117,9 +152,23 @@ func TestApplicationSets(t *testing.T) {
 			[]string{losesClaim + race, removes, deletesShop + race}},
 		{"removed in the background", family(options("PrunePropagationPolicy=background"),
 			set("early", cascades, keeps, shop)), children(""), []string{removes}},
+		{"it gives a finalizer to what it takes over", family(prunes, app("shop", "", prunes)),
+			children(set("early", "", "", shop)), []string{
+				losesClaim + " (" + takesOver + "; unless the Application is deleted under its old manifest first, " +
+					"which is a race) ~ preserveResourcesOnDeletion", prunesShop + " (" + takesOver + ")"}},
+		{"or it does not", family(prunes, app("shop", "", prunes)),
+			children(set("early", "", "preserveResourcesOnDeletion: true", shop)),
+			[]string{prunesShop + " (" + takesOver + ")"}},
 		{"it only creates", family(prunes, set("early", "", "applicationsSync: create-only", shop)),
 			children(applicationSet("early", "", "applicationsSync: create-only", "other", shop)),
 			[]string{"never-arrives shop ~ not updated by the ApplicationSet early, unless its controller"}},
+		{"an ignored path", family(prunes, ignoring("web", "")), children(ignoring("other", "labels: {a: b}, ")),
+			[]string{"never-arrives shop ~ ignoreApplicationDifferences"}},
+		{"an ignored path that stays", family(prunes, ignoring("web", "")),
+			children(ignoring("web", "labels: {a: b}, ")), nil},
+		{"a name that stops the deletions", family(prunes, set("early", "", "", shop)),
+			children(applicationSet("early", "", "", "other", "{app: my_shop}")),
+			[]string{"refused my_shop", losesClaim + stalled, deletesShop + stalled}},
 		{"a name that is not valid", family(prunes, set("early", "", "", "")),
 			children(set("early", "", "", "{app: my_shop}")), []string{"refused my_shop ~ metadata.name"}},
 	})
@@ -134,12 +183,16 @@ func TestNamespaces(t *testing.T) {
 			"web": claim(annotated("Prune=false,Delete=false"), "slow"),
 		}
 	}
+	replaced := claim(annotated("Force=true,Replace=true"), "slow")
 	const goes = "data-loss base Namespace shop"
 	try(t, []example{
 		{"another Application's claim", fleet(options("CreateNamespace=true"), "shop"), tree{"base": fixed},
 			[]string{goes, losesClaim + " ~ its Namespace shop"}},
 		{"which then cannot sync", fleet(prunes, "shop"), tree{"base": fixed},
 			[]string{`refused shop PersistentVolumeClaim shop/data ~ namespaces "shop" not found`, goes, losesClaim}},
+		{"one that each sync replaces", one(options("CreateNamespace=true"), namespace("shop")+replaced), web(replaced),
+			[]string{"data-loss shop Namespace shop", losesClaim + " ~ it is deleted, since its Namespace",
+				"prune shop ConfigMap shop/fixed"}},
 		{"one that holds Applications", fleet(prunes, "argocd").with(tree{"web": claim("", "slow")}),
 			tree{"base": fixed},
 			[]string{"data-loss base Namespace argocd", losesClaim}},

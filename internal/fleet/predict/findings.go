@@ -37,6 +37,7 @@ func (c *comparison) describe(r *run) (Application, []check.Finding) {
 		f.Rule, f.Object = check.Prune, r.old.Manifest.String()
 		findings = append(findings, f)
 	}
+	unborn := r.old == nil && !c.standing && r.course.when.doubt() == blocked
 	for i := range r.tasks {
 		t := &r.tasks[i]
 		if !t.differs && !t.deletes() && len(t.refusals)+len(t.remarks) == 0 {
@@ -46,9 +47,17 @@ func (c *comparison) describe(r *run) (Application, []check.Finding) {
 		// Each sync creates its hooks anew, which is no news.
 		usual := t.routine && !t.extra && t.Now != nil && !c.holdsData(t)
 		if t.differs && !t.hidden || t.deletes() && !usual {
-			app.Changes = append(app.Changes, t.change(r.name))
+			change := t.change(r.name)
+			if unborn && change.Refused != "" {
+				change.When = r.course.when.text(r.name)
+			}
+			app.Changes = append(app.Changes, change)
 		}
 		for _, f := range c.findingsOf(r, t, usual) {
+			// An Application that cannot be created has yet to try its objects.
+			if f.Rule == check.Refused && f.When == "" && unborn {
+				f.When = r.course.when.text(r.name)
+			}
 			f.Object = Object(t.Place)
 			findings = append(findings, f)
 		}
@@ -118,7 +127,7 @@ func (t *task) restartsPods() bool {
 }
 
 func (c *comparison) findingsOf(r *run, t *task, usual bool) []check.Finding {
-	findings := slices.Concat(refusalFindings(t.refusals, t.Now), t.remarks, c.lostPasswords(r, t))
+	findings := slices.Concat(refusalFindings(t.refusals, t.Now), t.remarks, c.lostPasswords(r, t), lostByScaling(r, t))
 	switch lost := deletion(t.outcome, r.name); {
 	case !t.deletes() || usual:
 	case c.holdsData(t):
@@ -157,7 +166,7 @@ func refusalFindings(refusals []refusal, o *manifest.Object) (findings []check.F
 			f.Message = strings.TrimSpace(r.Message + " " + r.Fix)
 		}
 		if r.unless != "" {
-			if r.update || o != nil && holdsUnknown(o.JSON) || strings.Contains(r.unless, "the apply") {
+			if o != nil && holdsUnknown(o.JSON) || strings.Contains(r.unless, "the apply") {
 				continue
 			}
 			f.Rule, f.Message = unsure, "it cannot be synced, "+r.unless+": "+f.Message

@@ -1,12 +1,12 @@
 package predict
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/argocd/application"
 	"github.com/bowline/bowline/internal/argocd/appset"
 	"github.com/bowline/bowline/internal/fleet"
@@ -50,8 +50,8 @@ func (files tree) walk() *fleet.Result {
 			case o.Kind == fleet.ApplicationKind:
 				app := &fleet.Application{
 					Application: must(application.Parse(o.JSON)), Name: o.Name, Manifest: o, Ancestors: ancestors,
-					Cluster: argocd.InClusterServer,
 				}
+				app.Cluster = cmp.Or(app.Spec.Destination.Server, app.Spec.Destination.Name)
 				app.ControllerNamespace, app.Objects = "argocd", parse(app.Spec.Source.Path)
 				result.Applications = append(result.Applications, app)
 				visit(app.Objects, chain)

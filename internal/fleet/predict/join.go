@@ -33,7 +33,6 @@ func (p *Prediction) Join(argoCD string, other *Prediction) *Prediction {
 // Doubt adds what the change reaches, and no side could tell.
 func (p *Prediction) Doubt(failures []fleet.Failure) {
 	for _, f := range failures {
-		u := Unseen{Failure: Failure{f.Subject, sideNames[1], f.Err.Error()}, Reason: f.Reason, Reached: true}
-		p.Unseen = append(p.Unseen, u)
+		p.Unseen = append(p.Unseen, unseenOn(1, f))
 	}
 }

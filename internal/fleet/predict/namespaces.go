@@ -96,8 +96,8 @@ func (c *comparison) deleteProjects() {
 		switch {
 		case !ok:
 		case r.course.fate != deleted:
-			r.remark(check.Refused, "spec.project", o.when.text(r.name), "Application referencing project "+name+
-				" which does not exist; keep the AppProject, or first move the Application to another")
+			objection := noProject(name, "keep the AppProject, or first move the Application to another")
+			r.remark(check.Refused, objection.Field, o.when.text(r.name), clauses(objection.Message, objection.Fix))
 		default:
 			// Without its project, the controller cannot finish deleting an Application.
 			stuck := race("the AppProject " + name + " is deleted")

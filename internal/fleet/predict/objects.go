@@ -35,7 +35,7 @@ type Change struct {
 	Refused string
 	// Immutable lists the changed fields that Kubernetes does not let change.
 	Immutable []string
-	// MayPass is set if each of them holds a value that a plan cannot tell yet, and that may come out as it was.
+	// MayPass is set if none of them is certain to be refused, as when a plan cannot tell its value yet.
 	MayPass  bool
 	Restarts bool
 	// When, if set, is the condition on which the change happens, such as "if infra.managed becomes false".

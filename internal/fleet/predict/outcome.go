@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -38,9 +39,10 @@ func (o outcome) provided(more ...condition) outcome {
 	return o
 }
 
-// worsen keeps, of two outcomes, the deletion that is more certain.
+// worsen keeps, of two outcomes, the deletion that is more certain, or else the one that lasts.
 func (o *outcome) worsen(other outcome) {
-	if other.deletes() && (!o.deletes() || other.when.doubt() < o.when.doubt()) {
+	order := cmp.Or(cmp.Compare(o.when.doubt(), other.when.doubt()), cmp.Compare(other.fate, o.fate))
+	if other.deletes() && (!o.deletes() || order > 0) {
 		*o = other
 	}
 }

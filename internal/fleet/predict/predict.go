@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bowline/bowline/internal/argocd/application"
+	"github.com/bowline/bowline/internal/argocd/controller"
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/fleet/apiserver"
 	"github.com/bowline/bowline/internal/fleet/check"
@@ -51,7 +52,11 @@ type Application struct {
 
 // Model predicts syncs. It compiles each CustomResourceDefinition once, however many it predicts. The zero value is
 // ready.
-type Model struct{ schemas apiserver.Schemas }
+type Model struct {
+	// Sandbox, if set, runs the jq paths of the sides. No prediction holds once it has failed.
+	Sandbox *controller.Sandbox
+	schemas apiserver.Schemas
+}
 
 // Sync is that of a new Model.
 func Sync(before, after *fleet.Result) *Prediction { return new(Model).Sync(before, after) }
@@ -76,7 +81,7 @@ func (m *Model) Sync(before, after *fleet.Result) *Prediction {
 			p.Unchanged++
 		}
 	}
-	p.Findings = append(p.Findings, c.brokenReferences()...)
+	p.Findings = slices.Concat(p.Findings, c.brokenReferences(), c.checkRoots())
 	check.Sort(p.Findings)
 	return p
 }
@@ -87,6 +92,7 @@ func Standing(result *fleet.Result) (findings []check.Finding, schemaless int) {
 	c := new(Model).compare(&fleet.Result{}, result)
 	c.standing = true
 	c.syncAll()
+	findings = c.checkRoots()
 	for _, r := range c.runs {
 		_, found := c.describe(r)
 		findings, schemaless = slices.Concat(findings, found, c.lostAtEachSync(r)), schemaless+r.schemaless()
@@ -99,6 +105,7 @@ func Standing(result *fleet.Result) (findings []check.Finding, schemaless int) {
 type comparison struct {
 	sides         [2]*fleet.Result
 	before, after *side
+	sandbox       *controller.Sandbox
 	// standing is set if there is no side before.
 	standing     bool
 	names        map[*fleet.Application]string
@@ -124,7 +131,7 @@ func (m *Model) compare(before, after *fleet.Result) *comparison {
 	c := &comparison{
 		sides: [2]*fleet.Result{before, after}, names: fleet.Names(before, after),
 		clusterKinds: fleet.ClusterKinds(before, after), newRules: map[string]bool{},
-		generated: map[string]fleet.Subject{}, doomed: map[string]outcome{},
+		generated: map[string]fleet.Subject{}, doomed: map[string]outcome{}, sandbox: m.Sandbox,
 	}
 	for _, cluster := range after.Facts.Clusters {
 		maps.Copy(c.clusterKinds, manifest.ClusterKindsOf(cluster.Definitions))

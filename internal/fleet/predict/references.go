@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bowline/bowline/internal/argocd/controller"
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/fleet/check"
 	"github.com/bowline/bowline/internal/manifest"
@@ -46,16 +47,19 @@ func (c *comparison) brokenReferences() (findings []check.Finding) {
 	for _, r := range c.runs {
 		for i := range r.tasks {
 			t := &r.tasks[i]
-			if t.Now == nil || t.fate == deleted || t.hidden ||
-				!namespaces[namespaceOf(t.Place)] && !reachesOut(t.Now.Kind) {
+			if !namespaces[namespaceOf(t.Place)] && !reachesOut(t.object().Kind) {
 				continue
 			}
-			for _, name := range secretsMadeBy(*t.Now) {
+			left := c.leftBy(r, t)
+			if left == nil {
+				continue
+			}
+			for _, name := range secretsMadeBy(*left) {
 				delete(removed, target{Place: fleet.Place{
 					Cluster: t.Place.Cluster, GroupKind: secretKind, Namespace: t.Place.Namespace, Name: name,
 				}})
 			}
-			referrers = append(referrers, referrer{r, t, referencesOf(*t.Now, t.Place)})
+			referrers = append(referrers, referrer{r, t, referencesOf(*left, t.Place)})
 		}
 	}
 	for _, from := range referrers {
@@ -76,6 +80,26 @@ func (c *comparison) brokenReferences() (findings []check.Finding) {
 		}
 	}
 	return findings
+}
+
+// leftBy is the object that a task leaves in its place, or nil. It is the live one where the change does not arrive.
+func (c *comparison) leftBy(r *run, t *task) *manifest.Object {
+	switch {
+	case t.fate == deleted || t.hidden:
+		return nil
+	case t.fate != stays && t.stored[1] != nil && r.spec != nil && c.after.policy(r.spec).Has(respectIgnored):
+		return new(objectOf(t.stored[1].Document()))
+	case t.fate != stays || !t.differs:
+		return t.Now
+	case t.Now == nil && c.after.owners[t.Place].app != nil:
+		// The Application that takes it over tells of it.
+		return nil
+	}
+	// A hook or a Job that is left behind starts no more pods.
+	if c.findLive(r, t); t.live != nil && t.live.Role() == controller.Regular && t.Place.GroupKind != "batch/Job" {
+		return &t.live.Object
+	}
+	return nil
 }
 
 // removedTargets also returns the Namespaces that they are in.
@@ -135,10 +159,12 @@ var (
 		"configMap": {{configMapKind, "name"}}, "secretRef": {{secretKind, "name"}},
 		"secretKeyRef": {{secretKind, "name"}}, "secret": {{secretKind, "secretName"}, {secretKind, "name"}},
 		"imagePullSecrets": {{secretKind, "name"}}, "persistentVolumeClaim": {{claimKind, "claimName"}},
-		"": {{accountKind, "serviceAccountName"}},
+		"nodePublishSecretRef": {{secretKind, "name"}},
+		"":                     {{accountKind, "serviceAccountName"}, {accountKind, "serviceAccount"}},
 	}
 	routeNamings = map[string][]naming{
 		"service": {{serviceKind, "name"}}, "backendRefs": {{serviceKind, "name"}},
+		"services": {{serviceKind, "name"}}, "to": {{serviceKind, "name"}},
 		"tls": {{secretKind, "secretName"}}, "certificateRefs": {{secretKind, "name"}},
 	}
 	statefulSetNamings = map[string][]naming{"spec": {{serviceKind, "serviceName"}}}
@@ -165,6 +191,10 @@ func referencesOf(o manifest.Object, place fleet.Place) (found []reference) {
 		}
 		fields, _ := value.(manifest.Map)
 		if fields["containers"] != nil {
+			if fields["serviceAccountName"] != nil {
+				// It beats the older field.
+				delete(fields, "serviceAccount")
+			}
 			key, namings = "", podNamings
 		}
 		for _, naming := range namings[key] {

@@ -14,11 +14,11 @@ import (
 
 // checkApplication finds what keeps Argo CD from syncing the Application at all.
 func (p *planner) checkApplication() {
-	p.ignored, _ = p.policy.Ignored() // It is among the objections.
+	p.ignored, _ = p.policy.Ignored(p.sandbox) // It is among the objections.
 	if p.spec.Name == "" || p.spec.ByHand {
 		return
 	}
-	changes := slices.ContainsFunc(p.tasks, func(t task) bool { return t.differs })
+	changes := p.changes()
 	var edited *fleet.Application
 	if changes {
 		edited = p.old
@@ -32,12 +32,13 @@ func (p *planner) checkApplication() {
 		switch {
 		case holdsUnknown([]byte(objection.Message)):
 		case !slices.Contains(standing, objection):
-			p.refusals = append(p.refusals, refusal{Objection: objection, step: controller.Planning})
+			p.refuseUnless(p.scopedElsewhere(objection), objection)
 		case changes && objection.Field != destinationField:
-			p.remark(check.NeverArrives, objection.Field, "",
+			p.remark(check.NeverArrives, objection.Field, p.scopedElsewhere(objection),
 				clauses("Argo CD refused the Application before the change too: "+objection.Message, objection.Fix))
 		}
 	}
+	p.checkNeeds()
 	p.checkBuildOptions()
 }
 
@@ -46,14 +47,25 @@ const destinationField = "spec.destination.server"
 // objections are Argo CD's to an Application with the manifest of spec and the sources of app. Edited is the same
 // Application before a change that alters its objects, or nil.
 func (s *side) objections(spec, app, edited *fleet.Application) (all []controller.Objection) {
+	object := func(result apiserver.Result, prefix string) {
+		for _, problem := range result.Refused {
+			if problem.Unless == "" && !problem.NotServed {
+				all = append(all,
+					controller.Objection{Field: problem.Path, Message: prefix + problem.Message, Fix: problem.Fix})
+			}
+		}
+	}
 	// A parent's sync checks the Applications that it renders.
 	if holderOf(spec.Ancestors).Kind != fleet.ApplicationKind {
-		placed := spec.Manifest
-		placed.Namespace = "argocd"
-		for _, problem := range s.server(spec.Cluster).Write(nil, placed, apiserver.Replace).Refused {
-			if problem.Unless == "" && !problem.NotServed {
-				all = append(all, controller.Objection{Field: problem.Path, Message: problem.Message, Fix: problem.Fix})
-			}
+		object(s.create(spec.Manifest), "")
+	}
+	if policy := s.policy(spec); policy.Namespace != nil && policy.Has(createNamespace) &&
+		spec.Spec.Destination.Namespace != "" && s.owners[destinationOf(spec)].app != app {
+		namespace := namespaceFor(spec, policy.Namespace.Labels)
+		object(s.server(spec.Cluster).Write(nil, namespace, apiserver.Replace), "the namespace failed to apply: ")
+		if objection := s.project(spec).ObjectionTo(namespace, s.destination(spec), ""); objection != nil {
+			objection.Field = "spec.syncPolicy.managedNamespaceMetadata"
+			all = append(all, *objection)
 		}
 	}
 	to := spec.Spec.Destination
@@ -62,18 +74,8 @@ func (s *side) objections(spec, app, edited *fleet.Application) (all []controlle
 			to.Server)
 		all = append(all, controller.Objection{Field: destinationField, Message: message, Fix: "remove one"})
 	}
-	use := controller.Use{
-		Name: spec.Manifest.Name, Namespace: spec.Manifest.Namespace, Cluster: s.destination(spec),
-		Destination: to.Namespace,
-	}
-	for _, source := range spec.Application.Sources() {
-		use.Repositories = append(use.Repositories, source.RepoURL)
-	}
-	for _, objection := range s.project(spec).Objections(use) {
-		objection.Message = redact.URLs(objection.Message)
-		all = append(all, objection)
-	}
-	if _, err := s.policy(spec).Ignored(); err != nil {
+	all = slices.Concat(all, sourceObjections(spec), s.projectObjections(spec))
+	if _, err := s.policy(spec).Ignored(nil); err != nil {
 		all = append(all, controller.Objection{
 			Field: "spec.ignoreDifferences", Message: "Failed to compare desired state to live state: " + err.Error(),
 			Fix: "mend the jqPathExpressions",
@@ -87,6 +89,44 @@ func (s *side) objections(spec, app, edited *fleet.Application) (all []controlle
 		}
 	}
 	return all
+}
+
+// sourceObjections are to a source that lacks what Argo CD requires, and that can be rendered all the same.
+func sourceObjections(app *fleet.Application) (all []controller.Objection) {
+	for _, source := range app.Application.Sources() {
+		switch {
+		case source.Chart != "" && source.TargetRevision == "":
+			all = append(all, controller.Objection{
+				Field: "spec.source.targetRevision", Fix: "name a version of the chart",
+				Message: "spec.source.targetRevision is required if the manifest source is a helm chart",
+			})
+		case source.RepoURL != "" && source.Path+source.Chart+source.Ref == "":
+			all = append(all, controller.Objection{
+				Field: "spec.source.path", Fix: `the top of a repository is "."`,
+				Message: "spec.source.repoURL and either spec.source.path or spec.source.chart are required",
+			})
+		}
+	}
+	return all
+}
+
+func (s *side) projectObjections(app *fleet.Application) []controller.Objection {
+	all := s.project(app).Objections(s.use(app))
+	for i := range all {
+		all[i].Message = redact.URLs(all[i].Message)
+	}
+	return all
+}
+
+func (s *side) use(app *fleet.Application) controller.Use {
+	use := controller.Use{
+		Name: app.Manifest.Name, Namespace: app.Manifest.Namespace, Cluster: s.destination(app),
+		Destination: app.Spec.Destination.Namespace,
+	}
+	for _, source := range app.Application.Sources() {
+		use.Repositories = append(use.Repositories, source.RepoURL)
+	}
+	return use
 }
 
 func sourceAt(app *fleet.Application, i int) *fleet.Source {
@@ -180,9 +220,25 @@ func (p *planner) refuseTracking(t *task, err error) {
 	}})
 }
 
+// holds returns what keeps Argo CD from syncing a change when it comes.
+func (p *planner) holds() conditions {
+	all := p.checkGeneratePaths()
+	if p.project.HasWindows(p.after.use(p.spec)) {
+		all = append(all, condition{waiting, "when the sync windows", p.name, " allow it"})
+	}
+	if p.policy.Paused {
+		all = append(all, condition{waiting, "once the annotation skip-reconcile", p.name, " is removed"})
+		if !p.standing && p.changes() {
+			p.remark(check.NeverArrives, "metadata.annotations", "",
+				"Argo CD leaves the Application alone; remove its annotation argocd.argoproj.io/skip-reconcile")
+		}
+	}
+	return all
+}
+
 // checkGeneratePaths returns the condition on which a change arrives that Argo CD does not render.
 func (p *planner) checkGeneratePaths() conditions {
-	if p.old == nil || !slices.ContainsFunc(p.tasks, func(t task) bool { return t.differs }) {
+	if p.old == nil || !p.changes() {
 		return nil
 	}
 	files := check.Overlooked(p.old, p.now)

@@ -3,6 +3,7 @@ package predict
 import (
 	"bytes"
 	"cmp"
+	"reflect"
 	"slices"
 
 	"github.com/bowline/bowline/internal/argocd/controller"
@@ -37,6 +38,10 @@ func (r *run) remark(rule, field, when, message string) {
 	r.remarks = append(r.remarks, check.Finding{Rule: rule, Field: field, When: when, Message: message})
 }
 
+func (r *run) changes() bool {
+	return slices.ContainsFunc(r.tasks, func(t task) bool { return t.differs })
+}
+
 // task is what a run does to one object.
 type task struct {
 	Change
@@ -49,6 +54,8 @@ type task struct {
 	step  controller.Step
 	// drifts is set if it puts the Application out of sync, and extra if that is because it is left to prune.
 	drifts, extra bool
+	// outruns is set for a prune by the policy before the change, which the new one would prevent or put off.
+	outruns bool
 	// routine is set for a hook, which every sync creates anew.
 	routine bool
 	// hidden is set if it comes or goes without ever being in the cluster.
@@ -82,6 +89,9 @@ func (r refusal) causes() []string {
 
 func (t *task) object() *manifest.Object { return cmp.Or(t.Now, t.Old) }
 
+// happens reports whether the sync deletes the object, or writes a change to it.
+func (t *task) happens() bool { return t.deletes() || t.differs && t.fate == applied }
+
 func (t *task) remark(rule, field, when, message string) {
 	t.remarks = append(t.remarks, check.Finding{Rule: rule, Field: field, When: when, Message: message})
 }
@@ -113,7 +123,7 @@ func (c *comparison) plan(name string, pair [2]*fleet.Application, spec *fleet.A
 	}
 	newTerms := r.old == nil || c.newRules[spec.Spec.Project] ||
 		!bytes.Equal(r.old.Manifest.JSON, spec.Manifest.JSON) ||
-		!c.before.settings.Equal(c.after.settings)
+		!c.before.settings.Equal(c.after.settings) || c.before.destination(r.old) != c.after.destination(spec)
 	if !newTerms && !slices.ContainsFunc(r.tasks, func(t task) bool { return t.differs || c.serverDiffers(&t) }) &&
 		r.now.ReadsTheSame(r.old) {
 		return r
@@ -216,6 +226,9 @@ func (p *planner) start() {
 		hasTargets = hasTargets || t.fate == applied && !t.routine || t.fate == recreated && !t.routine ||
 			t.Now != nil && controller.Read(*t.Now).Role() == controller.Skipped
 	}
+	// Without pruning, Argo CD takes an Application whose objects are all in sync for one that has only prunes left.
+	drifts = drifts || p.old != nil && p.policy.Prune && p.policy.Namespace != nil &&
+		!reflect.DeepEqual(p.policy.Namespace, p.before.policy(p.old).Namespace)
 	var wait []condition
 	switch {
 	case !p.policy.Automated || !drifts && (!hasExtra || !p.policy.Prune):
@@ -223,7 +236,7 @@ func (p *planner) start() {
 	case !hasTargets && p.policy.Prune && !p.policy.AllowEmpty:
 		wait = append(wait, condition{waiting, "at a sync", p.name, " by hand, since allowEmpty is not set"})
 	}
-	overlooked := p.checkGeneratePaths()
+	held := p.holds()
 	for i := range p.tasks {
 		t := &p.tasks[i]
 		switch {
@@ -235,13 +248,16 @@ func (p *planner) start() {
 				"the change is only to fields in ignoreDifferences, so it starts no sync; sync the Application by hand")
 			t.why, t.Restarts = "it changes only ignored fields, and waits for the next sync", false
 		}
-		if t.extra && t.deletes() && !p.policy.Prune {
+		switch {
+		case t.outruns && hasTargets:
+			// The new policy does not hold it up.
+		case t.extra && t.deletes() && !p.policy.Prune:
 			t.outcome = t.provided(p.pruningSync())
-		} else if t.deletes() || t.differs && t.fate == applied {
+		case t.happens():
 			t.outcome = t.provided(wait...)
 		}
 		if t.fate != stays && (t.deletes() || t.differs) {
-			t.outcome = t.provided(overlooked...)
+			t.outcome = t.provided(held...)
 		}
 	}
 }
@@ -268,7 +284,7 @@ func (r *run) block() {
 	}
 	first := slices.MinFunc(failed, controller.Step.Compare)
 	for i := range r.tasks {
-		if t := &r.tasks[i]; t.step.Compare(first) > 0 && (t.deletes() || t.differs && t.fate == applied) {
+		if t := &r.tasks[i]; t.step.Compare(first) > 0 && t.happens() {
 			t.outcome = t.provided(r.unrefused())
 		}
 	}

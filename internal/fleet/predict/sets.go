@@ -2,10 +2,14 @@ package predict
 
 import (
 	"bytes"
+	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/bowline/bowline/internal/argocd/controller"
 	"github.com/bowline/bowline/internal/fleet"
+	"github.com/bowline/bowline/internal/fleet/apiserver"
+	"github.com/bowline/bowline/internal/manifest"
 )
 
 // set is an ApplicationSet on both sides. Either may be nil.
@@ -13,6 +17,8 @@ type set struct {
 	sides    [2]*declaration
 	policies [2]controller.Set
 	course   outcome
+	// stalls reports whether the API server refuses an Application that it makes. It then deletes none.
+	stalls func() bool
 }
 
 func (c *comparison) setOf(app *declaration) *set {
@@ -22,6 +28,13 @@ func (c *comparison) setOf(app *declaration) *set {
 	}
 	s := &set{course: outcome{fate: applied}}
 	c.sets[key] = s
+	s.stalls = sync.OnceValue(func() bool {
+		return slices.ContainsFunc(c.runs, func(r *run) bool {
+			return r.now != nil && holderOf(r.now.Ancestors) == holderOf(app.Ancestors) &&
+				(r.old == nil || s.policies[1].Updates && !bytes.Equal(r.old.Manifest.JSON, r.now.Manifest.JSON)) &&
+				slices.ContainsFunc(c.after.create(r.now.Manifest).Refused, isCertain)
+		})
+	})
 	for i, side := range []*side{c.before, c.after} {
 		at := slices.IndexFunc(side.ApplicationSets, func(d declaration) bool {
 			return d.Manifest.Name == key[1] && sameNamespace(d.Manifest.Namespace, key[0])
@@ -58,16 +71,36 @@ func (c *comparison) generatedBy(at, old, now *declaration) outcome {
 		kept.why += policyDoubt(policy)
 		return kept
 	case action == Removed:
-		return outcome{fate: deleted, why: "the " + holder.String() + " no longer makes it", when: s.course.when}
+		gone := outcome{fate: deleted, why: "the " + holder.String() + " no longer makes it", when: s.course.when}
+		if s.stalls() {
+			return gone.provided(condition{
+				doubt: blocked, start: "once what the " + holder.String() + " makes is no longer refused",
+			})
+		}
+		return gone
 	case action == Changed:
-		was, _ := old.Manifest.Document() // An Object holds valid JSON.
-		is, _ := now.Manifest.Document()
-		if ignored, _ := policy.Ignored(); ignored != nil && ignored.Same(was, is) {
+		if ignored, _ := policy.Ignored(c.sandbox); ignored != nil && ignoresUpdate(ignored, old, now) {
 			kept.why += ", whose ignoreApplicationDifferences has the fields"
 			return kept
 		}
 	}
 	return outcome{fate: applied, when: s.course.when}
+}
+
+func isCertain(problem apiserver.Problem) bool { return problem.Unless == "" }
+
+// ignoresUpdate reports whether an update has only ignored fields, or only such among those that decide the objects.
+func ignoresUpdate(ignored *controller.Ignored, old, now *declaration) bool {
+	was, _ := old.Manifest.Document() // An Object holds valid JSON.
+	is, _ := now.Manifest.Document()
+	deploying, _ := old.Manifest.Document()
+	spec := manifest.Ensure(deploying, "spec")
+	for _, key := range []string{"source", "sources", "destination", "project"} {
+		if spec[key] = manifest.Child(is, "spec")[key]; spec[key] == nil {
+			delete(spec, key)
+		}
+	}
+	return ignored.Same(was, is) || !reflect.DeepEqual(was, deploying) && ignored.Same(was, deploying)
 }
 
 func policyDoubt(policy controller.Set) string {

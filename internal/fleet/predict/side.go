@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/argocd/controller"
@@ -23,6 +25,10 @@ type side struct {
 	home map[string]bool
 	// owners has the first Application that renders an object.
 	owners map[fleet.Place]owner
+	// clusters are those that Argo CD is known to have, by name and by address.
+	clusters map[string]controller.Cluster
+	// hidesScopes is set if an operator makes a Secret that may scope a repository or a cluster to a project.
+	hidesScopes bool
 
 	// These stay when a side no longer renders them, so the side after starts with those of the side before.
 	config, params map[string]string
@@ -34,6 +40,9 @@ type side struct {
 	schemas  *apiserver.Schemas
 	servers  once.Map[string, *apiserver.Server]
 	policies once.Map[*fleet.Application, *controller.Policy]
+
+	inUse     func() inUse
+	overruled func() map[controller.Objection]bool
 }
 
 type owner struct {
@@ -55,16 +64,20 @@ func newSide(result *fleet.Result, earlier *side, kinds manifest.ClusterKinds, s
 		config: earlier.config, params: earlier.params, served: map[string][]manifest.Object{},
 		appProjects: slices.Concat(earlier.appProjects, result.Facts.Projects),
 		scoped:      controller.Scoped{Repositories: map[string][]string{}},
+		clusters:    map[string]controller.Cluster{},
 	}
+	s.inUse, s.overruled = sync.OnceValue(s.findInUse), sync.OnceValue(s.findOverruled)
 	if result.Facts.Settings != nil || result.Facts.Params != nil {
 		s.config, s.params = result.Facts.Settings, result.Facts.Params
 	}
 	for cluster, objects := range earlier.served {
 		s.served[cluster] = slices.Clone(objects)
 	}
-	for _, cluster := range result.Facts.Clusters {
-		s.scoped.Clusters = append(s.scoped.Clusters,
-			controller.Cluster{Server: cluster.Server, Project: cluster.Project})
+	for _, c := range result.Listed {
+		s.addCluster(controller.Cluster{Name: c.Name, Server: c.Server, Project: c.Project})
+	}
+	for _, c := range result.Facts.Clusters {
+		s.addCluster(controller.Cluster{Name: c.Name, Server: c.Server, Project: c.Project, Known: true})
 	}
 	for _, o := range result.Declared {
 		s.readSetting(o)
@@ -120,14 +133,30 @@ func (s *side) readSetting(o manifest.Object) {
 		s.config = manifest.Data(o)
 	case kind == configMapKind && o.Name == "argocd-cmd-params-cm":
 		s.params = manifest.Data(o)
-	case kind == secretKind && bytes.Contains(o.JSON, []byte(`"argocd.argoproj.io/secret-type"`)):
-		data := manifest.Data(o)
-		if project := data["project"]; project != "" && data["server"] != "" {
-			s.scoped.Clusters = append(s.scoped.Clusters, controller.Cluster{Server: data["server"], Project: project})
-		} else if project != "" {
-			s.scoped.Repositories[project] = append(s.scoped.Repositories[project], data["url"])
+	case !bytes.Contains(o.JSON, []byte(secretType)):
+	case kind != secretKind:
+		if strings.HasSuffix(kind, "Secret") && bytes.Contains(o.JSON, []byte(`"project"`)) {
+			s.hidesScopes = true
 		}
+	case bytes.Contains(o.JSON, []byte(secretType+`"cluster"`)):
+		data := manifest.Data(o)
+		s.addCluster(controller.Cluster{
+			Name: data["name"], Server: data["server"], Project: data["project"], Namespaces: data["namespaces"],
+			Known: true,
+		})
+	case bytes.Contains(o.JSON, []byte(secretType+`"repository"`)):
+		data := manifest.Data(o)
+		s.scoped.Repositories[data["project"]] = append(s.scoped.Repositories[data["project"]], data["url"])
 	}
+}
+
+const secretType = `"argocd.argoproj.io/secret-type":`
+
+func (s *side) addCluster(cluster controller.Cluster) {
+	cluster.Server = strings.TrimRight(cluster.Server, "/")
+	s.scoped.Clusters = append(s.scoped.Clusters, cluster)
+	s.clusters[cluster.Name], s.clusters[cluster.Server] = cluster, cluster
+	delete(s.clusters, "")
 }
 
 // readManagedNamespace makes the Namespace that managedNamespaceMetadata asks for, whose labels may set Pod Security.
@@ -136,18 +165,18 @@ func (s *side) readManagedNamespace(app *fleet.Application) {
 		return
 	}
 	policy := new(controller.Settings).Policy(app.Manifest)
-	if policy.Namespace == nil || !policy.Has(createNamespace) {
-		return
+	if policy.Namespace != nil && policy.Has(createNamespace) {
+		s.served[app.Cluster] = append(s.served[app.Cluster], namespaceFor(app, policy.Namespace.Labels))
 	}
-	labels := manifest.Map{}
-	for key, value := range policy.Namespace.Labels {
-		labels[key] = value
-	}
+}
+
+// namespaceFor is the Namespace that CreateNamespace=true writes.
+func namespaceFor(app *fleet.Application, labels map[string]string) manifest.Object {
 	namespace, _ := manifest.New(manifest.Map{ // It has all that an object needs.
 		"apiVersion": "v1", "kind": "Namespace",
 		"metadata": manifest.Map{"name": app.Spec.Destination.Namespace, "labels": labels},
 	}, "")
-	s.served[app.Cluster] = append(s.served[app.Cluster], namespace)
+	return namespace
 }
 
 const createNamespace = "CreateNamespace=true"
@@ -155,8 +184,13 @@ const createNamespace = "CreateNamespace=true"
 func (s *side) server(cluster string) *apiserver.Server {
 	server, _ := s.servers.Do(cluster, func() (*apiserver.Server, error) {
 		known := s.Cluster(cluster)
+		var own []manifest.Object
+		if s.home[cluster] {
+			own = s.settings.Definitions()
+		}
 		return apiserver.New(apiserver.Cluster{
-			Version: known.KubeVersion, APIs: known.APIs, Objects: slices.Concat(known.Definitions, s.served[cluster]),
+			Version: known.KubeVersion, APIs: known.APIs,
+			Objects: slices.Concat(own, known.Definitions, s.served[cluster]),
 		}, s.schemas), nil
 	})
 	return server
@@ -177,12 +211,14 @@ func (s *side) policy(app *fleet.Application) *controller.Policy {
 
 // destination is an Application's cluster, by all the names that are known for it.
 func (s *side) destination(app *fleet.Application) controller.Cluster {
-	known, written := s.Cluster(app.Cluster), app.Spec.Destination
-	cluster := controller.Cluster{Name: cmp.Or(written.Name, known.Name), Project: known.Project}
-	if written.Server != "" || app.Cluster != written.Name {
+	if strings.HasSuffix(app.Cluster, fleet.StarterDomain) {
+		// It is made up, and stands for any.
+		return controller.Cluster{}
+	}
+	cluster, written := s.clusters[app.Cluster], app.Spec.Destination
+	if cluster.Name = cmp.Or(written.Name, cluster.Name); written.Server != "" || app.Cluster != written.Name {
 		cluster.Server = app.Cluster
 	}
-	cluster.Known = slices.ContainsFunc(s.Facts.Clusters, func(c find.Cluster) bool { return c.Server == app.Cluster })
 	return cluster
 }
 

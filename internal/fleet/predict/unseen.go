@@ -15,6 +15,8 @@ type Unseen struct {
 	Reached bool `json:"reached"`
 	// Mended is set if it failed to render before the change, and no longer does.
 	Mended bool `json:"mended,omitempty"`
+	// Remedies are for the report's advice.
+	Remedies []fleet.Remedy `json:"-"`
 }
 
 // Failure is why something could not be seen.
@@ -26,6 +28,11 @@ type Failure struct {
 }
 
 var sideNames = [2]string{"before", "after"}
+
+func unseenOn(side int, f fleet.Failure) Unseen {
+	failure := Failure{f.Subject, sideNames[side], f.Err.Error()}
+	return Unseen{Failure: failure, Reason: f.Reason, Reached: true, Remedies: f.Remedies}
+}
 
 func (c *comparison) unseen() (all []Unseen) {
 	var failures [2][]fleet.Failure
@@ -39,7 +46,7 @@ func (c *comparison) unseen() (all []Unseen) {
 	}
 	for side := range failures {
 		for _, f := range failures[side] {
-			u := Unseen{Failure: Failure{f.Subject, sideNames[side], f.Err.Error()}, Reason: f.Reason, Reached: true}
+			u := unseenOn(side, f)
 			twins := bySubject[1-side][f.Subject]
 			twin := slices.IndexFunc(twins, func(t fleet.Failure) bool {
 				// One fault is not always told in the same words: a library may list its problems in any order.

@@ -43,7 +43,7 @@ func (p *planner) write(t *task, how controller.Method, anew bool) {
 		return p.withoutStanding(t, onto, p.after.server(t.Place.Cluster).Write(onto, objectOf(doc), methodOf(how)))
 	}
 	result, was, ignored := send(onto, doc), t.stored[0].Document(), ""
-	if p.ignored != nil && was != nil && t.differs && p.policy.Has("RespectIgnoreDifferences=true") {
+	if p.ignored != nil && was != nil && t.differs && p.policy.Has(respectIgnored) {
 		asked := result.Stored.Document()
 		doc = p.ignored.Respect(was, doc)
 		result = send(onto, doc)
@@ -55,7 +55,11 @@ func (p *planner) write(t *task, how controller.Method, anew bool) {
 	t.stored[1] = result.Stored
 	// Argo CD's own kinds are checked by its rules.
 	t.schemaless = result.NoSchema && !find.IsApplication(*t.Now) && t.Place.GroupKind != projectKind
-	t.record(result)
+	t.record(result, p.policy)
+	p.doubtFinishedJob(t)
+	if result.NoSchema {
+		p.checkKind(t)
+	}
 	for i, r := range t.refusals {
 		if r.update && r.Field == "spec" {
 			t.refusals[i].fields = culprits(old, doc, func(doc manifest.Map) apiserver.Result {
@@ -79,8 +83,27 @@ func (p *planner) write(t *task, how controller.Method, anew bool) {
 		t.ignoredField = firstDifference(was, is, "")
 	case t.differs && unchanged && !anew && len(result.Dropped) == 0:
 		t.why = "the cluster stores the same object"
+	case t.differs && t.fate == applied && onto != nil && p.policy.Has(respectIgnored):
+		if managers := p.policy.IgnoredManagers(*t.Now, t.Place.Namespace); len(managers) > 0 {
+			t.why = "the sync ignores any field that " + strings.Join(managers, " or ") + " manages"
+		}
 	}
 	t.Restarts = t.differs && restarts(t.Place.GroupKind, was, is)
+}
+
+const respectIgnored = "RespectIgnoreDifferences=true"
+
+// doubtFinishedJob is for a Job that Kubernetes deletes once it has finished. Self-healing would put it back at once.
+func (p *planner) doubtFinishedJob(t *task) {
+	if t.Place.GroupKind != "batch/Job" || t.live == nil || t.owner.SelfHeals() ||
+		manifest.Child(t.stored[0].Document(), "spec")["ttlSecondsAfterFinished"] == nil {
+		return
+	}
+	for i, r := range t.refusals {
+		if r.update && r.unless == "" {
+			t.refusals[i].unless = "unless its ttlSecondsAfterFinished has passed"
+		}
+	}
 }
 
 // culprits names the fields for which the server refuses a whole spec. It tries the change to each by itself.
@@ -164,10 +187,10 @@ func (p *planner) withoutStanding(t *task, onto *apiserver.Stored, result apiser
 }
 
 // record keeps what the server objects to.
-func (t *task) record(result apiserver.Result) {
+func (t *task) record(result apiserver.Result, policy *controller.Policy) {
 	for _, problem := range result.Refused {
 		step := t.step
-		if problem.NotServed {
+		if problem.NotServed && !policy.SkipsDryRun(controller.Read(*t.Now)) {
 			step = controller.Planning
 		}
 		t.refusals = append(t.refusals, refusal{

@@ -57,13 +57,12 @@ func newChange(p predict.Change, secrets hiding) Change {
 		predicted: p,
 	}
 	old, now := documentOf(p.Old), documentOf(p.Now)
-	isSecret := subject.GroupKind() == "/Secret"
 	var unmasked []edit
-	if p.Action == predict.Changed && (isSecret || len(secrets.Mask) > 0) {
+	if p.Action == predict.Changed && (len(secrets.Mask) > 0 || secretsOf(isSecret(subject), old, now) != nil) {
 		unmasked = editsOf(old, now)
 	}
-	shown := secrets.documents(isSecret, old, now)
-	change.Hunks = hunks(yamlOf(shown[0]), yamlOf(shown[1]))
+	shown := secrets.documents(isSecret(subject), old, now)
+	change.Hunks = redact.Printable(hunks(yamlOf(shown[0]), yamlOf(shown[1])))
 	if p.Action == predict.Changed {
 		change.edits, change.images = tellApart(editsOf(shown[0], shown[1]), unmasked), imageChanges(shown[0], shown[1])
 	} else {
@@ -110,7 +109,7 @@ func yamlOf(doc manifest.Map) []byte {
 
 func hunks(old, now []byte) string {
 	unified := linediff.Diff("", old, "", now)
-	return redact.Printable(string(unified[max(0, bytes.Index(unified, []byte("@@"))):]))
+	return string(unified[max(0, bytes.Index(unified, []byte("@@"))):])
 }
 
 // placed names the object with the namespace that it is in.

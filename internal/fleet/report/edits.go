@@ -107,12 +107,16 @@ func (c *comparer) items(path []string, old, now any) (done bool) {
 			c.add(edit{path: at(name), old: item, where: join(path)}, manifest.Map{asItem: []any{item}}, nil)
 		}
 	}
+	// A variable can use only those before it.
+	isOrdered := !slices.Contains(unordered, list) || slices.ContainsFunc(nowNames, func(name string) bool {
+		return strings.Contains(manifest.String(nowItems[name], "value"), "$(")
+	})
 	for i, name := range nowNames {
 		if item := nowItems[name]; oldItems[name] != nil {
 			c.fields(at(name), oldItems[name], item)
 		} else {
 			added := edit{path: at(name), now: item, where: join(path)}
-			if i+1 < len(nowNames) && !slices.Contains(unordered, list) {
+			if i+1 < len(nowNames) && isOrdered {
 				added.where += ", before " + nowNames[i+1]
 			}
 			c.add(added, nil, manifest.Map{asItem: []any{item}})
@@ -168,7 +172,8 @@ func (c *comparer) add(e edit, old, now manifest.Map) {
 		}
 		around = around[:strings.LastIndexByte(around, '\n')+1]
 	}
-	e.identity = digest(join(e.path), e.where, around, e.lines)
+	// Once it is escaped, a carriage return reads as a backslash and an r do.
+	e.identity, e.lines = digest(join(e.path), e.where, around, e.lines), redact.Printable(e.lines)
 	c.edits = append(c.edits, e)
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/bowline/bowline/internal/fleet/predict"
 )
@@ -31,6 +32,20 @@ func TestEditsAreTheSameOnlyInTheSamePlace(t *testing.T) {
 	}
 }
 
+func TestEditsThatOnlyLookAlikeStayApart(t *testing.T) {
+	const uses, used = "{name: A, value: $(B)}", "{name: B, value: b}"
+	for _, versions := range [][3]string{
+		{"env: [" + uses + "]", "env: [" + used + ", " + uses + "]", "env: [" + uses + ", " + used + "]"},
+		{`file: "a\n"`, `file: "a\r\n"`, `file: "a\\r\n"`},
+	} {
+		of := func(name, now string) predict.Application {
+			return app(t, name, predict.Changed, object("Thing", "a", versions[0]), object("Thing", "a", now))
+		}
+		r := reportOf(of("blog", versions[1]), of("shop", versions[2]))
+		holds(t, r.Text(Layout{}), "Application blog", "Application shop", "!\r")
+	}
+}
+
 func TestVersionsAndChecksumsTakeALine(t *testing.T) {
 	labelled := func(name, version, rest string) string {
 		return fmt.Sprintf("{apiVersion: v1, kind: Thing, metadata: {name: %s, labels: {helm.sh/chart: c-%s}, "+
@@ -47,6 +62,22 @@ func TestVersionsAndChecksumsTakeALine(t *testing.T) {
 		"targetRevision of the Application web: 1.0.0 -> 1.0.1", "!Application root", "!Thing a",
 		"Thing b (changed)\n@@ spec.selector @@\n-  helm.sh/chart: old\n+  helm.sh/chart: new\n")
 	holds(t, r.Text(Layout{Full: true}), "Thing a (changed)", "Application root (changed)", "!Versions")
+}
+
+func TestTheHashOfACommitIsNoChecksum(t *testing.T) {
+	for key, isShown := range map[string]bool{
+		"example.com/commit-hash": true, "gitHash": true, "image.digest": true,
+		"git.example.com/config-hash": false, "checksum/image-pull-secret": false,
+	} {
+		hashed := func(digit string) string {
+			return fmt.Sprintf("{apiVersion: v1, kind: Thing, metadata: {name: a, annotations: {%s: %s}}}",
+				key, strings.Repeat(digit, 40))
+		}
+		got := reportOf(app(t, "web", predict.Changed, hashed("a"), hashed("b"))).Text(Layout{})
+		if strings.Contains(got, "bbbb") != isShown {
+			t.Errorf("got %s", got)
+		}
+	}
 }
 
 func TestRenamesAreOneChange(t *testing.T) {
@@ -119,6 +150,22 @@ func TestOneLineOfAnyFile(t *testing.T) {
 		}
 		holds(t, reportOf(app(t, "", predict.Changed, file("slow"), file("fast"))).Text(Layout{}),
 			"+    mode=fast", "!first")
+	}
+}
+
+func TestALongLineShowsWhereItChanges(t *testing.T) {
+	for _, filler := range []string{`{"a":1},`, "é€", "key=value\r"} {
+		rest := strings.Repeat(filler, 5000)
+		file := func(mode string) string {
+			return object("ConfigMap", "a", fmt.Sprintf("data: {a: %q, b: %q}", rest+mode+rest, rest))
+		}
+		r := reportOf(app(t, "", predict.Changed, file("è slow è"), file("é fast é")))
+		for _, got := range []string{r.Text(Layout{}), r.Markdown(Layout{Limit: CommentLimit})} {
+			if holds(t, got, "è slow è", "é fast é"); len(got) > 1500 || !utf8.ValidString(got) {
+				t.Errorf("got %d bytes: %.2000s", len(got), got)
+			}
+		}
+		holds(t, r.Text(Layout{Full: true}), "!unchanged ...")
 	}
 }
 

@@ -163,11 +163,19 @@ func (r *Report) findings(rule string, full bool) list {
 
 // leftBehind lists the objects that are no longer rendered, and that Argo CD would not delete.
 func (r *Report) leftBehind(full bool) list {
+	// One that goes only after a refusal is mended has a finding that says so.
+	goes := map[member]bool{}
+	for _, f := range r.Findings {
+		if f.Rule == check.Prune || f.Rule == check.DataLoss {
+			goes[member{f.Application, f.Object}] = true
+		}
+	}
 	var byMessage ordered[string, member]
 	for _, app := range r.Applications {
 		for _, c := range app.Changes {
-			if c.Action == predict.Removed && !c.Pruned && withoutHash(c.Kind, c.Name) == c.Name {
-				byMessage.add(strings.Trim(c.Note+"; "+c.When, "; "), member{app.Name, c.placed()})
+			m := member{app.Name, c.placed()}
+			if c.Action == predict.Removed && !c.Pruned && !goes[m] && withoutHash(c.Kind, c.Name) == c.Name {
+				byMessage.add(strings.Trim(c.Note+"; "+c.When, "; "), m)
 			}
 		}
 	}

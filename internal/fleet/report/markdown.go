@@ -3,21 +3,16 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"html"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/bowline/bowline/internal/fleet/check"
-	"github.com/bowline/bowline/internal/fleet/predict"
 	"github.com/bowline/bowline/internal/support/redact"
 )
 
 // CommentLimit leaves room within the 65,536 characters that GitHub takes in a comment.
 const CommentLimit = 60_000
-
-// mostOpenLines is how many lines of diffs a report may have, and still show them without a click.
-const mostOpenLines = 40
 
 type markdownWriter struct {
 	strings.Builder
@@ -34,25 +29,23 @@ func (w *markdownWriter) room() int { return w.Limit - w.Len() }
 func (r *Report) Markdown(layout Layout) string {
 	// The headings and the last lines are written even where there is no room.
 	const reserve = 2000
-	layout.Limit = cmp.Or(layout.Limit, math.MaxInt32) - reserve
+	assumed := marked(redact.Clip(oneLine(r.Assumed), reserve), span)
+	layout.Limit = cmp.Or(layout.Limit, math.MaxInt32) - reserve - len(assumed)
 	w := &markdownWriter{Layout: layout, each: layout.Limit / 6}
 	w.WriteString("**" + r.Verdict() + "**\n")
 	if counts := r.counts(); counts != "" {
 		w.WriteString("\n" + counts + "\n")
 	}
-	for _, l := range r.head(layout.Full, layout.Limit/5) {
-		w.list(l, w.room()/2)
-	}
-	w.list(plainList("Warnings", r.Warnings), min(w.room(), w.each))
+	w.head(append(r.head(layout.Full, layout.Limit/5), r.warnings(layout.Full)))
 	b := r.body(layout.Full)
 	w.images(b.images)
 	w.list(b.routine, w.each)
 	w.changes(b)
 	skipped := list{heading: "Skipped"}
 	skipped.addAll([]string{oneLine(strings.Join(r.Skipped, ", "))}, len(r.Skipped), "")
-	w.list(skipped, min(w.room(), w.each/2))
-	if r.Assumed != "" {
-		w.WriteString("\n" + marked(oneLine(r.Assumed), span) + "\n")
+	w.list(skipped, w.each/2)
+	if assumed != "" {
+		w.WriteString("\n" + assumed + "\n")
 	}
 	return w.String()
 }
@@ -70,26 +63,50 @@ func Comment(r *Report, name string, layout Layout) string {
 	return text
 }
 
+// head keeps each short list whole, and gives the long ones equal shares of all the room that is left. Only a list of
+// risks may crowd out the changes.
+func (w *markdownWriter) head(lists []list) {
+	var sizes []int
+	for _, l := range lists {
+		size := len(strings.Join(w.itemsOf(l), ""))
+		if !l.fails && (l.rule == "" || l.rule == check.Restart) {
+			size = min(size, w.each)
+		}
+		sizes = append(sizes, size)
+	}
+	const longestHeading = 100
+	room, share := w.room()-len(lists)*longestHeading, 0
+	for i, size := range slices.Sorted(slices.Values(sizes)) {
+		share = min(size, room/(len(sizes)-i))
+		room -= share
+	}
+	for i, l := range lists {
+		w.list(l, min(sizes[i], share))
+	}
+}
+
 // list passes room only by its heading and its count of what it leaves out.
 func (w *markdownWriter) list(l list, room int) {
-	if l.count == 0 {
-		return
+	if l.count > 0 {
+		fmt.Fprintf(w, "\n### %s (%d)\n", l.heading, l.count)
+		w.items(w.itemsOf(l), room)
 	}
-	var items []string
+}
+
+func (w *markdownWriter) itemsOf(l list) (items []string) {
 	for _, e := range l.entries {
 		// An item is written whole or not at all, so none may grow without a bound.
-		for subjects := range slices.Chunk(e.Subjects, 10) {
+		for _, subjects := range batches(e.Subjects, w.each/4) {
 			items = append(items, w.item(subjects, e.Message))
 		}
 	}
-	fmt.Fprintf(w, "\n### %s (%d)\n", l.heading, l.count)
-	w.items(items, room)
+	return items
 }
 
 func (w *markdownWriter) item(subjects []string, message string) string {
 	var spans []string
 	for _, subject := range subjects {
-		spans = append(spans, span(redact.Clip(subject, w.each)))
+		spans = append(spans, span(subject))
 	}
 	item := "- " + strings.Join(spans, ", ")
 	if message = redact.Clip(message, w.each); strings.Contains(message, "\n") {
@@ -102,6 +119,7 @@ func (w *markdownWriter) item(subjects []string, message string) string {
 }
 
 func (w *markdownWriter) items(items []string, room int) {
+	room = min(room, w.room())
 	for i, item := range items {
 		if room -= len(item); room < 0 {
 			fmt.Fprintf(w, "\nLeft out for length: %s.\n", count(len(items)-i, "more line", "more lines"))
@@ -125,117 +143,5 @@ func (w *markdownWriter) images(rows []imageRow) {
 		items = append(items, item+"\n")
 	}
 	w.WriteString("\n| Image | Before | After | In |\n|---|---|---|---|\n")
-	w.items(items, min(w.room(), w.each))
-}
-
-// A section is a heading with the diffs below it.
-type section struct {
-	heading string
-	diffs   []sectionDiff
-	text    string
-}
-
-type sectionDiff struct {
-	action predict.Action
-	// lead is ours, and comes before the subject.
-	lead, subject, marks, hunks string
-}
-
-func (w *markdownWriter) sections(b body) (all []section) {
-	if len(b.shared) > 0 {
-		all = []section{{heading: "\n### In several objects\n"}}
-	}
-	for _, s := range b.shared {
-		all[0].diffs = append(all[0].diffs, sectionDiff{
-			predict.Changed, count(len(s.members), "object", "objects") + " ",
-			strings.Join(rowsOf(s.members, 1), ""), s.marks, show(s.edits),
-		})
-	}
-	for _, group := range b.groups {
-		app, s := group[0], section{}
-		if app.Name != "" {
-			s.heading = fmt.Sprintf("\n### %s %s\n", span(oneLine(app.Name)), marked(app.marks(), span))
-		}
-		if len(group) > 1 {
-			s.heading += fmt.Sprintf("The same change in %d more: %s\n",
-				len(group)-1, span(redact.Clip(namesOf(group[1:]), w.each)))
-		}
-		if app.Moved {
-			s.heading += "\n" + span(app.destination()) + "\n"
-		}
-		for _, c := range app.Changes {
-			s.diffs = append(s.diffs, sectionDiff{c.Action, "", oneLine(c.Object), c.marks(), c.Hunks})
-		}
-		all = append(all, s)
-	}
-	return all
-}
-
-// changes places every heading before any diff, so that a reader learns at least which Applications change.
-func (w *markdownWriter) changes(b body) {
-	for _, action := range []predict.Action{predict.Removed, predict.Added} {
-		l := list{heading: "Applications " + string(action)}
-		for _, app := range b.listed {
-			if app.Action == action {
-				l.add(oneLine(app.Name), app.contents())
-			}
-		}
-		w.list(l, w.room()/2)
-	}
-	sections, room := w.sections(b), w.room()-w.each/4
-	lines, omittedSections, omittedDiffs := 0, 0, 0
-	for i, s := range sections {
-		for _, d := range s.diffs {
-			lines += strings.Count(d.hunks, "\n")
-		}
-		if len(s.heading) <= room {
-			sections[i].text, room = s.heading, room-len(s.heading)
-		} else {
-			omittedSections, omittedDiffs, sections[i].diffs = omittedSections+1, omittedDiffs+len(s.diffs), nil
-		}
-	}
-	w.open = lines <= mostOpenLines
-	// The head already names what is removed.
-	for _, action := range []predict.Action{predict.Changed, predict.Added, predict.Removed} {
-		for i, s := range sections {
-			for _, d := range s.diffs {
-				if d.action != action {
-					continue
-				} else if text := w.diff(d); len(text) <= room {
-					sections[i].text, room = sections[i].text+text, room-len(text)
-				} else {
-					omittedDiffs++
-				}
-			}
-		}
-	}
-	for _, s := range sections {
-		w.WriteString(s.text)
-	}
-	if omittedSections+omittedDiffs > 0 {
-		fmt.Fprintf(w, "\nLeft out for length: %d of the diffs, and %d of the headings. "+
-			"`bowline diff` prints them all.\n",
-			omittedDiffs, omittedSections)
-	}
-}
-
-func (w *markdownWriter) diff(d sectionDiff) string {
-	title := func(code func(string) string) string {
-		subject, marks := code(redact.Clip(d.subject, w.each)), marked(redact.Clip(d.marks, w.each), code)
-		if d.lead != "" {
-			return d.lead + marks + ": " + subject
-		}
-		return subject + " " + marks
-	}
-	block := fenced("diff", cut(d.hunks, w.each))
-	switch {
-	case d.hunks == "":
-		return "\n" + title(span) + "\n"
-	case w.NoTags:
-		return "\n" + title(span) + "\n\n" + block
-	}
-	// Markdown is not read in a line that starts with a block's tag.
-	tagged := func(text string) string { return "<code>" + html.EscapeString(text) + "</code>" }
-	return fmt.Sprintf("\n<details%s><summary>%s</summary>\n\n%s\n</details>\n",
-		map[bool]string{true: " open"}[w.open], title(tagged), block)
+	w.items(items, w.each)
 }

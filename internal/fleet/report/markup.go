@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/bowline/bowline/internal/support/redact"
 )
 
 var plainWords = regexp.MustCompile(`^(?:[a-zA-Z0-9 ,;()'-]|[.:](?: |$)|\.\d)*$`)
@@ -16,14 +18,51 @@ func marked(text string, code func(string) string) string {
 	return code(text)
 }
 
-// cut keeps the whole lines that fit in room, with the fences that they will need.
+// cut keeps the lines that fit in room, with the fences that they will need. It first shortens the long ones, so that
+// none hides those after it.
 func cut(text string, room int) string {
+	const longestLine = 500
+	if len(text) > room {
+		lines := strings.Split(text, "\n")
+		for i, line := range lines {
+			lines[i] = redact.Clip(line, longestLine)
+		}
+		text = strings.Join(lines, "\n")
+	}
 	room = max(0, room-2*longestRun(text))
 	if len(text) <= room {
 		return text
 	}
 	end := strings.LastIndexByte(text[:room], '\n') + 1
 	return text[:end] + fmt.Sprintf("... and %d more lines\n", strings.Count(text[end:], "\n"))
+}
+
+// batches puts subjects in groups of at most ten, and of size bytes. A longer subject is cut between two of its names.
+func batches(subjects []string, size int) (all [][]string) {
+	const most = 10
+	room := 0
+	add := func(subject string) {
+		if len(all) == 0 || len(subject) > room || len(all[len(all)-1]) == most {
+			all, room = append(all, nil), size
+		}
+		all[len(all)-1], room = append(all[len(all)-1], subject), room-len(subject)
+	}
+	for _, rest := range subjects {
+		for len(rest) > size {
+			// A full stop ends the row of an Application, so the names after it lose nothing.
+			end := strings.LastIndex(rest[:size], ". ")
+			if end < 0 {
+				end = strings.LastIndex(rest[:size], ", ")
+			}
+			if end < 0 {
+				break
+			}
+			add(rest[:end])
+			rest = rest[end+2:]
+		}
+		add(redact.Clip(rest, size))
+	}
+	return all
 }
 
 // longestRun counts backquotes.

@@ -1,9 +1,11 @@
 package report
 
 import (
+	"maps"
 	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/bowline/bowline/internal/argocd/application"
 	"github.com/bowline/bowline/internal/manifest"
@@ -16,16 +18,63 @@ type hiding struct {
 	off bool
 }
 
+// secretsOf pairs the Secrets before and after that an object is or holds, as an Application's values may.
+func secretsOf(isSecret bool, old, now manifest.Map) (pairs [][2]manifest.Map) {
+	if isSecret {
+		return [][2]manifest.Map{{old, now}}
+	}
+	before, after := heldSecrets(old), heldSecrets(now)
+	name := func(secret manifest.Map) string { return manifest.String(manifest.Child(secret, "metadata"), "name") }
+	// Those that are renamed are paired too, so that a new value shows as one.
+	for _, inOrder := range []bool{false, true} {
+		before = slices.DeleteFunc(before, func(was manifest.Map) bool {
+			i := slices.IndexFunc(after, func(is manifest.Map) bool { return inOrder || name(is) == name(was) })
+			if i >= 0 {
+				pairs, after = append(pairs, [2]manifest.Map{was, after[i]}), slices.Delete(after, i, i+1)
+			}
+			return i >= 0
+		})
+	}
+	for _, secret := range slices.Concat(before, after) {
+		pairs = append(pairs, [2]manifest.Map{secret})
+	}
+	return pairs
+}
+
+// heldSecrets passes over a reference to a Secret, which has no metadata.
+func heldSecrets(value any) (secrets []manifest.Map) {
+	items, _ := value.([]any)
+	if fields, isMap := value.(manifest.Map); isMap {
+		if fields["kind"] == "Secret" && fields["apiVersion"] == "v1" && fields["metadata"] != nil {
+			return []manifest.Map{fields}
+		}
+		for _, key := range slices.Sorted(maps.Keys(fields)) {
+			items = append(items, fields[key])
+		}
+	}
+	for _, item := range items {
+		secrets = append(secrets, heldSecrets(item)...)
+	}
+	return secrets
+}
+
+// isSecret holds for a mistyped kind or version too. A custom resource's group has a dot.
+func isSecret(o manifest.Object) bool {
+	return strings.EqualFold(o.Kind, "Secret") && !strings.Contains(o.Group(), ".")
+}
+
 // documents returns what the report may show of an object before and after. It may change its arguments.
 func (h hiding) documents(isSecret bool, old, now manifest.Map) []manifest.Map {
 	if h.off {
 		return []manifest.Map{old, now}
-	} else if !isSecret {
-		return h.Documents(old, now)
+	} else if isSecret {
+		h.Mask = h.With(oddKeys(old, now))
 	}
 	// The values are hidden last, or the search for a secret could find the words that stand for them.
-	docs := h.With(oddKeys(old, now)).Documents(old, now)
-	hideValues(docs[0], docs[1])
+	docs := h.Documents(old, now)
+	for _, pair := range secretsOf(isSecret, docs[0], docs[1]) {
+		hideValues(pair[0], pair[1])
+	}
 	return docs
 }
 
@@ -73,6 +122,10 @@ func hideValues(old, now manifest.Map) {
 		for key := range manifest.Merge(before, after) {
 			hide(before, after, key)
 		}
+	}
+	// They may also be indented too far.
+	for _, field := range []string{"data", "stringData"} {
+		hide(manifest.Child(old, "metadata"), manifest.Child(now, "metadata"), field)
 	}
 	// kubectl keeps a copy of the values there.
 	hide(manifest.Child(old, "metadata", "annotations"), manifest.Child(now, "metadata", "annotations"),

@@ -35,8 +35,8 @@ func pairApplications(apps []Application) []Application {
 			}
 		}
 	}
-	apps, gone := slices.Clone(apps), map[string]bool{}
-	for _, old := range apps {
+	apps, gone := slices.Clone(apps), map[int]bool{}
+	for i, old := range apps {
 		if old.Action != predict.Removed || old.From == nil {
 			continue
 		}
@@ -56,10 +56,17 @@ func pairApplications(apps []Application) []Application {
 		both.Moved, both.secrets.Mask = *old.From != *both.To, both.secrets.With(old.secrets.Mask...)
 		both.Changes = slices.Concat(old.Changes, both.Changes)
 		if pairs, _ := pairObjects(both.Changes); 2*len(pairs) > most {
-			apps[heirs[0]], gone[old.Name] = both, true
+			apps[heirs[0]], gone[i] = both, true
 		}
 	}
-	return slices.DeleteFunc(apps, func(app Application) bool { return gone[app.Name] })
+	// Masked names may be alike, so only the index tells which one is gone.
+	var rest []Application
+	for i, app := range apps {
+		if !gone[i] {
+			rest = append(rest, app)
+		}
+	}
+	return rest
 }
 
 // generatedName has the hash that Kustomize gives a ConfigMap or a Secret.

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bowline/bowline/internal/argocd/application"
+	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/fleet/check"
 	"github.com/bowline/bowline/internal/fleet/predict"
 )
@@ -24,12 +25,18 @@ type Report struct {
 	// Unseen is all that was not checked. Failures repeats those of its failures that the change reaches.
 	Unseen   []predict.Unseen  `json:"unseen"`
 	Failures []predict.Failure `json:"failures"`
+	// Advice is a command that would check what the change reaches, with a line for each thing to know first.
+	Advice string `json:"advice,omitempty"`
 	// Unread are the changed manifests and values that no Application read.
 	Unread   []string `json:"unread"`
 	Warnings []string `json:"warnings"`
 	Skipped  []string `json:"skipped"`
 	// Assumed says what the sides were rendered for. It is empty for a directory.
 	Assumed string `json:"assumed,omitempty"`
+
+	causes ordered[string, warning]
+	// movesMarks is set for a change that only a warning tells of.
+	movesMarks bool
 }
 
 // Application is what happens to one. A directory that is compared by itself has no name.
@@ -51,6 +58,8 @@ type Application struct {
 type Options struct {
 	Warnings, Unread []string
 	ShowSecrets      bool
+	// Command is for fleet.Advice.
+	Command string
 }
 
 // New makes the report.
@@ -77,6 +86,11 @@ func New(p *predict.Prediction, o Options) *Report {
 			r.Failures = append(r.Failures, u.Failure)
 		}
 	}
+	var remedies []fleet.Remedy
+	for _, u := range r.Reached() {
+		remedies = append(remedies, u.Remedies...)
+	}
+	r.Advice = p.Mask.Message(fleet.Advice(o.Command, remedies))
 	for _, f := range p.Findings {
 		for _, text := range []*string{&f.Application, &f.Object, &f.Path, &f.Field, &f.Message, &f.When} {
 			*text = p.Mask.Message(*text)
@@ -84,11 +98,13 @@ func New(p *predict.Prediction, o Options) *Report {
 		if check.IsRule(f.Rule) {
 			r.Findings = append(r.Findings, f)
 		} else {
-			r.Warnings = append(r.Warnings, f.Message)
+			r.warn(f)
 		}
 	}
 	check.Sort(r.Findings)
-	r.Warnings = append(r.Warnings, o.Warnings...)
+	for _, text := range o.Warnings {
+		r.warn(check.Finding{Message: text})
+	}
 	for _, name := range p.Skipped {
 		r.Skipped = append(r.Skipped, p.Mask.Message(name))
 	}

@@ -170,6 +170,44 @@ func TestSecretsShowOnlyWhichKeysChange(t *testing.T) {
 	holds(t, shown.Text(Layout{}), "+  edited: hunter5")
 }
 
+func TestAMistypedSecretIsMaskedToo(t *testing.T) {
+	r := reportOf(app(t, "", predict.Changed,
+		"", object("secret", "a", "data: {a: hunter1}"),
+		"", "{apiVersion: core/v1, kind: Secret, metadata: {name: b}, data: {a: hunter2}}",
+		"", "{apiVersion: v1, kind: Secret, metadata: {name: c, stringData: {a: hunter3}}}",
+		"", "{apiVersion: cloud.example.com/v1, kind: Secret, metadata: {name: d}, spec: {region: shown}}"))
+	holds(t, r.Text(Layout{}), "!hunter", "region: shown")
+}
+
+func TestASecretInsideAnotherObjectIsMasked(t *testing.T) {
+	secret := func(name, value string) string {
+		return "{apiVersion: v1, kind: Secret, metadata: {name: " + name + "}, stringData: {key: " + value + "}}"
+	}
+	holding := func(name string, items ...string) predict.Application {
+		return app(t, name, predict.Changed,
+			object("Application", "a", "spec: {extraObjects: ["+secret("db", "hunter1")+"]}"),
+			object("Application", "a", "spec: {extraObjects: ["+strings.Join(items, ", ")+"]}"))
+	}
+	const reference = "{apiVersion: v1, kind: Secret, name: shown}"
+	for _, a := range []predict.Application{
+		holding("web", reference, secret("new", "hunter2"), secret("db", "hunter3")),
+		holding("web", reference, secret("renamed", "hunter3")),
+	} {
+		holds(t, reportOf(a).Text(Layout{}), "!hunter", "name: shown", "key: hidden before", "key: hidden after")
+	}
+	r := reportOf(holding("blog", secret("db", "hunter2")), holding("shop", secret("db", "hunter3")))
+	holds(t, r.Text(Layout{}), "Application blog", "Application shop")
+}
+
+func TestWhatIsPrunedLaterIsNotAlsoLeftBehind(t *testing.T) {
+	a := app(t, "web", predict.Changed, object("Job", "later", ""), "", object("Job", "kept", ""), "")
+	a.Changes[0].Pruned, a.Changes[1].Pruned = false, false
+	r := New(&predict.Prediction{Applications: []predict.Application{a}, Findings: []check.Finding{
+		{Rule: check.Prune, Application: "web", Object: "Job shop/later", When: "once it syncs"},
+	}}, Options{})
+	holds(t, r.Text(Layout{}), "not pruned:\n  web: Job shop/kept\n\n", "Job shop/later")
+}
+
 func TestMarkdownKeepsTextAsText(t *testing.T) {
 	const name = "</summary>\n\n@all `x`"
 	r := New(&predict.Prediction{
@@ -206,6 +244,29 @@ func TestALongCommentKeepsItsVerdictFailuresAndPrunes(t *testing.T) {
 	holds(t, r.Markdown(Layout{Full: true}), "!Left out", "!more lines")
 }
 
+func TestALongCommentCutsWhatIsHarmlessFirst(t *testing.T) {
+	p, wants := &predict.Prediction{}, []string{"+  size: refused", "+  z: after a long line"}
+	for i := range 1200 {
+		name := fmt.Sprintf("application-%04d", i)
+		p.Applications = append(p.Applications,
+			app(t, name, predict.Changed, object("Thing", "a", ""), object("Thing", "a", "size: "+name)))
+		p.Findings = append(p.Findings, check.Finding{Rule: check.Restart, Application: name, Object: "Thing a"})
+		if i < 700 {
+			claim := fmt.Sprintf("PersistentVolumeClaim data-%04d", i)
+			p.Findings = append(p.Findings, check.Finding{Rule: check.DataLoss, Application: name, Object: claim})
+			wants = append(wants, name+": "+claim)
+		}
+	}
+	last := app(t, "last", predict.Changed, object("Thing", "a", ""), object("Thing", "a",
+		"spec: {long: "+strings.Repeat("x", 20_000)+", size: refused, z: after a long line}"))
+	last.Changes[0].Refused = "no"
+	p.Applications = append(p.Applications, last)
+	got := New(p, Options{}).Markdown(Layout{Limit: CommentLimit})
+	if holds(t, got, wants...); len(got) > CommentLimit || !strings.Contains(got, "Left out") {
+		t.Errorf("got %d bytes", len(got))
+	}
+}
+
 func TestOneCauseIsGivenOnce(t *testing.T) {
 	p := &predict.Prediction{}
 	for _, name := range []string{"a", "b", "c"} {
@@ -220,4 +281,16 @@ func TestOneCauseIsGivenOnce(t *testing.T) {
 	p.Unseen[2].Message += "\n  in release c"
 	holds(t, New(p, Options{}).Markdown(Layout{}), "no chart", "in the Application c, in release c\n")
 	holds(t, r.Err([2]string{"", "HEAD"}).Error(), "no chart\n  in the Applications a, c\n  after the change, in HEAD")
+}
+
+func TestOneCauseOfManyWarningsIsGivenOnce(t *testing.T) {
+	p := &predict.Prediction{}
+	for _, name := range []string{"a", "b", "c", "d", "e"} {
+		p.Findings = append(p.Findings, check.Finding{Application: "hub/" + name, Message: name + ": no cluster"})
+	}
+	p.Findings[1].Message = "b: no project"
+	r := New(p, Options{Warnings: []string{"an unknown"}})
+	holds(t, r.Markdown(Layout{}), "Warnings (6)", "no cluster", "in hub/a, hub/c, hub/d, hub/e", "`b: no project`",
+		"`an unknown`")
+	holds(t, r.Markdown(Layout{Full: true}), "`a: no cluster`", "`e: no cluster`")
 }

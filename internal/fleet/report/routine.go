@@ -23,8 +23,10 @@ type routineLine struct{ text, application string }
 var (
 	versionLabels = []string{step("helm.sh/chart"), "chart", step("app.kubernetes.io/version")}
 	checksumKey   = regexp.MustCompile(`(?i)checksum|hash|digest`)
-	checksum      = regexp.MustCompile(`^(sha\d+:)?[0-9a-f]{32,}$`)
-	chartVersion  = regexp.MustCompile(`-v?(\d+\.\d+\.\d+.*)$`)
+	// The hash of a commit or of an image says what runs, and follows from no other edit.
+	namesVersion = regexp.MustCompile(`(?i)(commit|\bgit|image|revision)[^/]*(hash|digest)[^/]*$`)
+	checksum     = regexp.MustCompile(`^(sha\d+:)?[0-9a-f]{32,}$`)
+	chartVersion = regexp.MustCompile(`-v?(\d+\.\d+\.\d+.*)$`)
 )
 
 // texts gives an edit that replaces one line of text by another, with the last three steps of its path.
@@ -63,7 +65,7 @@ func (r *routine) line(c Change, e edit) string {
 	switch under := tail[0] + "." + tail[1]; {
 	case under == "metadata.labels" && slices.Contains(versionLabels, tail[2]):
 		return fmt.Sprintf("label %s: %s -> %s", key, old, now)
-	case under == "metadata.annotations" && checksumKey.MatchString(key) &&
+	case under == "metadata.annotations" && checksumKey.MatchString(key) && !namesVersion.MatchString(key) &&
 		checksum.MatchString(old) && checksum.MatchString(now):
 		return "annotation " + key + ": a new checksum"
 	case c.Kind == "Application" && key == "targetRevision" && r.versions[strings.TrimPrefix(now, "v")]:

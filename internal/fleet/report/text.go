@@ -23,23 +23,31 @@ type Layout struct {
 	NoTags bool
 }
 
+// fold gives the lines of a diff as they are to be shown.
+func (l Layout) fold(hunks string) string {
+	if l.Full {
+		return hunks
+	}
+	return shorten(hunks)
+}
+
 // mostRows is how many rows the objects that share an edit may take.
 const mostRows = 3
 
 type textWriter struct {
 	strings.Builder
-	colour bool
+	Layout
 }
 
 func (w *textWriter) line(style, line string) {
-	if w.colour && style != "" {
+	if w.Colour && style != "" {
 		line = "\x1b[" + style + "m" + line + "\x1b[0m"
 	}
 	w.WriteString(line + "\n")
 }
 
 func (w *textWriter) diff(hunks string) {
-	for line := range strings.Lines(hunks) {
+	for line := range strings.Lines(w.fold(hunks)) {
 		w.line(map[byte]string{'+': "32", '-': "31", '@': "36"}[line[0]], strings.TrimSuffix(line, "\n"))
 	}
 	w.line("", "")
@@ -65,7 +73,7 @@ func (r *Report) Text(layout Layout) string {
 	if !r.HasChanges() && len(r.Unseen)+len(r.Unread) == 0 {
 		return ""
 	}
-	w := textWriter{colour: layout.Colour}
+	w := textWriter{Layout: layout}
 	if verdict := r.Verdict(); verdict != noChanges {
 		w.line("1", verdict)
 		w.line("", "")

@@ -17,18 +17,23 @@ func (r *Report) Reached() []predict.Unseen {
 	return slices.DeleteFunc(slices.Clone(r.Unseen), func(u predict.Unseen) bool { return !u.Reached })
 }
 
-// HasChanges also counts a finding, and an Application that the change mends, though no object shows them.
+// HasChanges also counts a finding, a marked value and an Application that is mended, though no object shows them.
 func (r *Report) HasChanges() bool {
-	return len(r.Applications)+len(r.Findings) > 0 ||
+	return len(r.Applications)+len(r.Findings) > 0 || r.movesMarks ||
 		slices.ContainsFunc(r.Unseen, func(u predict.Unseen) bool { return u.Mended })
 }
 
-// byCause gathers what was not checked for one cause. Its keys have only that as their message, and no subject.
-func byCause(all []predict.Unseen) (causes ordered[predict.Unseen, fleet.Failure]) {
+// cause is what several things that were not checked may have in common.
+type cause struct {
+	Side, Message   string
+	Reason          fleet.Reason
+	Reached, Mended bool
+}
+
+func byCause(all []predict.Unseen) (causes ordered[cause, fleet.Failure]) {
 	for _, u := range all {
-		failure := fleet.Failure{Subject: u.Subject, Err: errors.New(u.Message)}
-		u.Subject, u.Message = fleet.Subject{}, fleet.CauseOf(u.Message)
-		causes.add(u, failure)
+		causes.add(cause{u.Side, fleet.CauseOf(u.Message), u.Reason, u.Reached, u.Mended},
+			fleet.Failure{Subject: u.Subject, Err: errors.New(u.Message)})
 	}
 	return causes
 }
@@ -43,6 +48,9 @@ func (r *Report) Err(sides [2]string) error {
 	causes := byCause(r.Reached())
 	for u, failures := range causes.all() {
 		all = append(all, fmt.Errorf("%s\n  %s", fleet.Together(failures), when[u.Side]))
+	}
+	if r.Advice != "" {
+		all = append(all, errors.New(r.Advice))
 	}
 	return errors.Join(all...)
 }
@@ -77,6 +85,9 @@ func (r *Report) notChecked(full bool, room int) list {
 				l.add(title, "")
 			}
 		}
+	}
+	if command, notes, has := strings.Cut(r.Advice, "\n"); has {
+		l.add(oneLine(command), notes)
 	}
 	l.fails = l.count > 0
 	l.entries, l.count = append(l.entries, others.entries...), len(r.Unseen)

@@ -24,9 +24,10 @@ const (
 	maxNesting  = 8
 )
 
-// archive is a chart's .tgz. It is an input, with a key, or a member of another.
+// archive is a chart's .tgz, or the plain tar of a git tree. It is an input, with a key, or a member of another.
 type archive struct {
 	key     string
+	isTree  bool
 	within  *member
 	members []*member
 }
@@ -35,6 +36,8 @@ type member struct {
 	of   *archive
 	name string
 	data []byte
+	// link is where a symbolic link leads.
+	link string
 }
 
 // unpack lists the files of an archive, and of those inside it. One that cannot be read has none.
@@ -44,8 +47,15 @@ func unpack(in fleet.Input) []*File {
 		return nil
 	}
 	u := &unpacker{input: in, left: maxUnpacked}
-	if err := u.add(&archive{key: in.Key}, data, "", 0); err != nil {
+	top := ""
+	if in.Tree {
+		// A chart's archive has its files in one directory.
+		top = in.Digest
+	}
+	if err := u.add(&archive{key: in.Key, isTree: in.Tree}, data, top, 0); err != nil {
 		return nil
+	} else if in.Tree {
+		return u.files
 	}
 	from := in.Name
 	if in.From != "" {
@@ -70,12 +80,17 @@ type unpacker struct {
 }
 
 // add takes the directory that holds the archive, from the top of the outermost.
-func (u *unpacker) add(a *archive, data []byte, dir string, depth int) error {
-	plain, err := gzip.NewReader(bytes.NewReader(data))
-	if err != nil {
-		return err
+func (u *unpacker) add(a *archive, data []byte, dir string, depth int) (err error) {
+	var plain io.Reader = bytes.NewReader(data)
+	if !a.isTree {
+		if plain, err = gzip.NewReader(plain); err != nil {
+			return err
+		}
 	}
 	return tarfile.Walk(context.Background(), plain, func(header *tar.Header, content io.Reader) error {
+		if header.Typeflag == tar.TypeSymlink && a.isTree {
+			a.members = append(a.members, &member{of: a, name: header.Name, link: header.Linkname})
+		}
 		if header.Typeflag != tar.TypeReg {
 			return nil
 		}
@@ -90,7 +105,7 @@ func (u *unpacker) add(a *archive, data []byte, dir string, depth int) error {
 		}
 		in := fleet.Input{Key: u.input.Key, Packaged: true, Read: func() ([]byte, error) { return m.data, nil }}
 		_, in.Name, _ = strings.Cut(name, "/")
-		in.Slot, in.Digest = u.input.Slot+" "+in.Name, u.input.Digest
+		in.From, in.Slot, in.Digest = u.input.From, u.input.Slot+" "+in.Name, u.input.Digest
 		beside := u.input.Key
 		if path.IsAbs(beside) {
 			beside = path.Dir(beside)
@@ -120,6 +135,9 @@ func repack(changed map[*member][]byte) (map[string][]byte, error) {
 		// It is unpacked again at once.
 		zipped, _ := gzip.NewWriterLevel(&out, gzip.NoCompression)
 		files := tar.NewWriter(zipped)
+		if a.isTree {
+			files = tar.NewWriter(&out)
+		}
 		for _, m := range a.members {
 			data, isChanged := changed[m]
 			if inner[m] != nil {
@@ -127,8 +145,12 @@ func repack(changed map[*member][]byte) (map[string][]byte, error) {
 			} else if !isChanged {
 				data = m.data
 			}
+			header := &tar.Header{Name: m.name, Mode: 0o600, Size: int64(len(data)), Linkname: m.link}
+			if m.link != "" {
+				header.Typeflag = tar.TypeSymlink
+			}
 			if err == nil {
-				err = files.WriteHeader(&tar.Header{Name: m.name, Mode: 0o600, Size: int64(len(data))})
+				err = files.WriteHeader(header)
 			}
 			if err == nil {
 				_, err = files.Write(data)
@@ -137,7 +159,9 @@ func repack(changed map[*member][]byte) (map[string][]byte, error) {
 				return nil, err
 			}
 		}
-		err = errors.Join(files.Close(), zipped.Close())
+		if err = files.Close(); !a.isTree {
+			err = errors.Join(err, zipped.Close())
+		}
 		return out.Bytes(), err
 	}
 	packed := map[string][]byte{}

@@ -26,7 +26,18 @@ func noteCharts(files []*File) {
 		if f.IsDefaults = path.Base(f.unpacked) == "values.yaml" && all[dir] != nil; f.IsDefaults && len(all) > 1 {
 			f.Subcharts = all.keysOf(dir, 0)
 		}
+		if f.IsDefaults {
+			f.chart = all[dir]
+		}
 	}
+}
+
+// IsForDependency reports whether a value in a chart's values.yaml is under the name of a chart that it depends on.
+func (v *Value) IsForDependency() bool {
+	return v.File.chart != nil && slices.ContainsFunc(v.File.chart.Values(), func(named *Value) bool {
+		key := named.Path.Keys()
+		return named.Text == v.Path[0].Key && (key == "dependencies[].name" || key == "dependencies[].alias")
+	})
 }
 
 // keysOf lists those under which the top chart has the values of the chart in a directory.

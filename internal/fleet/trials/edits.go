@@ -56,6 +56,14 @@ func (v *Value) Vary(n int) Variant {
 	return Variant{Edit: replace(span{inner.end, inner.end}, marker), Marker: marker}
 }
 
+// Mark is Vary with a marker for any value, though it makes a text of a number or a bool.
+func (v *Value) Mark(n int) Variant {
+	if variant := v.Vary(n); variant.Marker != "" && !v.IsComputed() {
+		return variant
+	}
+	return v.Replace(n)
+}
+
 // Replace is Vary for a value that only says where another is to be had, and that no small change would leave valid.
 func (v *Value) Replace(n int) Variant {
 	if v.IsWord {
@@ -92,22 +100,24 @@ func (v *Value) BecomeAbove(segments int, yaml string) Edit {
 // Spoil makes a file invalid as YAML.
 func (f *File) Spoil() Edit { return Edit{f, 0, 0, "{[\n"} }
 
-// Removals are the ways to do without the value, the smallest first: its key, the item of a list that holds it, and
-// that list. None moves another value.
+// Removals are the ways to do without the value, the smallest first: its key, the item of a list that holds it, that
+// list, the item that holds the list, and the aliases of it. None moves another value.
 func (v *Value) Removals() (edits []Edit) {
 	if v.entry == nil || v.File.Data {
 		return nil
 	}
-	entries, item := []*entry{v.entry}, v.entry
-	for item != nil && !item.isItem {
-		item = item.parent
-	}
+	entries, item := []*entry{v.entry}, v.entry.item()
 	if item != nil && item == v.entry.parent && v.Path.LastKey() == "value" {
 		// Without its value, a parameter or a variable is still set.
 		entries = nil
 	}
 	if item != nil {
-		entries = append(entries, item, item.parent)
+		entries = append(entries, item, item.parent, item.parent.item())
+	}
+	for _, anchor := range v.Anchors {
+		const most = 8
+		aliases := v.File.aliases[anchor]
+		entries = append(entries, aliases[:min(most, len(aliases))]...)
 	}
 	for _, e := range entries {
 		// A key with nothing under it is null, and null removes a chart's default.
@@ -119,6 +129,14 @@ func (v *Value) Removals() (edits []Edit) {
 		}
 	}
 	return edits
+}
+
+// item is the nearest item of a list that is the entry or holds it. Either may be nil.
+func (e *entry) item() *entry {
+	for e != nil && !e.isItem {
+		e = e.parent
+	}
+	return e
 }
 
 func (f *File) blank(e *entry) Edit {

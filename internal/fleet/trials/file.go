@@ -3,6 +3,7 @@ package trials
 import (
 	"bytes"
 	"path"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -28,10 +29,14 @@ type File struct {
 	unpacked string
 	member   *member
 	actions  func() []span
+	// chart is the Chart.yaml beside a chart's defaults.
+	chart *File
+	// aliases has the entries that hold one, by the name of its anchor.
+	aliases map[string][]*entry
 }
 
 func newFile(in fleet.Input, unpacked string) *File {
-	f := &File{Input: in, unpacked: unpacked}
+	f := &File{Input: in, unpacked: unpacked, aliases: map[string][]*entry{}}
 	f.Text = sync.OnceValue(func() string {
 		data, _ := f.Read() // What cannot be read holds no value.
 		if data = textfile.Decode(data); bytes.IndexByte(data, 0) >= 0 {
@@ -45,11 +50,13 @@ func newFile(in fleet.Input, unpacked string) *File {
 }
 
 func filesOf(in fleet.Input) []*File {
-	if path.Ext(in.Name) == ".tgz" {
+	if in.IsArchive() {
 		return unpack(in)
 	}
 	return []*File{newFile(in, in.Key)}
 }
+
+var hasKey = regexp.MustCompile(`:\s|":`)
 
 // manifestFile writes the values that a manifest holds as text in a form whose own values can be found.
 func manifestFile(step *fleet.Step) *File {
@@ -58,7 +65,7 @@ func manifestFile(step *fleet.Step) *File {
 		err := object.Edit(func(doc manifest.Map) {
 			manifest.Visit(doc, func(fields manifest.Map) {
 				for _, key := range []string{"values", "string", "patch"} {
-					if text, _ := fields[key].(string); strings.Contains(text, ": ") || strings.Contains(text, ":\n") {
+					if text, _ := fields[key].(string); hasKey.MatchString(text) {
 						fields[key] = asLiteral(text)
 					}
 				}

@@ -1,10 +1,14 @@
 package trials
 
 import (
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"sigs.k8s.io/yaml"
 
 	"github.com/bowline/bowline/internal/manifest"
 )
@@ -40,12 +44,32 @@ func TextOf(data any) string {
 	return string(encoded)
 }
 
+// Printed is what a template prints for a number or a bool: 1.10 gives 1.1, 1000000 gives 1e+06, and yes gives true.
+func Printed(text string) string {
+	for _, pair := range opposites {
+		if i := slices.Index(pair[:], text); i >= 0 {
+			return opposites[0][i]
+		}
+	}
+	var number float64
+	if looksNumeric.MatchString(text) && yaml.Unmarshal([]byte(text), &number) == nil {
+		return fmt.Sprint(number)
+	}
+	return text
+}
+
+// looksNumeric leaves out the whole numbers that are printed as they are written, which are most.
+var looksNumeric = regexp.MustCompile(`^[-+]?(\d*\.\d+|\d{7,}|0\w+|[\d.]+[eE][-+]?\d+)$`)
+
 // CountParts counts the places where a text has another in it. A short one must stand by itself, or 1 would be in any
 // version. Only a unit may follow a number.
 func CountParts(text, part string) (count int) {
 	const long, unit = 6, 2
 	isNumber := strings.Trim(part, "0123456789") == ""
-	joins := func(c byte) bool { return unicode.IsLetter(rune(c)) || isDigit(c) || c == '.' && isNumber }
+	inRun := func(c byte) bool { return unicode.IsLetter(rune(c)) || isDigit(c) || c == '.' && isNumber }
+	// A prefix such as dev- brings its own end.
+	hasWord := strings.ContainsFunc(part, unicode.IsLetter)
+	joins := func(own, other byte) bool { return inRun(other) && (inRun(own) || !hasWord) }
 	for at := 0; part != ""; at += len(part) {
 		skipped := strings.Index(text[at:], part)
 		if skipped < 0 {
@@ -56,7 +80,8 @@ func CountParts(text, part string) (count int) {
 		for n := 0; isNumber && n < unit && after != "" && unicode.IsLetter(rune(after[0])); n++ {
 			after = after[1:]
 		}
-		if len(part) >= long || (at == 0 || !joins(text[at-1])) && (after == "" || !joins(after[0])) {
+		if len(part) >= long ||
+			(at == 0 || !joins(part[0], text[at-1])) && (after == "" || !joins(part[len(part)-1], after[0])) {
 			count++
 		}
 	}

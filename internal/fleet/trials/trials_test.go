@@ -2,6 +2,7 @@ package trials
 
 import (
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -105,5 +106,20 @@ func TestValuesAreFoundInTemplatesAndInText(t *testing.T) {
 	words := f.Occurrences("v1")
 	if len(words) != 1 || words[0].Path.LastKey() != "tag" || f.Occurrences("default") != nil {
 		t.Errorf("got the words %v and %v", words, f.Occurrences("default"))
+	}
+}
+
+func TestConditionsLeadToAnAction(t *testing.T) {
+	for _, c := range [][2]string{
+		{"{{ if .a }}{{ .x }}{{ end }}{{ if .b }}{{ end }}", "{{ if true}}{{ .x }}{{ end }}{{ if .b }}{{ end }}"},
+		{"{{- if .a -}}{{ else }}{{ .x }}{{ end }}", "{{- if false -}}{{ else }}{{ .x }}{{ end }}"},
+		{"{{ if .a }}{{ else if .b }}{{ .x }}{{ end }}", "{{ if false}}{{ else if true}}{{ .x }}{{ end }}"},
+		{"{{ if .a }}{{ else if .x }}{{ end }}", "{{ if false}}{{ else if .x }}{{ end }}"},
+		{"{{ if .a }}{{ with .b }}{{ end }}{{ if .x }}", "{{ if true}}{{ with .b }}{{ end }}{{ if .x }}"},
+		{"{{ end }}{{ else }}{{ .x }}", "{{ end }}{{ else }}{{ .x }}"},
+	} {
+		if got := apply(c[0], fileOf("a.tpl", c[0]).Conditions(regexp.MustCompile(`\.x`))); got != c[1] {
+			t.Errorf("%s became %s", c[0], got)
+		}
 	}
 }

@@ -22,10 +22,12 @@ type Value struct {
 	Text string
 	// IsWord is set for a piece of text that YAML does not know as a value, and IsKey for a word before a colon.
 	IsWord, IsKey bool
+	// IsPiece is set for a word that need not stand by itself.
+	IsPiece bool
 	// Kind is that of the Kubernetes object that its document is, if it is one.
 	Kind string
-	// Shared is set if an anchor lends it to other places.
-	Shared bool
+	// Anchors are those that lend it to other places.
+	Anchors []string
 
 	// span has the quotes too.
 	span
@@ -100,11 +102,12 @@ type scanner struct {
 
 // scope is what a value has from those around it.
 type scope struct {
-	path          Path
-	entry         *entry
-	kind          string
-	shift, depth  int
-	shared, first bool
+	path         Path
+	entry        *entry
+	kind         string
+	shift, depth int
+	anchors      []string
+	first        bool
 	// actions were blanked before the text was parsed.
 	actions []span
 }
@@ -147,13 +150,17 @@ func (s *scanner) value(v *inplace.Value, in scope) {
 	start, end := v.Bounds()
 	at := span{start + in.shift, end + in.shift}
 	raw := s.file.Text()[at.start:at.end]
-	in.shared = in.shared || v.HasAnchor()
+	if v.Anchor() != "" {
+		in.anchors = append(slices.Clip(in.anchors), v.Anchor())
+	}
 	found := &Value{
-		File: s.file, Path: in.path, Text: v.Text(), Kind: in.kind, Shared: in.shared, span: at, entry: in.entry,
+		File: s.file, Path: in.path, Text: v.Text(), Kind: in.kind, Anchors: in.anchors, span: at, entry: in.entry,
 	}
 	isCollection := v.IsMap() || v.IsList()
 	switch {
 	case v.IsAlias():
+		anchor := strings.TrimPrefix(raw, "*")
+		s.file.aliases[anchor] = append(s.file.aliases[anchor], in.entry)
 		return
 	case isCollection && len(v.Items) > 0 && !strings.HasPrefix(raw, "{{"):
 		s.items(v, in)

@@ -66,6 +66,20 @@ func (f *File) WordsIn(text string) (found []*Value) {
 	return found
 }
 
+// Piece is the first place where a value on one line has a text in it, in any case. It may be nil.
+func (v *Value) Piece(text string) *Value {
+	raw := v.File.Text()[v.start:v.end]
+	for at := 0; v.form != block && text != "" && at+len(text) <= len(raw); at++ {
+		if found := raw[at : at+len(text)]; strings.EqualFold(found, text) {
+			piece := *v
+			piece.Text, piece.IsWord, piece.IsPiece, piece.form = found, true, true, plain
+			piece.span = span{v.start + at, v.start + at + len(text)}
+			return &piece
+		}
+	}
+	return nil
+}
+
 // ActionsUnder are the actions of a template that come straight after a key.
 func (f *File) ActionsUnder(key string) (found []*Value) {
 	for _, at := range f.actions() {

@@ -22,8 +22,10 @@ type change struct {
 	copied map[*setting]bool
 	// shown are the added ones that are plainly used, or that it is no business of this check to judge.
 	shown []*setting
-	// within is set if the run lacks some Applications. It has the directories whose files they are unlikely to read.
-	within []string
+	// mayShare reports whether something that the run lacks may read a file.
+	mayShare func(name string) bool
+	// charts is the same for two that have the same new charts.
+	charts string
 
 	leaves *leaves
 }
@@ -59,13 +61,16 @@ func (c *change) find() {
 	for _, gone := range had {
 		moved[gone.pair()] = true
 	}
+	texts := map[string]int{}
 	for _, s := range fresh {
-		switch {
-		case moved[s.pair()]:
-		case s.values[0].Shared || s.values[0].IsComputed() || c.isShared(s) ||
-			s.file().IsDefaults && (isNewChart || c.before == nil) || c.compared().gains(s):
+		texts[s.values[0].Text]++
+	}
+	for _, s := range fresh {
+		// A text that a new chart or another new value could have brought shows nothing.
+		if moved[s.pair()] || s.isLent() || c.isShared(s) || (isNewChart || c.before == nil) && s.isOwnDefault() ||
+			c.before != nil && !isNewChart && texts[s.values[0].Text] == 1 && c.compared().gains(s) {
 			c.shown = append(c.shown, s)
-		default:
+		} else {
 			c.added = append(c.added, s)
 		}
 	}
@@ -86,11 +91,14 @@ func mayAddKeys(before, after string) bool {
 	})
 }
 
-// isShared reports whether Applications that this run does not have may use the file that a setting is in.
+// isShared reports whether Applications that this run does not have may use the file that a setting is in. They are
+// unlikely to use one in this Application's own directory.
 func (c *change) isShared(s *setting) bool {
-	return c.within != nil && !s.file().IsManifest && !slices.ContainsFunc(c.within, func(dir string) bool {
-		return dir == "." || strings.HasPrefix(s.file().Name, dir+"/")
-	})
+	app, f := c.after.step.App, s.file()
+	return app != nil && !f.IsManifest && !slices.ContainsFunc(app.Sources, func(source *fleet.Source) bool {
+		dir := path.Clean(source.Path)
+		return dir == "." && source.Chart == "" || strings.HasPrefix(f.Name, dir+"/")
+	}) && c.mayShare(f.Name)
 }
 
 // hasNewChart reports whether a chart's archive, version or templates differ.
@@ -105,24 +113,33 @@ func (c *change) hasNewChart() bool {
 			}
 		}
 		for _, in := range s.inputs {
-			if isArchive(in) {
+			if in.IsArchive() {
 				digests = append(digests, in.Digest)
 			}
 		}
 		return digests
 	}
-	return !slices.Equal(parts(c.before), parts(c.after))
+	c.charts = strings.Join(parts(c.after), " ")
+	return c.charts != strings.Join(parts(c.before), " ")
 }
 
-// findDropped lists the settings that are as they were, and that the new chart's objects or defaults cast doubt on.
+// findDropped lists the settings that were there before, and that the new chart's objects or defaults cast doubt on.
 func (c *change) findDropped(old map[string]*trials.File) {
 	newDefaults := !slices.Equal(c.before.defaultsDigests(), c.after.defaultsDigests())
-	isPackaged := slices.ContainsFunc(c.after.inputs, func(in fleet.Input) bool { return in.Packaged || isArchive(in) })
+	isPackaged := slices.ContainsFunc(c.after.inputs, func(in fleet.Input) bool {
+		return in.Packaged || in.IsArchive()
+	})
 	for _, f := range c.after.bench.Files {
 		l, was := c.compared(), old[f.Slot]
 		// Most new templates only add fields, and then few files need to be parsed.
-		if was == nil || l.lost == "" && (f.IsDefaults || !newDefaults && !l.more) {
+		if was == nil || l.lost == "" && !newDefaults && (f.IsDefaults || !l.more) {
 			continue
+		}
+		texts := map[[3]string]string{}
+		if !c.isSame(was, f) {
+			for _, s := range c.before.settingsIn(was) {
+				texts[s.id()] = s.values[0].Text
+			}
 		}
 		for _, s := range c.after.settingsIn(f) {
 			isDoubtful := l.loses(s)
@@ -132,10 +149,14 @@ func (c *change) findDropped(old map[string]*trials.File) {
 					return d.file().Packaged
 				})
 			}
-			isDoubtful = isDoubtful || newDefaults && !f.IsDefaults && !c.after.declares(s) && c.before.declares(s)
-			isIt := func(other *setting) bool { return other.id() == s.id() && other.pair() == s.pair() }
-			if isDoubtful && !s.rule.isImage && !s.values[0].Shared &&
-				(c.isSame(was, f) || slices.ContainsFunc(c.before.settingsIn(was), isIt)) {
+			isDoubtful = isDoubtful ||
+				newDefaults && !s.isOwnDefault() && !c.after.hasDefault(s) && c.before.hasDefault(s)
+			if !c.isSame(was, f) {
+				text, had := texts[s.id()]
+				// The objects cannot tell a value that is edited from one that is dropped.
+				isDoubtful = had && (isDoubtful || text != s.values[0].Text && !s.isOwnDefault())
+			}
+			if isDoubtful && !s.rule.isImage && !s.isLent() {
 				c.dropped = append(c.dropped, s)
 			}
 		}
@@ -151,7 +172,7 @@ func (c *change) isSame(was, now *trials.File) bool {
 
 func (s *side) defaultsDigests() (digests []string) {
 	for _, in := range s.inputs {
-		if isArchive(in) || path.Base(in.Name) == "values.yaml" {
+		if in.IsArchive() || path.Base(in.Name) == "values.yaml" {
 			digests = append(digests, in.Digest)
 		}
 	}

@@ -18,14 +18,18 @@ type leaves struct {
 }
 
 func (c *change) compared() *leaves {
-	if c.leaves != nil {
-		return c.leaves
+	if c.leaves == nil {
+		c.leaves = compare(c.before.step.Objects, c.after.step.Objects)
 	}
+	return c.leaves
+}
+
+func compare(before, after []manifest.Object) *leaves {
 	var objects [2]map[string]manifest.Object
-	for i, s := range []*side{c.before, c.after} {
+	for i, side := range [][]manifest.Object{before, after} {
 		objects[i] = map[string]manifest.Object{}
-		for j := 0; s != nil && j < len(s.step.Objects); j++ {
-			objects[i][s.step.Objects[j].String()] = s.step.Objects[j]
+		for _, o := range side {
+			objects[i][o.String()] = o
 		}
 	}
 	var fields [2]map[string]string
@@ -45,18 +49,18 @@ func (c *change) compared() *leaves {
 	}
 	var texts [2]strings.Builder
 	var lacks [2]bool
-	c.leaves = &leaves{}
+	l := &leaves{}
 	for i := range fields {
 		for where, text := range fields[i] {
 			if other, has := fields[1-i][where]; !has || other != text {
 				texts[i].WriteString("\n" + text + "\n")
-				lacks[1-i], c.leaves.flipped = lacks[1-i] || !has, c.leaves.flipped || has && text == "true"
+				lacks[1-i], l.flipped = lacks[1-i] || !has, l.flipped || has && text == "true"
 			}
 		}
 	}
-	c.leaves.lost, c.leaves.gained = texts[0].String(), texts[1].String()
-	c.leaves.fewer, c.leaves.more = lacks[1], lacks[0]
-	return c.leaves
+	l.lost, l.gained = texts[0].String(), texts[1].String()
+	l.fewer, l.more = lacks[1], lacks[0]
+	return l
 }
 
 func decoded(o manifest.Object, p trials.Path, text string) string {

@@ -29,6 +29,23 @@ func (s *setting) id() [3]string { return [3]string{s.file().Slot, s.under, s.ke
 // pair is the same wherever an app-of-apps or a shared file brings a setting.
 func (s *setting) pair() [2]string { return [2]string{s.key, s.values[0].Text} }
 
+// list is the key as far as the first list in it.
+func (s *setting) list() string {
+	key, _, _ := strings.Cut(s.key, "[]")
+	return key
+}
+
+// holder is the key as far as its last dot, with that.
+func holder(key string) string { return key[:strings.LastIndexByte(key, '.')+1] }
+
+// isLent reports whether an anchor lends it to other places.
+func (s *setting) isLent() bool { return len(s.values[0].Anchors) > 0 }
+
+// isOwnDefault is false for what an umbrella chart gives to the charts that it depends on.
+func (s *setting) isOwnDefault() bool {
+	return s.file().IsDefaults && (len(s.file().Subcharts) > 0 || !s.values[0].IsForDependency())
+}
+
 func (s *setting) isSwitch() bool { return s.values[0].IsSwitch() }
 
 // rule says where a kind of file has values. Anything else in it is for a tool, and need not reach an object.

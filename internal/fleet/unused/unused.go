@@ -1,6 +1,5 @@
 // Package unused finds the values that a change adds and that reach no object, and those that a new chart stops
-// reading. The files and the objects say which values to doubt, and renders with those values changed decide. Where
-// they cannot, it says nothing.
+// reading. The files and the objects say which values to doubt, and renders with those values changed decide.
 package unused
 
 import (
@@ -8,7 +7,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path"
+	"math"
 	"runtime"
 	"slices"
 	"time"
@@ -20,20 +19,21 @@ import (
 )
 
 const (
-	// These bound the renders for one Application: to find its dead values, and then to make sure of each.
-	rendersToSearch, rendersToConfirm = 32, 24
-	// A whole run has so many, and those for a value that every changed Application gains.
-	rendersOfRun, rendersPerChange = 200, 3
-	maxFindings                    = 20
+	// A run has so many renders, and those for a value that every changed Application gains.
+	rendersOfRun, rendersPerChange = 400, 4
 	// maxTraced bounds the findings that are followed up through an app-of-apps, whose renders are slow.
 	maxTraced = 5
 )
 
 // Values takes the results of each Argo CD before and after a change. It opens no file of an Application whose inputs
-// are the same on both sides.
-func Values(ctx context.Context, f *fleet.Fleet, sides ...[2]*fleet.Result) []check.Finding {
+// are the same on both sides. If it is a gate, it takes any number of renders. What it could not check is in a finding
+// of no rule.
+func Values(ctx context.Context, f *fleet.Fleet, isGate bool, sides ...[2]*fleet.Result) []check.Finding {
 	began := time.Now()
-	c := &checker{ctx: ctx, fleet: f, sides: sides, used: map[[2]string]bool{}, judged: map[[3]string]bool{}}
+	c := &checker{
+		ctx: ctx, fleet: f, sides: sides, usedAnywhere: map[[2]string]bool{}, used: map[[3]string]bool{},
+		judged: map[[3]string]bool{},
+	}
 	for _, pair := range sides {
 		c.addChanges(pair[0], pair[1])
 	}
@@ -49,11 +49,14 @@ func Values(ctx context.Context, f *fleet.Fleet, sides ...[2]*fleet.Result) []ch
 	// One whose objects change is likelier to use a shared value, and then no other is rendered for it.
 	slices.SortStableFunc(c.changes, func(a, b *change) int { return cmp.Compare(a.sameObjects(), b.sameObjects()) })
 	budget := rendersOfRun + rendersPerChange*len(c.changes)
+	if isGate {
+		budget = math.MaxInt
+	}
 	c.left = budget
 	c.added()
 	c.dropped()
 	f.Log.Debug(fmt.Sprintf("looked for unused values in %s and %d renders", time.Since(began), budget-c.left))
-	return c.findings
+	return append(c.findings, c.untried()...)
 }
 
 type checker struct {
@@ -61,12 +64,12 @@ type checker struct {
 	fleet   *fleet.Fleet
 	sides   [][2]*fleet.Result
 	changes []*change
-	// used has the settings that some Application may use, and old those that any had before the change.
-	used, old map[[2]string]bool
-	// judged has those that have been made sure of, by where they are written.
-	judged   map[[3]string]bool
-	left     int
-	findings []check.Finding
+	// usedAnywhere has the settings that some Application may use, and old those that any had before the change.
+	usedAnywhere, old map[[2]string]bool
+	// used has the first by where they are written, and judged those that have been made sure of.
+	used, judged map[[3]string]bool
+	left         int
+	findings     []check.Finding
 }
 
 func (ch *change) sameObjects() int {
@@ -82,22 +85,35 @@ func (c *checker) addChanges(before, after *fleet.Result) {
 	for _, step := range c.fleet.Steps(before) {
 		old[id(step)] = step
 	}
-	isPartial := len(c.fleet.Apps) > 0 || after.Assumed.Directory || len(after.Failures) > 0
 	for _, step := range c.fleet.Steps(after) {
 		was := old[id(step)]
 		// What a failure hid before the change is not new.
-		if hasFailed(step) || was == nil && len(before.Failures) > 0 ||
+		if hasFailed(step) || was == nil && wasHidden(step, before) ||
 			was != nil && (hasFailed(was) || isSame(was, step)) {
 			continue
 		}
-		ch := &change{after: c.newSide(step), argoCD: after.ArgoCD, copied: map[*setting]bool{}}
+		ch := &change{after: c.newSide(step), argoCD: after.ArgoCD, copied: map[*setting]bool{}, mayShare: c.mayShare}
 		if c.changes = append(c.changes, ch); was != nil {
 			ch.before = c.newSide(was)
 		}
-		for i := 0; isPartial && step.App != nil && i < len(step.App.Sources); i++ {
-			ch.within = append(ch.within, path.Clean(step.App.Sources[i].Path))
-		}
 	}
+}
+
+func (c *checker) mayShare(name string) bool {
+	return len(c.fleet.Apps) > 0 || slices.ContainsFunc(c.sides, func(pair [2]*fleet.Result) bool {
+		return pair[1].Assumed.Directory || pair[0].MayReadUnseen(name) || pair[1].MayReadUnseen(name)
+	})
+}
+
+// wasHidden reports whether what yields a step may have failed before the change.
+func wasHidden(step *fleet.Step, before *fleet.Result) bool {
+	return slices.ContainsFunc(before.Failures, func(f fleet.Failure) bool {
+		above := step
+		for above != nil && above.Subject != f.Subject {
+			above = above.Parent()
+		}
+		return above != nil || f.Kind != fleet.ApplicationKind && f.Kind != fleet.SetKind
+	})
 }
 
 func hasFailed(step *fleet.Step) bool { return step.App != nil && step.App.Err != nil }

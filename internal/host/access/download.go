@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/support/bounded"
 	"github.com/bowline/bowline/internal/support/retry"
 )
@@ -142,5 +143,14 @@ func Explain(err error) error {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("%w; if the server has a private authority, set caFile on its entry in repositories", err)
 	}
-	return err
+	return codeOfConnection(err).Mark(err)
+}
+
+func codeOfConnection(err error) host.Code {
+	failed, _ := errors.AsType[*net.OpError](err)
+	_, isDNS := errors.AsType[*net.DNSError](err)
+	if isDNS || failed != nil && (failed.Op == "dial" || failed.Op == "proxyconnect") {
+		return host.Unreachable
+	}
+	return ""
 }

@@ -141,7 +141,7 @@ func (r *Route) RegistryError(err error) error {
 	if _, ok := errors.AsType[*url.Error](err); ok {
 		return Explain(err)
 	}
-	return errors.New(redact.URLs(err.Error()))
+	return codeOfConnection(err).Mark(errors.New(redact.URLs(err.Error())))
 }
 
 type keychain struct{ route *Route }

@@ -29,7 +29,9 @@ import (
 type Options struct {
 	// CacheDir defaults to the user's cache directory or, where that cannot be written, a temporary one.
 	CacheDir string
-	Log      *slog.Logger
+	// Downloads, if set, is a directory that gets a copy of each download, for when its server cannot be reached.
+	Downloads string
+	Log       *slog.Logger
 }
 
 // Shared is what the renders of a process have in common.
@@ -40,6 +42,7 @@ type Shared struct {
 	sources  *sources.Reader
 	broker   *access.Broker
 	charts   *charts.Store
+	copies   *copies
 	// keepFailed keeps a full disk to one line of log until it has room again.
 	keepFailed atomic.Bool
 }
@@ -51,9 +54,13 @@ func New(options Options) (*Shared, error) {
 		return nil, err
 	}
 	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	kept, err := newCopies(options.Downloads, log)
+	if err != nil {
+		return nil, err
+	}
 	return &Shared{
 		cacheDir: dir, build: buildID(), log: log, sources: sources.NewReader(log), broker: access.NewBroker(),
-		charts: charts.NewStore(),
+		charts: charts.NewStore(), copies: kept,
 	}, nil
 }
 
@@ -124,7 +131,7 @@ func (s *Shared) Host(op *config.Operator, r Render) *Host {
 	}
 	downloads := diskcache.New(filepath.Join(s.cacheDir, "charts"), op.Limits.ChartCacheBytes())
 	session := s.charts.Session(downloads, chartNetwork, r.Progress)
-	return &Host{
+	h := &Host{
 		Session:  s.sources.Session(op, r.Scope),
 		Charts:   session,
 		Files:    &remote.Fetcher{Cache: downloads, Network: network, Progress: r.Progress, Person: r.Caller.Person},
@@ -133,6 +140,11 @@ func (s *Shared) Host(op *config.Operator, r Render) *Host {
 		shared:   s, caller: r.Caller, charts: session, fresh: r.Fresh,
 		releases: diskcache.New(filepath.Join(s.cacheDir, "releases"), op.Limits.RenderCacheBytes()),
 	}
+	if s.copies != nil {
+		copying := &copyingHost{copies: s.copies, charts: h.Charts, files: h.Files}
+		h.Charts, h.Files = copying, copying
+	}
+	return h
 }
 
 // openToAll returns a copy of the operator's file whose sources and repositories serve every Application.

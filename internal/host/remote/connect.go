@@ -15,6 +15,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/host/access"
 	"github.com/bowline/bowline/internal/support/redact"
 )
@@ -24,6 +25,8 @@ const argoCDKnownHosts = "/app/config/ssh/ssh_known_hosts"
 
 var (
 	sshUser = regexp.MustCompile(`^\w[\w.-]*$`)
+	// noConnection matches what curl and ssh say when they get no answer.
+	noConnection = regexp.MustCompile(`(?i)could not resolve|failed to connect|connect to host|unable to connect`)
 	// These would point git at the repository that Bowline was started from, as in a hook.
 	repositoryVariable = regexp.MustCompile(
 		`^GIT_(DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|COMMON_DIR|` +
@@ -53,7 +56,7 @@ func (r *bareRepo) connect(ctx context.Context) (err error) {
 	// The address that was checked is the one dialled, whatever DNS says next.
 	addr, err := r.route.Resolve(ctx)
 	if err != nil {
-		return err
+		return access.Explain(err)
 	}
 	r.env = append(r.env, "GIT_ALLOW_PROTOCOL="+u.Scheme)
 	if u.Scheme == "git" {
@@ -113,6 +116,9 @@ func (r *bareRepo) explain(stderr string) error {
 		if err := r.relay.failure(); err != nil {
 			return err
 		}
+		if noConnection.MatchString(stderr) {
+			return host.Unreachable.Errorf("this machine has no network, not even loopback")
+		}
 		stderr = strings.ReplaceAll(stderr, r.relay.url, access.Show(r.route.URL))
 	}
 	switch {
@@ -124,5 +130,9 @@ func (r *bareRepo) explain(stderr string) error {
 		return fmt.Errorf("the server refused the login; %s", r.route.LoginAdvice())
 	}
 	message := strings.Join(strings.Fields(redact.URLs(stderr)), " ")
-	return fmt.Errorf("git says: %.400s", strings.ReplaceAll(message, "fatal: ", ""))
+	err := fmt.Errorf("git says: %.400s", strings.ReplaceAll(message, "fatal: ", ""))
+	if noConnection.MatchString(stderr) {
+		return host.Unreachable.Mark(err)
+	}
+	return err
 }

@@ -160,6 +160,7 @@ func TestEachSubmoduleMeetsThePolicy(t *testing.T) {
 	top := s.commit(t, "public", ".gitmodules", "[submodule \"a.b\"]\npath = vendor/lib\nurl = ../private\n")
 	wantFile(t, fetcher(cache, shop, s.entries...), s.URL+"/public", top, "vendor/lib/a.yaml", "inner")
 	wantFile(t, fetcher(cache, shop, s.entries...), s.URL+"/public", top, "top.yaml", "top")
+	wantFile(t, fetcher(cache, shop, s.entries...), s.URL+"/public", top, "vendor/lib/.git/", "")
 	_, err := readTree(t, fetcher(cache, stranger, s.entries...), s.URL+"/public", top, "top.yaml")
 	wantError(t, err, "(submodule vendor/lib)")
 }

@@ -57,8 +57,10 @@ func (f *Fetcher) tree(ctx context.Context, address, revision string) (host.Remo
 		for _, module := range s.submodules {
 			moduleURL := submoduleURL(address, module.URL)
 			inner, err := f.snapshot(ctx, moduleURL, module.Commit)
-			if err == nil {
-				err = add(inner, moduleURL, path.Join(dir, module.Path))
+			if below := path.Join(dir, module.Path); err == nil {
+				// As in a checkout, this tells a submodule from a directory.
+				mark := &tar.Header{Typeflag: tar.TypeDir, Name: below + "/.git/", Mode: 0o755}
+				err = errors.Join(writer.WriteHeader(mark), add(inner, moduleURL, below))
 			}
 			if err != nil {
 				return fmt.Errorf("%w (submodule %s)", err, module.Path)

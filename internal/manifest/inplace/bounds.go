@@ -17,5 +17,5 @@ func (v *Value) IsMap() bool { return v.node.Kind == yaml.MappingNode }
 // IsList reports whether it is a list, even an empty one.
 func (v *Value) IsList() bool { return v.node.Kind == yaml.SequenceNode }
 
-// HasAnchor reports whether an alias could name it.
-func (v *Value) HasAnchor() bool { return v.node.Anchor != "" }
+// Anchor is the name by which an alias could name it, if it has one.
+func (v *Value) Anchor() string { return v.node.Anchor }

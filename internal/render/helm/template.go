@@ -103,7 +103,7 @@ func (r *Release) template(ctx context.Context, in *inputs.Inputs) ([]manifest.O
 
 // run checks the release, and runs its templates as often as what they draw needs.
 func (r *Release) run(ctx context.Context, in *inputs.Inputs, prepare preparer) (docs []document, err error) {
-	r.program, r.skipsNotes = programFor(in), in.Trial != nil && in.Trial.SkipNotes
+	r.program, r.skipsNotes = programFor(in), in.Trial != nil && in.Trial.Lenient
 	checked, earlier := false, map[string]document{}
 	templates := func(pass inputs.Pass) ([]manifest.Object, error) {
 		l, err := prepare(ctx, r)

@@ -31,6 +31,9 @@ func (r *run) plan(st *state.HelmState) ([]planned, error) {
 	if st.Releases, err = onePerID(st.Releases, selected); err != nil {
 		return nil, err
 	}
+	if r.in.Trial != nil && r.in.Trial.Lenient {
+		dropUnmetNeeds(st.Releases)
+	}
 	includeNeeds := r.opts.IncludeNeeds || r.opts.IncludeTransitiveNeeds
 	batches, err := st.PlanReleases(state.PlanOptions{
 		SelectedReleases: selected, IncludeNeeds: includeNeeds, IncludeTransitiveNeeds: r.opts.IncludeTransitiveNeeds,
@@ -105,6 +108,17 @@ func onePerID(all, selected []state.ReleaseSpec) ([]state.ReleaseSpec, error) {
 		}
 	}
 	return unique, nil
+}
+
+// dropUnmetNeeds lets a trial change the name or the namespace of a release that another needs.
+func dropUnmetNeeds(releases []state.ReleaseSpec) {
+	defined := map[string]bool{}
+	for _, release := range releases {
+		defined[state.ReleaseToID(&release)] = true
+	}
+	for i, release := range releases {
+		releases[i].Needs = slices.DeleteFunc(slices.Clone(release.Needs), func(id string) bool { return !defined[id] })
+	}
 }
 
 // needsDepths counts through releases that are left out too, so that the order of the rest holds.

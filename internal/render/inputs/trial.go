@@ -9,8 +9,9 @@ type Trial struct {
 	Files map[string][]byte `json:",omitzero"`
 	// EditsCharts is set if the host gives a changed archive under the digest of the real one.
 	EditsCharts bool `json:",omitzero"`
-	// SkipNotes leaves out each NOTES.txt, which yields no object, and is where many charts refuse a value.
-	SkipNotes bool `json:",omitzero"`
+	// Lenient leaves out what yields no object and only refuses values: each NOTES.txt, and a helmfile's needs of a
+	// release that it does not have.
+	Lenient bool `json:",omitzero"`
 	// Without has the origins of the releases of a helmfile that need not be rendered.
 	Without []string `json:",omitzero"`
 }

@@ -48,12 +48,16 @@ type Question struct {
 type Chart struct {
 	Ref    host.ChartRef
 	Digest string
+	// Failure may say why there is no digest.
+	Failure host.Code `json:",omitzero"`
 }
 
 // Remote is a file or git tree that was fetched, with the digest of its bytes.
 type Remote struct {
 	Ref    host.RemoteRef
 	Digest string
+	// Failure may say why there is no digest.
+	Failure host.Code `json:",omitzero"`
 }
 
 // Log collects a Record. It is safe for concurrent use, and a nil Log collects nothing.
@@ -111,13 +115,13 @@ type loggedHost struct {
 
 func (h loggedHost) ResolveChart(ctx context.Context, ref host.ChartRef) (host.Chart, error) {
 	chart, err := h.Host.ResolveChart(ctx, ref)
-	h.log.Add(Record{Charts: []Chart{{ref, chart.Digest}}})
+	h.log.Add(Record{Charts: []Chart{{ref, chart.Digest, host.CodeOf(err)}}})
 	return chart, err
 }
 
 func (h loggedHost) Fetch(ctx context.Context, ref host.RemoteRef) (host.Remote, error) {
 	remote, err := h.Host.Fetch(ctx, ref)
-	h.log.Add(Record{Remotes: []Remote{{ref, digestOf(remote, err)}}})
+	h.log.Add(Record{Remotes: []Remote{{ref, digestOf(remote, err), host.CodeOf(err)}}})
 	return remote, err
 }
 

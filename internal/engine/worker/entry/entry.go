@@ -23,6 +23,7 @@ type task struct {
 	Plugin *render.Request `json:",omitzero"`
 	Native *nativeTask     `json:",omitzero"`
 	Set    *setTask        `json:",omitzero"`
+	Filter bool            `json:",omitzero"`
 }
 
 // nativeTask adds what the JSON of a request leaves out. Its text is the source's Helm values.
@@ -51,9 +52,15 @@ func Native(request native.Request) ([]byte, error) {
 	return task{Native: &nativeTask{request, request.Root, request.Refs, request.Seed}}.encode(values)
 }
 
-// Serve returns at once unless an engine started this process as a worker. Then it does tasks
-// until it is killed.
-func Serve() {
+// Filter is work on untrusted input whose code only the whole program links.
+type Filter func(input []byte) ([]byte, error)
+
+// Filtered returns the task of calling the worker's Filter. The output is the JSON of its one object.
+func Filtered(input []byte) ([]byte, error) { return task{Filter: true}.encode(string(input)) }
+
+// Serve returns at once unless an engine started this process as a worker. Then it does tasks until it is killed. The
+// filter may be nil.
+func Serve(filter Filter) {
 	var renderer native.Renderer
 	worker.Serve(func(ctx context.Context, encoded []byte, h host.Host) ([]manifest.Object, error) {
 		var t task
@@ -63,6 +70,9 @@ func Serve() {
 		}
 		if t.Set != nil {
 			return t.Set.run(ctx, text, h)
+		} else if t.Filter {
+			output, err := filter(text)
+			return []manifest.Object{{JSON: output}}, err
 		}
 		read := &reads.Log{}
 		defer func() { h.(worker.Observer).Observed(read.Record()) }()

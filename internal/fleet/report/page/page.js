@@ -35,7 +35,11 @@ if (form) {
     shown.value = `${objects} of ${total} objects, ${visible} of ${applications.length} Applications`;
   };
 
-  form.addEventListener("input", filter);
+  form.addEventListener("input", () => {
+    filter();
+    // Wherever the page was scrolled to, the first matches come into view.
+    form.parentElement.scrollIntoView();
+  });
   form.addEventListener("submit", (event) => event.preventDefault());
   let open = true;
   fold.addEventListener("click", () => {
