@@ -174,7 +174,9 @@ func (l *live) finish(s snapshot) snapshot {
 	for {
 		acted := false
 		for _, app := range s.ofKind("Application") {
-			key := app.String("metadata", "uid") + app.String("spec")
+			// One that has lost its Namespace is worth another try.
+			namespace := s[nameOf("Namespace", "", app.String("spec", "destination", "namespace"))]
+			key := fmt.Sprint(app.String("metadata", "uid"), app.String("spec"), namespace == nil)
 			switch {
 			case awaitsConfirmation(app):
 				later := time.Now().Add(time.Hour).UTC().Format(time.RFC3339)

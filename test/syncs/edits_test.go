@@ -69,6 +69,22 @@ func useProject(r *rand.Rand, f *fleet) {
 	f.project, f.settingsOf(f.apps[0]).project = &project{finalized: r.IntN(4) == 0}, "project"
 }
 
+func pointElsewhere(r *rand.Rand, f *fleet) {
+	f.apps[0].directory = "other"
+	f.directories["other"] = []*object{f.first(), drawObject(r, "other", false)}
+}
+
+const createNamespace = "CreateNamespace=true"
+
+// addOption gives the first Application a sync option, and returns its settings.
+func (f *fleet) addOption(option string) *settings {
+	s := f.settingsOf(f.apps[0])
+	if !slices.Contains(s.options, option) {
+		s.options = append(s.options, option)
+	}
+	return s
+}
+
 // fail adds an object that is refused, beside a prune that may come before or after it.
 func fail(kind string) func(*rand.Rand, *fleet) {
 	return func(r *rand.Rand, f *fleet) {
@@ -134,11 +150,12 @@ var edits = []edit{
 	{name: "remove an Application with its Namespace", prepare: renderNamespace, change: removeFirst},
 	{name: "change a value", change: func(r *rand.Rand, f *fleet) { f.directories["one"][r.IntN(2)].value = "second" }},
 	{name: "remove every object", change: func(_ *rand.Rand, f *fleet) { f.directories["one"] = nil }},
-	{name: "add a version that is not served, and remove an object", change: fail("unserved")},
-	{name: "point an Application at another path", change: func(r *rand.Rand, f *fleet) {
-		f.apps[0].directory = "other"
-		f.directories["other"] = []*object{f.first(), drawObject(r, "other", false)}
-	}},
+	{name: "add a version that is not served, and remove an object", prepare: func(r *rand.Rand, f *fleet) {
+		if r.IntN(2) == 0 {
+			f.addOption("SkipDryRunOnMissingResource=true")
+		}
+	}, change: fail("unserved")},
+	{name: "point an Application at another path", change: pointElsewhere},
 	{name: "remove a project", prepare: useProject, change: func(_ *rand.Rand, f *fleet) { f.project = nil }},
 	{name: "change an ignored field", prepare: func(r *rand.Rand, f *fleet) {
 		s := f.settingsOf(f.apps[0])
@@ -165,4 +182,33 @@ var edits = []edit{
 	}},
 	{name: "remove a definition", prepare: func(_ *rand.Rand, f *fleet) { f.add("CustomResourceDefinition", "things") },
 		change: func(r *rand.Rand, f *fleet) { pick(r, removeFirst, removeLastObject)(r, f) }},
+	{name: "leave a Namespace to managedNamespaceMetadata", prepare: func(r *rand.Rand, f *fleet) {
+		renderNamespace(r, f)
+		f.addOption(createNamespace).managed = pick(r, "", "first", "first")
+	}, change: func(r *rand.Rand, f *fleet) {
+		removeLastObject(r, f)
+		f.settingsOf(f.apps[0]).managed = "first"
+	}},
+	{name: "add managedNamespaceMetadata", prepare: func(r *rand.Rand, f *fleet) {
+		useProject(r, f)
+		f.project.forbids = pick(r, "", "", "Namespace")
+		f.addOption(createNamespace)
+	}, change: func(r *rand.Rand, f *fleet) { f.settingsOf(f.apps[0]).managed = pick(r, "first", "not valid") }},
+	{name: "change what an ApplicationSet ignores", holders: inSet, prepare: func(r *rand.Rand, f *fleet) {
+		f.sets[0].ignores = pick(r, "/spec/source/path", "/spec/source/path", "/spec/syncPolicy")
+	}, change: func(r *rand.Rand, f *fleet) {
+		pointElsewhere(r, f)
+		if r.IntN(2) == 0 {
+			f.addOption("Validate=false")
+		}
+	}},
+	{name: "forbid what a project has from elsewhere", prepare: func(r *rand.Rand, f *fleet) {
+		useProject(r, f)
+		f.project.scoped = r.IntN(2) == 0
+	}, change: func(_ *rand.Rand, f *fleet) {
+		f.project.forbids, f.project.inherits = "repository", !f.project.scoped
+	}},
+	{name: "name what Argo CD lacks", holders: []string{"root", "parent"}, change: func(r *rand.Rand, f *fleet) {
+		*pick(r, &f.apps[0].project, &f.apps[0].cluster) = "missing"
+	}},
 }

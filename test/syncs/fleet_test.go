@@ -33,17 +33,22 @@ type settings struct {
 	// annotation is the Application's own sync options, which its parent reads.
 	annotation string
 	ignores    bool
+	// managed is a label's value in managedNamespaceMetadata, and cluster the name of another than Argo CD's own.
+	managed, cluster string
 }
 
 type set struct {
 	name, policy        string
 	finalized, preserve bool
 	annotation          string
-	template            settings
+	// ignores is a pointer in ignoreApplicationDifferences.
+	ignores  string
+	template settings
 }
 
 type project struct {
-	finalized bool
+	// With inherits it has what globalProject has. With scoped, a Secret gives it the repository.
+	finalized, inherits, scoped bool
 	// forbids is "destination", "repository" or a kind.
 	forbids string
 }
@@ -139,7 +144,7 @@ func drawSettings(r *rand.Rand) settings {
 	}
 	option := sometimes(r, 2, "Prune=false", "Delete=false", "Prune=confirm", "Delete=confirm", "ServerSideApply=true",
 		"Replace=true", "PruneLast=true", "ApplyOutOfSyncOnly=true", "FailOnSharedResource=true")
-	s.options = slices.DeleteFunc([]string{option, pick(r, "", "CreateNamespace=true")}, func(o string) bool {
+	s.options = slices.DeleteFunc([]string{option, pick(r, "", createNamespace)}, func(o string) bool {
 		return o == ""
 	})
 	return s

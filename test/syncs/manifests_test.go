@@ -28,6 +28,9 @@ func (f *fleet) files(url string) (files harness.Files, root string) {
 	}
 	if f.project != nil {
 		held["root"] = append(held["root"], f.appProject())
+		if f.project.scoped {
+			held["root"] = append(held["root"], f.repositorySecret(url))
+		}
 	}
 	for _, s := range f.sets {
 		held["root"] = append(held["root"], f.applicationSet(url, s))
@@ -81,12 +84,20 @@ func (f *fleet) spec(url string, a *app) doc {
 		}
 		policy["automated"] = automated
 	}
+	if a.managed != "" {
+		// Argo CD takes every other label off.
+		labels := doc{"team": a.managed, scenarioLabel: strings.TrimSuffix(f.id, "-")}
+		policy["managedNamespaceMetadata"] = doc{"labels": labels}
+	}
 	spec := doc{
 		"project": "default", "syncPolicy": policy, "source": doc{"repoURL": url, "path": f.id + "/" + a.directory},
 		"destination": doc{"server": "https://kubernetes.default.svc", "namespace": f.id + a.namespace},
 	}
 	if a.namespace == "" {
 		spec["destination"].(doc)["namespace"] = harness.ArgoNamespace
+	}
+	if a.cluster != "" {
+		spec["destination"] = doc{"name": a.cluster, "namespace": f.id + a.namespace}
 	}
 	if a.project != "" {
 		spec["project"] = f.id + a.project
@@ -113,10 +124,14 @@ func (f *fleet) applicationSet(url string, s *set) doc {
 	if s.finalized {
 		own = finalizer
 	}
-	return argoObject("ApplicationSet", f.metadata(s.name, s.annotation, own), doc{
+	spec := doc{
 		"generators": []doc{{"list": doc{"elements": elements}}}, "syncPolicy": policy,
 		"template": doc{"metadata": f.metadata(template.name, "", ""), "spec": f.spec(url, template)},
-	})
+	}
+	if s.ignores != "" {
+		spec["ignoreApplicationDifferences"] = []doc{{"jsonPointers": []string{s.ignores}}}
+	}
+	return argoObject("ApplicationSet", f.metadata(s.name, s.annotation, own), spec)
 }
 
 func (f *fleet) appProject() doc {
@@ -130,6 +145,8 @@ func (f *fleet) appProject() doc {
 		spec["destinations"] = []doc{{"name": "in-cluster", "namespace": "elsewhere"}}
 	case "repository":
 		spec["sourceRepos"] = []string{"https://git.example.com/*"}
+	case "Namespace":
+		delete(spec, "clusterResourceWhitelist")
 	default:
 		spec["namespaceResourceBlacklist"] = []doc{{"group": "*", "kind": f.project.forbids}}
 	}
@@ -137,7 +154,25 @@ func (f *fleet) appProject() doc {
 	if f.project.finalized {
 		own = finalizer
 	}
-	return argoObject("AppProject", f.metadata("project", "", own), spec)
+	metadata := f.metadata("project", "", own)
+	if f.project.inherits {
+		metadata["labels"].(doc)["inherits"] = "global"
+	}
+	return argoObject("AppProject", metadata, spec)
+}
+
+// globalProject permits every repository, and forbids claims. The setting globalProjects says who inherits that.
+var globalProject = argoObject("AppProject", doc{"name": "global"}, doc{
+	"sourceRepos": []string{"*"}, "namespaceResourceBlacklist": []doc{{"group": "", "kind": "PersistentVolumeClaim"}},
+})
+
+const globalProjects = "[{projectName: global, labelSelector: {matchLabels: {inherits: global}}}]"
+
+func (f *fleet) repositorySecret(url string) doc {
+	metadata := f.metadata("repository", "", "")
+	metadata["labels"].(doc)["argocd.argoproj.io/secret-type"] = "repository"
+	data := doc{"url": url, "project": f.id + "project"}
+	return doc{"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data}
 }
 
 func (f *fleet) object(o *object) doc {

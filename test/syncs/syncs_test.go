@@ -30,8 +30,8 @@ func TestMain(m *testing.M) {
 func TestDiffSaysWhatTheSyncDoes(t *testing.T) {
 	seeds := harness.Seeds(t, cmp.Or(os.Getenv("SYNC_SEEDS"), quickSeeds))
 	argo := harness.ArgoCD(t)
+	settings := doc{"globalProjects": globalProjects}
 	// No pod runs and no volume is bound here, and a sync waits for each wave to be healthy.
-	settings := doc{}
 	for _, kind := range []string{"PersistentVolumeClaim", "apps_Deployment", "apps_StatefulSet"} {
 		settings["resource.customizations.health."+kind] = `return {status = "Healthy"}`
 	}
@@ -75,8 +75,10 @@ func try(t *testing.T, argo *harness.Argo, scenarios []scenario, counts map[stri
 	// It tells Bowline of the definition, and gives Argo CD nothing to do.
 	sentinel := &fleet{id: "definitions"}
 	idle := argoObject("Application", doc{"name": "idle-" + ids[0]}, sentinel.spec(repo.URL, &app{}))
-	fmt.Fprintf(&roots, "---\n%s\n", idle.String())
-	files[0]["roots.yaml"] = roots.String()
+	fmt.Fprintf(&roots, "---\n%s\n---\n%s\n", idle.String(), globalProject.String())
+	settings := doc{"apiVersion": "v1", "kind": "ConfigMap", "metadata": doc{"name": "argocd-cm"},
+		"data": doc{"globalProjects": globalProjects}}
+	files[0]["roots.yaml"] = roots.String() + "---\n" + settings.String() + "\n"
 	repo.Commit(t, files[0])
 	l := &live{argo, t, scenarioLabel + " in (" + strings.Join(ids, ",") + ")", argo.App("idle-" + ids[0])}
 

@@ -17,6 +17,7 @@ type report struct {
 		}
 	}
 	Findings []finding
+	Warnings []string
 	Unseen   []any
 }
 
@@ -158,8 +159,15 @@ func (h history) judge(s scenario, r *report, counts map[string]int) (faults []s
 func (h history) judgeRefusals(s scenario, r *report, counts map[string]int) (faults []string) {
 	said, happened := map[string]finding{}, map[string]string{}
 	for _, f := range r.findings(s.before.id) {
-		if f.Rule == refused {
+		if f.Rule == refused && !strings.Contains(f.When, "no longer refused") {
 			said[f.Application] = f
+		}
+	}
+	// No scenario has the project or the cluster that a warning hopes for.
+	for _, warning := range r.Warnings {
+		name, _, ok := strings.Cut(warning, ": it cannot be synced, unless Argo CD has")
+		if ok && strings.HasPrefix(name, s.before.id) {
+			said[name] = finding{Rule: refused, Message: warning}
 		}
 	}
 	for _, app := range h.last.ofKind("Application") {
