@@ -26,7 +26,9 @@ type attempt struct {
 	kind   *kind
 	how    Method
 	// doc is the manifest. Nothing changes it.
-	doc  manifest.Map
+	doc manifest.Map
+	// size is that of its JSON.
+	size int
 	live *Stored
 	// lastApplied is kubectl's copy of the manifest, for a client-side apply.
 	lastApplied []byte
@@ -96,15 +98,10 @@ func (a attempt) run() (out outcome) {
 // decode gives the object that a request makes of the current one. If there is no such request, since it would change
 // nothing or cannot be merged, it gives the likeliest object, which is not worth validating.
 func (a attempt) decode(current []byte, out *outcome) (object runtime.Object, isSent bool) {
-	body, mergeErr := a.merge(current)
+	merged, mergeErr := a.merge(current)
 	var err error
-	if body != nil {
-		decoder := a.kind.codec
-		if c, ok := decoder.(custom); ok {
-			c.keepsNulls = a.how == ServerSideApply
-			decoder = c
-		}
-		if object, out.dropped, err = decoder.decode(body); err == nil {
+	if merged != nil {
+		if object, out.dropped, err = merged(); err == nil {
 			out.refused = append(out.refused, a.undeclared(out.dropped)...)
 			return object, true
 		}

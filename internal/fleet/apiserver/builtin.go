@@ -93,6 +93,18 @@ func (b builtIn) decode(data []byte) (runtime.Object, []string, error) {
 	return object, dropped, err
 }
 
+func (b builtIn) convert(doc manifest.Map) (runtime.Object, []string, error) {
+	if b.untyped("") {
+		return b.decode(encode(doc))
+	}
+	object := b.new()
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(doc, object); err != nil {
+		return nil, nil, err
+	}
+	object, err := b.internal(object)
+	return object, nil, err
+}
+
 func (b builtIn) internal(versioned runtime.Object) (runtime.Object, error) {
 	b.scheme.Default(versioned)
 	internal := schema.GroupVersion{Group: b.gvk.Group, Version: runtime.APIVersionInternal}

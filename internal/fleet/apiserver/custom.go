@@ -30,13 +30,11 @@ type custom struct {
 	structural *structuralschema.Structural
 	// hasWebhook says that a program in the cluster converts between the kind's versions.
 	hasWebhook bool
-	// keepsNulls is for the result of a server-side apply, which the server validates before it prunes nulls.
-	keepsNulls bool
 	mergeType  func() (typed.ParseableType, error)
 }
 
 func newCustom(gvk schema.GroupVersionKind, structural *structuralschema.Structural, hasWebhook bool) custom {
-	return custom{gvk, structural, hasWebhook, false, sync.OnceValues(func() (typed.ParseableType, error) {
+	return custom{gvk, structural, hasWebhook, sync.OnceValues(func() (typed.ParseableType, error) {
 		return mergeType(structural)
 	})}
 }
@@ -65,12 +63,21 @@ func mergeType(structural *structuralschema.Structural) (typed.ParseableType, er
 	return (&typed.Parser{Schema: mergeschema.Schema{Types: converted.Types}}).Type("root"), nil
 }
 
-// decode takes the steps of the server's own coercer, which is private.
 func (c custom) decode(data []byte) (runtime.Object, []string, error) {
 	doc, err := parse(data)
 	if err != nil {
 		return nil, nil, err
 	}
+	return c.coerce(doc, false)
+}
+
+// convert keeps nulls, since the server validates the result of a server-side apply before it prunes them.
+func (c custom) convert(doc manifest.Map) (runtime.Object, []string, error) {
+	return c.coerce(runtime.DeepCopyJSON(doc), true)
+}
+
+// coerce takes the steps of the server's own coercer, which is private. It changes the document.
+func (c custom) coerce(doc manifest.Map, keepsNulls bool) (runtime.Object, []string, error) {
 	metadata, hasMetadata, dropped, err := objectmeta.GetObjectMetaWithOptions(doc,
 		objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
 	if err != nil {
@@ -78,7 +85,7 @@ func (c custom) decode(data []byte) (runtime.Object, []string, error) {
 	}
 	pruned := pruning.PruneWithOptions(doc, c.structural, true,
 		structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
-	if !c.keepsNulls {
+	if !keepsNulls {
 		defaulting.PruneNonNullableNullsWithoutDefaults(doc, c.structural)
 	}
 	invalid, embedded := objectmeta.CoerceWithOptions(nil, doc, c.structural, false,

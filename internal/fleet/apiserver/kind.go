@@ -37,6 +37,8 @@ type encoded struct{ json, protobuf []byte }
 type codec interface {
 	// decode gives what a strategy takes, with its defaults, and the paths of the fields that it dropped.
 	decode(data []byte) (object runtime.Object, dropped []string, err error)
+	// convert is decode for what a server-side apply has merged, which it leaves as it is.
+	convert(doc manifest.Map) (object runtime.Object, dropped []string, err error)
 	// encode may change the object.
 	encode(object runtime.Object) (encoded, error)
 	// read gives a stored object in this version. It is empty if that cannot be told.

@@ -10,7 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"github.com/bowline/bowline/internal/manifest"
@@ -30,10 +30,31 @@ func encode(doc manifest.Map) []byte {
 	return data
 }
 
-// merge gives the JSON that the server decodes for a write over current, which is nil for a create. It gives nil if
-// the client has nothing to send. It leaves out the last-applied annotation, which would double the work of every patch
-// and decoder. Only validation needs that, for its size.
-func (a attempt) merge(current []byte) (body []byte, err error) {
+// decoder makes an object of what a request has merged, and gives the paths of the fields that it dropped.
+type decoder func() (object runtime.Object, dropped []string, err error)
+
+var errTooLarge = apierrors.NewRequestEntityTooLargeError("limit is 3145728")
+
+// merge takes a write over current, which is nil for a create. It gives nil if the client has nothing to send. It
+// leaves out the last-applied annotation, which would double the work of every patch and decoder. Only validation needs
+// that, for its size.
+func (a attempt) merge(current []byte) (decoder, error) {
+	if a.how == ServerSideApply {
+		doc, err := a.applyOnServer(current)
+		if err != nil {
+			return nil, err
+		}
+		return func() (runtime.Object, []string, error) { return a.kind.convert(doc) }, nil
+	}
+	body, err := a.applyOnClient(current)
+	if body == nil {
+		return nil, err
+	}
+	return func() (runtime.Object, []string, error) { return a.kind.decode(body) }, nil
+}
+
+// applyOnClient gives the JSON that the server decodes.
+func (a attempt) applyOnClient(current []byte) (body []byte, err error) {
 	defer func() {
 		// The strategic merge panics on a merge key that is a map or a list, and so does kubectl.
 		if recover() != nil {
@@ -41,8 +62,6 @@ func (a attempt) merge(current []byte) (body []byte, err error) {
 		}
 	}()
 	switch {
-	case a.how == ServerSideApply:
-		body, err = a.applyOnServer(current)
 	case a.how == Replace:
 		body = encode(a.doc)
 	case current == nil && !bytes.Contains(a.lastApplied, []byte("null")):
@@ -56,7 +75,7 @@ func (a attempt) merge(current []byte) (body []byte, err error) {
 		}
 	}
 	if len(body) > maxRequestBytes {
-		return nil, apierrors.NewRequestEntityTooLargeError("limit is 3145728")
+		return nil, errTooLarge
 	}
 	return body, err
 }
@@ -103,13 +122,13 @@ func withoutNulls(value any) any {
 
 // applyOnServer takes the fields of the manifest before as Argo CD's, however that was written, since kubectl takes
 // over the fields of a client-side apply.
-func (a attempt) applyOnServer(current []byte) ([]byte, error) {
-	config, err := a.kind.typed(a.doc)
-	if err != nil {
-		return nil, err
+func (a attempt) applyOnServer(current []byte) (manifest.Map, error) {
+	if a.size > maxRequestBytes {
+		return nil, errTooLarge
 	}
-	if current == nil {
-		return encode(a.doc), nil
+	config, err := a.kind.typed(a.doc)
+	if err != nil || current == nil {
+		return a.doc, err
 	}
 	liveDoc, err := parse(current)
 	if err != nil {
@@ -118,19 +137,20 @@ func (a attempt) applyOnServer(current []byte) ([]byte, error) {
 	live, err := a.kind.typed(withoutLastApplied(liveDoc), typed.AllowDuplicates)
 	if err != nil {
 		// The server could not have stored that, so there is nothing to keep of it.
-		return encode(a.doc), nil
+		return a.doc, nil
 	}
 	before := maps.Clone(without(a.live.written.doc, a.live.unknownPaths))
 	before["apiVersion"] = a.kind.GroupVersion().String()
-	applied := fieldpath.NewSet()
-	if value, err := a.kind.typed(before, typed.AllowDuplicates); err == nil {
-		applied = fieldsOf(value)
+	applied, err := a.kind.typed(before, typed.AllowDuplicates)
+	if err != nil {
+		applied = config
 	}
-	merged, err := mergeAndPrune(live, config, applied)
+	merged, err := mergeAndPrune(live, applied, config)
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(merged.AsValue().Unstructured())
+	doc, _ := merged.AsValue().Unstructured().(manifest.Map) // It has at least a kind.
+	return doc, nil
 }
 
 // mergeProblems cuts off the values that a failed merge prints in Go's syntax.

@@ -5,46 +5,58 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/merge"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
+
+	"github.com/bowline/bowline/internal/manifest"
 )
 
-// mergeAndPrune merges a manifest into the live object, and removes the fields that were applied and no longer are.
-// The server's updater allows for many managers, and takes as long as all else in a write. With one, it is needed only
-// for a map or a list that was empty, or is left so.
-func mergeAndPrune(live, config *typed.TypedValue, applied *fieldpath.Set) (*typed.TypedValue, error) {
-	kept := fieldsOf(config)
-	dropped := applied.Difference(kept)
-	if empties(dropped, kept) || !dropped.Empty() && stillHas(config, dropped) {
-		return update(live, config, applied)
+// mergeAndPrune merges a manifest into the live object, and removes what the manifest before had and this one lacks.
+// The server's updater allows for many managers, and takes longer than all else in a write. With one, it is needed only
+// for some maps and lists that are empty.
+func mergeAndPrune(live, before, config *typed.TypedValue) (*typed.TypedValue, error) {
+	comparison, err := before.Compare(config)
+	if err != nil || needsUpdater(before, config, comparison.Removed) {
+		return update(live, before, config)
 	}
 	merged, err := live.Merge(config)
-	if err != nil || dropped.Empty() {
+	if err != nil || comparison.Removed.Empty() {
 		return merged, err
 	}
-	return merged.RemoveItems(dropped), nil
+	return merged.RemoveItems(comparison.Removed), nil
 }
 
-func fieldsOf(object *typed.TypedValue) *fieldpath.Set {
-	fields, _ := object.ToFieldSet() // It has been validated.
-	return fields
+// needsUpdater holds where what is owned differs from what is written. An empty map is a field of its own. An empty list
+// is none, so nobody owns it, or a map that has nothing else.
+func needsUpdater(before, config *typed.TypedValue, dropped *fieldpath.Set) bool {
+	if hasMap(config, func(fields, emptyLists int) bool { return emptyLists > 0 && emptyLists == fields }) {
+		return true
+	} else if dropped.Empty() {
+		return false
+	}
+	// RemoveItems makes null of an empty map or list on its way to a field.
+	return !value.Equals(config.AsValue(), config.RemoveItems(dropped).AsValue()) ||
+		hasMap(before.ExtractItems(dropped.Leaves()), func(_, emptyLists int) bool { return emptyLists > 0 })
 }
 
-// stillHas holds for a map or a list that was empty, which made it a field of its own.
-func stillHas(config *typed.TypedValue, dropped *fieldpath.Set) bool {
-	return !value.Equals(config.AsValue(), config.RemoveItems(dropped).AsValue())
-}
-
-// empties reports whether some map or list keeps none of its fields, and is not itself dropped.
-func empties(dropped, kept *fieldpath.Set) bool {
-	found := kept.Empty()
-	dropped.Children.Iterate(func(child fieldpath.PathElement) {
-		found = found || !dropped.Members.Has(child) && empties(dropped.WithPrefix(child), kept.WithPrefix(child))
+func hasMap(object *typed.TypedValue, fits func(fields, emptyLists int) bool) (found bool) {
+	manifest.Visit(object.AsValue().Unstructured(), func(fields manifest.Map) {
+		emptyLists := 0
+		for _, field := range fields {
+			if list, isList := field.([]any); isList && len(list) == 0 {
+				emptyLists++
+			}
+		}
+		found = found || fits(len(fields), emptyLists)
 	})
 	return found
 }
 
 // update is the server's own apply, for one manager.
-func update(live, config *typed.TypedValue, applied *fieldpath.Set) (*typed.TypedValue, error) {
+func update(live, before, config *typed.TypedValue) (*typed.TypedValue, error) {
 	const manager, version = "argocd-controller", "v1"
+	applied, err := before.ToFieldSet()
+	if err != nil {
+		return nil, err
+	}
 	owners := fieldpath.ManagedFields{manager: fieldpath.NewVersionedSet(applied, version, true)}
 	updater := (&merge.UpdaterBuilder{Converter: oneVersion{}, ReturnInputOnNoop: true}).BuildUpdater()
 	merged, _, err := updater.Apply(live, config, version, owners, manager, true)

@@ -30,7 +30,7 @@ func thin(random *rand.Rand, node any) any {
 		return node
 	case []any:
 		if len(node) == 0 || random.Intn(12) == 0 {
-			return nil
+			return []any{nil, []any{}}[random.Intn(2)]
 		}
 		i := random.Intn(len(node))
 		node[i] = thin(random, node[i])
@@ -71,13 +71,13 @@ func TestPruningEqualsTheUpdaters(t *testing.T) {
 		if err != nil {
 			continue
 		}
-		want, wantErr := update(live, config, fieldsOf(applied))
-		got, err := mergeAndPrune(live, config, fieldsOf(applied))
+		want, wantErr := update(live, applied, config)
+		got, err := mergeAndPrune(live, applied, config)
 		if (err == nil) != (wantErr == nil) || err == nil && !value.Equals(got.AsValue(), want.AsValue()) {
-			t.Errorf("from %s\nto %s\nthe updater gives another object", encode(before.doc), encode(after.doc))
+			t.Errorf("from %s\nto %s\nthe updater gives %s", encode(before.doc), encode(after.doc),
+				value.ToString(want.AsValue()))
 		}
-		if dropped := fieldsOf(applied).Difference(fieldsOf(config)); !dropped.Empty() &&
-			!empties(dropped, fieldsOf(config)) && !stillHas(config, dropped) {
+		if c, err := applied.Compare(config); err == nil && !c.Removed.Empty() && !needsUpdater(applied, config, c.Removed) {
 			pruned++
 		}
 	}

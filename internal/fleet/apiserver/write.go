@@ -63,8 +63,9 @@ func (a attempt) assume() *Stored {
 
 // attempt leaves the namespace only on kinds that have one, as Argo CD does.
 func (s *Server) attempt(live *Stored, o manifest.Object, how Method) attempt {
-	doc, _ := parse(o.Bytes()) // An Object holds valid JSON.
-	a := attempt{server: s, kind: s.kind(o), how: how, doc: doc, live: live, gates: gatesOf(s.minor)}
+	data := o.Bytes()
+	doc, _ := parse(data) // An Object holds valid JSON.
+	a := attempt{server: s, kind: s.kind(o), how: how, doc: doc, size: len(data), live: live, gates: gatesOf(s.minor)}
 	if metadata := manifest.Ensure(doc, "metadata"); a.kind.strategy.NamespaceScoped() {
 		metadata["namespace"] = cmp.Or(o.Namespace, "default")
 	} else {
