@@ -77,16 +77,18 @@ func (l *live) refresh(app doc) {
 }
 
 // settle waits until Argo CD has done all that it does unasked. The controllers would take minutes to look again at
-// what has failed, or at a project, so they are told to.
+// what has failed, or at a project or a cluster, so they are told to.
 func (l *live) settle() snapshot {
 	s := l.quiet()
 	for _, set := range s.ofKind("ApplicationSet") {
 		if setError(set) != "" {
-			l.patch("applicationsets", set.Name(), annotate("argocd.argoproj.io/application-set-refresh", "true"))
+			// The annotation stays while the ApplicationSet fails, so only a new value wakes the controller.
+			again := annotate("argocd.argoproj.io/application-set-refresh", time.Now().String())
+			l.patch("applicationsets", set.Name(), again)
 		}
 	}
 	for _, app := range s.ofKind("Application") {
-		if app.String("spec", "project") != "default" {
+		if app.String("spec", "project") != "default" || app.String("spec", "destination", "name") != "" {
 			l.refresh(app)
 		}
 	}
