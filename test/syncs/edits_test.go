@@ -211,4 +211,13 @@ var edits = []edit{
 	{name: "name what Argo CD lacks", holders: []string{"root", "parent"}, change: func(r *rand.Rand, f *fleet) {
 		*pick(r, &f.apps[0].project, &f.apps[0].cluster) = "missing"
 	}},
+	{name: "go beyond a cluster's namespaces", holders: []string{"root"}, prepare: func(r *rand.Rand, f *fleet) {
+		f.cluster, f.apps[0].cluster = &cluster{clusterResources: r.IntN(2) == 0}, f.id+"cluster"
+	}, change: func(r *rand.Rand, f *fleet) {
+		if f.take(0); r.IntN(3) == 0 {
+			f.apps[0].namespace = "c"
+		} else {
+			f.add("Namespace", "c")
+		}
+	}},
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/bowline/bowline/test/harness"
 )
 
 // fleet is one side of a scenario: a root, and two Applications that deploy objects. Each of the two is held by the
@@ -15,6 +17,7 @@ type fleet struct {
 	apps        []*app
 	sets        []*set
 	project     *project
+	cluster     *cluster
 	directories map[string][]*object
 }
 
@@ -51,6 +54,12 @@ type project struct {
 	finalized, inherits, scoped bool
 	// forbids is "destination", "repository" or a kind.
 	forbids string
+}
+
+// cluster is Argo CD's own under another address, of which it manages only the namespaces a and b.
+type cluster struct {
+	clusterResources bool
+	api              *harness.Cluster
 }
 
 type object struct {

@@ -32,6 +32,9 @@ func (f *fleet) files(url string) (files harness.Files, root string) {
 			held["root"] = append(held["root"], f.repositorySecret(url))
 		}
 	}
+	if f.cluster != nil {
+		held["root"] = append(held["root"], f.clusterSecret())
+	}
 	for _, s := range f.sets {
 		held["root"] = append(held["root"], f.applicationSet(url, s))
 	}
@@ -173,6 +176,16 @@ func (f *fleet) repositorySecret(url string) doc {
 	metadata["labels"].(doc)["argocd.argoproj.io/secret-type"] = "repository"
 	data := doc{"url": url, "project": f.id + "project"}
 	return doc{"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data}
+}
+
+func (f *fleet) clusterSecret() doc {
+	metadata := f.metadata("cluster", "", "")
+	metadata["labels"].(doc)["argocd.argoproj.io/secret-type"], metadata["annotations"] = "cluster", doc{wave: "-1"}
+	login := doc{"bearerToken": f.cluster.api.Token, "tlsClientConfig": doc{"insecure": true}}
+	return doc{"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": doc{
+		"name": f.id + "cluster", "server": f.cluster.api.URL + "?" + f.id, "config": login.String(),
+		"namespaces": f.id + "a, " + f.id + "b", "clusterResources": fmt.Sprint(f.cluster.clusterResources),
+	}}
 }
 
 func (f *fleet) object(o *object) doc {

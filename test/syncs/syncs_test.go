@@ -61,6 +61,9 @@ func try(t *testing.T, argo *harness.Argo, scenarios []scenario, counts map[stri
 	var ids []string
 	files[0], files[1] = harness.Files{}, harness.Files{}
 	for _, s := range scenarios {
+		if s.before.cluster != nil {
+			s.before.cluster.api, s.after.cluster.api = argo.Cluster, argo.Cluster
+		}
 		before, root := s.before.files(repo.URL)
 		after, _ := s.after.files(repo.URL)
 		maps.Copy(files[0], before)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -14,10 +15,23 @@ import (
 
 const secretTypeLabel = "argocd.argoproj.io/secret-type"
 
-// Cluster is what the cluster generator knows of one of Argo CD's cluster Secrets.
+// Cluster is one of Argo CD's cluster Secrets, without its credentials.
 type Cluster struct {
 	Name, Server, Project string
 	Labels, Annotations   map[string]string
+	// Namespaces, if there are any, are all that Argo CD manages there. It then manages cluster-scoped objects only with
+	// ClusterResources.
+	Namespaces       []string
+	ClusterResources bool
+}
+
+// ClusterOf reads a Secret's data, of which text gives each key's value.
+func ClusterOf(text func(key string) string, labels, annotations map[string]string) Cluster {
+	return Cluster{
+		Name: text("name"), Server: text("server"), Project: text("project"), Labels: labels, Annotations: annotations,
+		Namespaces:       strings.Fields(strings.ReplaceAll(text("namespaces"), ",", " ")),
+		ClusterResources: text("clusterResources") == "true",
+	}
 }
 
 // ParseClusters reads Argo CD's cluster Secrets from YAML or JSON, and passes over other documents.
@@ -42,9 +56,7 @@ func ParseClusters(data []byte) ([]Cluster, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%w\n  in the Secret %s", err, manifest.String(fields, "metadata", "name"))
 		}
-		clusters = append(clusters, Cluster{
-			text("name"), text("server"), text("project"), secret.Labels, secret.Annotations,
-		})
+		clusters = append(clusters, ClusterOf(text, secret.Labels, secret.Annotations))
 	}
 	if len(clusters) == 0 && len(manifest.Unwrap(docs)) > 0 {
 		return nil, fmt.Errorf("no Secret in it has the label %s: cluster", secretTypeLabel)

@@ -26,16 +26,6 @@ type Project struct {
 
 type namedKind struct{ Group, Kind, Name string }
 
-// Cluster is a destination. Its Name or its Server may be unknown, and so empty.
-type Cluster struct {
-	Name, Server string
-	// Project is the one that it is scoped to. Known is set if the cluster's Secret was seen.
-	Project string
-	Known   bool
-	// Namespaces, if set, are all that Argo CD manages there, with commas between them.
-	Namespaces string
-}
-
 // Scoped is what is scoped to projects, and so permitted there without being listed.
 type Scoped struct {
 	Clusters []Cluster
@@ -61,9 +51,12 @@ func (s *Settings) Projects(objects []manifest.Object, scoped Scoped) map[string
 			if cluster.Project != name {
 				continue
 			}
-			for namespace := range strings.SplitSeq(cmp.Or(cluster.Namespaces, "*"), ",") {
+			if len(cluster.Namespaces) == 0 {
+				cluster.Namespaces = []string{"*"}
+			}
+			for _, namespace := range cluster.Namespaces {
 				spec.Destinations = append(spec.Destinations,
-					v1alpha1.ApplicationDestination{Server: cluster.Server, Namespace: strings.TrimSpace(namespace)})
+					v1alpha1.ApplicationDestination{Server: cluster.Server, Namespace: namespace})
 			}
 		}
 		for _, global := range globals {

@@ -79,15 +79,17 @@ type storedFacts struct {
 }
 
 type storedCluster struct {
-	Name          string            `yaml:"name"`
-	Server        string            `yaml:"server"`
-	Project       string            `yaml:"project,omitempty"`
-	WithoutSecret bool              `yaml:"withoutSecret,omitempty"`
-	Labels        map[string]string `yaml:"labels,omitempty"`
-	Annotations   map[string]string `yaml:"annotations,omitempty"`
-	KubeVersion   string            `yaml:"kubeVersion,omitempty"`
-	APIs          []string          `yaml:"apis,omitempty"`
-	Definitions   []string          `yaml:"definitions,omitempty"`
+	Name             string            `yaml:"name"`
+	Server           string            `yaml:"server"`
+	Project          string            `yaml:"project,omitempty"`
+	Namespaces       []string          `yaml:"namespaces,omitempty"`
+	ClusterResources bool              `yaml:"clusterResources,omitempty"`
+	WithoutSecret    bool              `yaml:"withoutSecret,omitempty"`
+	Labels           map[string]string `yaml:"labels,omitempty"`
+	Annotations      map[string]string `yaml:"annotations,omitempty"`
+	KubeVersion      string            `yaml:"kubeVersion,omitempty"`
+	APIs             []string          `yaml:"apis,omitempty"`
+	Definitions      []string          `yaml:"definitions,omitempty"`
 }
 
 // Files returns the text of each file of the facts, by its path in their directory. Equal facts give equal text.
@@ -111,7 +113,8 @@ func (f Facts) Files() (map[string][]byte, error) {
 	for i, dir := range shortNames(names) {
 		c := f.Clusters[i]
 		one := storedCluster{
-			c.Name, c.Server, c.Project, c.WithoutSecret, c.Labels, c.Annotations, c.KubeVersion, c.APIs, nil,
+			c.Name, c.Server, c.Project, c.Namespaces, c.ClusterResources, c.WithoutSecret, c.Labels, c.Annotations,
+			c.KubeVersion, c.APIs, nil,
 		}
 		for _, definition := range c.Definitions {
 			name := path.Join("definitions", dir, Slug(definition.Name)+".yaml")
@@ -164,6 +167,7 @@ func ReadFacts(tree *checkout.Tree, dir string) (Facts, error) {
 		cluster := Cluster{WithoutSecret: c.WithoutSecret, KubeVersion: c.KubeVersion, APIs: kubeapi.Union(c.APIs)}
 		cluster.Cluster = appset.Cluster{
 			Name: c.Name, Server: c.Server, Project: c.Project, Labels: c.Labels, Annotations: c.Annotations,
+			Namespaces: c.Namespaces, ClusterResources: c.ClusterResources,
 		}
 		for _, name := range c.Definitions {
 			cluster.Definitions = append(cluster.Definitions, read(name)...)

@@ -35,14 +35,17 @@ func (p *planner) checkApplication() {
 			p.refuseUnless(p.scopedElsewhere(objection), objection)
 		case changes && objection.Field != destinationField:
 			p.remark(check.NeverArrives, objection.Field, p.scopedElsewhere(objection),
-				clauses("Argo CD refused the Application before the change too: "+objection.Message, objection.Fix))
+				clauses(refusedBefore+objection.Message, objection.Fix))
 		}
 	}
 	p.checkNeeds()
 	p.checkBuildOptions()
 }
 
-const destinationField = "spec.destination.server"
+const (
+	destinationField = "spec.destination.server"
+	refusedBefore    = "Argo CD refused the Application before the change too: "
+)
 
 // objections are Argo CD's to an Application with the manifest of spec and the sources of app. Edited is the same
 // Application before a change that alters its objects, or nil.

@@ -49,7 +49,7 @@ func TestWhatAProjectHasFromElsewhere(t *testing.T) {
 		change("a sealed one", closed+sealed, "unsure shop ~ a Secret that Bowline cannot read"),
 		change("a cluster", retail("", anyRepository)+secret("cluster", here)),
 		change("some of its namespaces", retail("", anyRepository)+secret("cluster", here+", namespaces: 'a, b'"),
-			"refused shop ~ namespace 'shop' do not match"),
+			"refused shop ~ namespace 'shop' do not match", "refused shop PersistentVolumeClaim shop/data"),
 		change("only other names", retail("", anyRepository+"destinations: [{name: prod, namespace: '*'}]"),
 			"unsure shop ~ unless Argo CD has another name for its own cluster"),
 		change("the usual name", retail("", anyRepository+"destinations: [{name: in-cluster, namespace: '*'}]")),
@@ -58,6 +58,34 @@ func TestWhatAProjectHasFromElsewhere(t *testing.T) {
 		change("that is not in git", global+retail("labels: {a: b}", anyDestination)),
 		change("that forbids", base(anyRepository+"namespaceResourceBlacklist: [{group: '', kind: '*'}]")+
 			retail("labels: {a: b}", anyDestination), "refused shop PersistentVolumeClaim shop/data"),
+	})
+}
+
+func TestAClusterOfSomeNamespaces(t *testing.T) {
+	limited := func(data string) tree {
+		secret := object("v1", "Secret", "s", "labels: {argocd.argoproj.io/secret-type: cluster}",
+			"stringData: {server: 'https://kubernetes.default.svc', "+data+"}")
+		files := family(prunes, secret+app("shop", cascades, prunes))
+		return files.with(web(claim("", "slow")))
+	}
+	add := func(objects string) tree { return web(claim("", "slow") + objects) }
+	narrow, wide := limited("namespaces: 'argocd, shop'"), limited("namespaces: 'argocd,shop', clusterResources: 'true'")
+	elsewhere := configMap("new", "namespace: other", "")
+	namespace := func(metadata string) string { return object("v1", "Namespace", "other", metadata, "") }
+	const notManaged = `refused shop ConfigMap other/new ~ namespace "other" for ConfigMap "new" is not managed`
+	try(t, []example{
+		{"within", narrow, add(configMap("new", "", "")), nil},
+		{"beyond", narrow, add(elsewhere), []string{notManaged}},
+		{"nothing is pruned", narrow, web(elsewhere),
+			[]string{notManaged, losesClaim + " (once the sync is no longer refused)"}},
+		{"cluster-scoped", narrow, add(namespace("")), []string{"refused shop Namespace other ~ in namespaced mode"}},
+		{"with clusterResources", wide, add(namespace("")), nil},
+		{"for an operator", wide, add(namespace("labels: {argocd.argoproj.io/managed-by: argocd}") + elsewhere),
+			[]string{"unsure shop ConfigMap other/new ~ an operator adds the namespace"}},
+		{"a namespace is taken away", narrow, limited("namespaces: argocd"),
+			[]string{"refused shop ConfigMap shop/fixed", "refused shop PersistentVolumeClaim shop/data"}},
+		{"as before", narrow.with(add(elsewhere)), add(elsewhere + configMap("more", "namespace: other", "")),
+			[]string{"never-arrives shop ~ before the change too"}},
 	})
 }
 

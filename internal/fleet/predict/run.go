@@ -123,7 +123,8 @@ func (c *comparison) plan(name string, pair [2]*fleet.Application, spec *fleet.A
 	}
 	newTerms := r.old == nil || c.newRules[spec.Spec.Project] ||
 		!bytes.Equal(r.old.Manifest.JSON, spec.Manifest.JSON) ||
-		!c.before.settings.Equal(c.after.settings) || c.before.destination(r.old) != c.after.destination(spec)
+		!c.before.settings.Equal(c.after.settings) ||
+		!reflect.DeepEqual(c.before.destination(r.old), c.after.destination(spec))
 	if !newTerms && !slices.ContainsFunc(r.tasks, func(t task) bool { return t.differs || c.serverDiffers(&t) }) &&
 		r.now.ReadsTheSame(r.old) {
 		return r
@@ -136,6 +137,7 @@ func (c *comparison) plan(name string, pair [2]*fleet.Application, spec *fleet.A
 	for i := range r.tasks {
 		p.planTask(&r.tasks[i])
 	}
+	p.checkManaged()
 	p.schedulePrunes()
 	p.checkHandovers()
 	p.start()

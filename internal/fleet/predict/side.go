@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/bowline/bowline/internal/argocd"
+	"github.com/bowline/bowline/internal/argocd/appset"
 	"github.com/bowline/bowline/internal/argocd/controller"
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/fleet/apiserver"
@@ -74,10 +75,10 @@ func newSide(result *fleet.Result, earlier *side, kinds manifest.ClusterKinds, s
 		s.served[cluster] = slices.Clone(objects)
 	}
 	for _, c := range result.Listed {
-		s.addCluster(controller.Cluster{Name: c.Name, Server: c.Server, Project: c.Project})
+		s.addCluster(controller.Cluster{Cluster: c})
 	}
 	for _, c := range result.Facts.Clusters {
-		s.addCluster(controller.Cluster{Name: c.Name, Server: c.Server, Project: c.Project, Known: true})
+		s.addCluster(controller.Cluster{Cluster: c.Cluster, Known: true})
 	}
 	for _, o := range result.Declared {
 		s.readSetting(o)
@@ -140,10 +141,8 @@ func (s *side) readSetting(o manifest.Object) {
 		}
 	case bytes.Contains(o.JSON, []byte(secretType+`"cluster"`)):
 		data := manifest.Data(o)
-		s.addCluster(controller.Cluster{
-			Name: data["name"], Server: data["server"], Project: data["project"], Namespaces: data["namespaces"],
-			Known: true,
-		})
+		text := func(key string) string { return data[key] }
+		s.addCluster(controller.Cluster{Cluster: appset.ClusterOf(text, nil, nil), Known: true})
 	case bytes.Contains(o.JSON, []byte(secretType+`"repository"`)):
 		data := manifest.Data(o)
 		s.scoped.Repositories[data["project"]] = append(s.scoped.Repositories[data["project"]], data["url"])
@@ -153,7 +152,8 @@ func (s *side) readSetting(o manifest.Object) {
 const secretType = `"argocd.argoproj.io/secret-type":`
 
 func (s *side) addCluster(cluster controller.Cluster) {
-	cluster.Server = strings.TrimRight(cluster.Server, "/")
+	// Labels and annotations have no say in a sync, and would make two sides' clusters differ.
+	cluster.Server, cluster.Labels, cluster.Annotations = strings.TrimRight(cluster.Server, "/"), nil, nil
 	s.scoped.Clusters = append(s.scoped.Clusters, cluster)
 	s.clusters[cluster.Name], s.clusters[cluster.Server] = cluster, cluster
 	delete(s.clusters, "")

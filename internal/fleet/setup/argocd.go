@@ -133,10 +133,7 @@ func (a *liveArgoCD) takeSecrets(secrets []manifest.Map) {
 		}
 		labels, annotations := texts(secret, "labels"), texts(secret, "annotations")
 		if delete(annotations, lastApplied); labels[common.LabelKeySecretType] == common.LabelValueSecretTypeCluster {
-			a.facts.Clusters = append(a.facts.Clusters, find.Cluster{Cluster: appset.Cluster{
-				Name: text("name"), Server: text("server"), Project: text("project"),
-				Labels: labels, Annotations: annotations,
-			}})
+			a.facts.Clusters = append(a.facts.Clusters, find.Cluster{Cluster: appset.ClusterOf(text, labels, annotations)})
 		}
 	}
 	if !slices.ContainsFunc(a.facts.Clusters, func(c find.Cluster) bool { return c.Server == argocd.InClusterServer }) {
