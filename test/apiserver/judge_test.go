@@ -203,6 +203,36 @@ func TestNullsGetTheRealVerdict(t *testing.T) {
 	}
 }
 
+// Random mutations seldom meet the admission plugins that read a cluster's classes.
+func TestClassesGetTheRealVerdict(t *testing.T) {
+	j := newJudge(t)
+	priority := func(name string) harness.Object {
+		return harness.ParseObjects(t, "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: "+name+
+			"}, value: 1, globalDefault: true}")[0]
+	}
+	j.install(t, append(harness.ParseObjects(t, "{apiVersion: storage.k8s.io/v1, kind: StorageClass, "+
+		"metadata: {name: fixed}, provisioner: example.com/disk}"), priority("usual")))
+	t.Cleanup(func() { j.Kubectl(t, "delete", "priorityclass", "usual") })
+	trials := []*trial{{Write: harness.Write{Object: priority("second")}, edit: "none"}}
+	for _, class := range []string{"standard", "fixed", ""} {
+		claim := func(size string) harness.Object {
+			return harness.ParseObjects(t, fmt.Sprintf("{apiVersion: v1, kind: PersistentVolumeClaim, "+
+				"metadata: {name: grows%s, namespace: default}, spec: {storageClassName: %[1]q, "+
+				"accessModes: [ReadWriteOnce], resources: {requests: {storage: %s}}}}", class, size))[0]
+		}
+		small, large := claim("1Gi"), claim("2Gi")
+		j.Apply(t, small.String())
+		j.settle(t, small)
+		trials = append(trials, &trial{Write: harness.Write{Before: small, Object: large}, edit: "it grows"})
+	}
+	if accepted := j.ask(t, trials, "--dry-run=server"); len(accepted) != 1 {
+		t.Errorf("the server accepts %v", accepted)
+	}
+	if falseAlarms, misses, _ := j.compare(t, trials); falseAlarms+misses > 0 {
+		t.Error("the model must agree with the server")
+	}
+}
+
 func TestMutationsGetTheRealVerdict(t *testing.T) {
 	objects := readObjects(t, "objects.yaml")
 	j := newJudge(t)

@@ -25,8 +25,8 @@ type Cluster struct {
 	Version string
 	// APIs adds to the built-in ones, as GROUP/VERSION/KIND.
 	APIs []string
-	// Objects has the cluster's CustomResourceDefinitions and Namespaces. Of two with one name the later counts, and
-	// other kinds are passed over.
+	// Objects has the cluster's CustomResourceDefinitions, Namespaces and classes. Of two with one name the later
+	// counts, and other kinds are passed over.
 	Objects []manifest.Object
 }
 
@@ -65,6 +65,8 @@ type Problem struct {
 	Fix string
 	// NotServed says that the cluster lacks the version, which a client finds out before it sends anything.
 	NotServed bool
+	// Forbidden says that the object is valid, and that an admission plugin objects to it.
+	Forbidden bool
 	// Update says that the same manifest could be created.
 	Update bool
 	// Standing says that the manifest of the stored object had the same problem.
@@ -88,6 +90,8 @@ type index struct {
 	// definitions are by API group, and then by name.
 	definitions map[string]map[string]manifest.Object
 	namespaces  map[string]map[string]string
+	// classes are by kind, and then by name.
+	classes map[string]map[string]manifest.Object
 }
 
 // New returns the server of a cluster. Servers that share schemas compile each definition once.
@@ -101,9 +105,14 @@ func New(cluster Cluster, schemas *Schemas) *Server {
 }
 
 func newIndex(objects []manifest.Object) index {
-	found := index{map[string]map[string]manifest.Object{}, map[string]map[string]string{}}
+	found := index{
+		definitions: map[string]map[string]manifest.Object{}, namespaces: map[string]map[string]string{},
+		classes: map[string]map[string]manifest.Object{storageClassKind: {}, priorityClassKind: {}},
+	}
 	for _, o := range objects {
 		switch {
+		case IsClass(o):
+			found.classes[o.GroupKind()][o.Name] = o
 		case o.Kind == "Namespace" && o.APIVersion == "v1":
 			found.namespaces[o.Name] = podSecurityLabels(o)
 		case o.Kind == "CustomResourceDefinition" && o.Group() == "apiextensions.k8s.io":

@@ -97,6 +97,14 @@ func TestWrite(t *testing.T) {
 		return thing("batch/v1", "Job", fmt.Sprintf(`spec: {template: {spec: {restartPolicy: Never, containers: [
 			{name: a, image: %s, env: [{name: A, value: %s}]}]}}}`, image, value))
 	}
+	class := func(rest string) string { return thing("storage.k8s.io/v1", "StorageClass", "provisioner: a, "+rest) }
+	usual := thing("scheduling.k8s.io/v1", "PriorityClass", "value: 1, globalDefault: true")
+	baseline := strings.Replace(restricted, ": restricted", ": baseline", 1)
+	onHost := func(claimName string) string {
+		set := withPods("StatefulSet", "volumeClaimTemplates: [{metadata: {name: "+claimName+"}, "+
+			"spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]", "")
+		return strings.Replace(set, "containers:", "volumes: [{name: data, hostPath: {path: /data}}], containers:", 1)
+	}
 	for name, c := range map[string]struct {
 		version, before, after string
 		how                    Method
@@ -147,6 +155,15 @@ func TestWrite(t *testing.T) {
 
 		"a larger claim":  {before: claim("1Gi", ""), after: claim("2Gi", "")},
 		"a smaller claim": {before: claim("2Gi", ""), after: claim("1Gi", ""), want: []string{"refused update: "}},
+		"a class that cannot grow": {cluster: class(""), before: claim("1Gi", "storageClassName: a"),
+			after: claim("2Gi", "storageClassName: a"), want: []string{"refused update: ...resize...allowVolumeExp"}},
+		"a class that can": {cluster: class("allowVolumeExpansion: true"), before: claim("1Gi", "storageClassName: a"),
+			after: claim("2Gi", "storageClassName: a")},
+		"a class that is not known": {cluster: class(""), before: claim("1Gi", "storageClassName: b"),
+			after: claim("2Gi", "storageClassName: b")},
+		"a second default priority": {cluster: usual, after: strings.Replace(usual, "name: a", "name: b", 1),
+			want: []string{"refused: ...PriorityClass a is already marked as default"}},
+		"the only one": {cluster: usual, after: usual},
 		"a replaced claim": {before: claim("1Gi", ""), after: claim("1Gi", ""), how: Replace,
 			want: []string{"refused update: spec"}},
 		"the default class, named": {before: claim("1Gi", ""), after: claim("1Gi", "storageClassName: a"),
@@ -197,6 +214,10 @@ func TestWrite(t *testing.T) {
 
 		"a workload under Pod Security": {cluster: restricted, after: web(""),
 			want: []string{`pods: violates PodSecurity "restricted:latest"`}},
+		"a workload without pods": {cluster: restricted, after: withPods("Deployment", "replicas: 0", "")},
+		"a Job that has run":      {cluster: restricted, before: job("a", "b"), after: job("a", "b")},
+		"a volume of the host":    {cluster: baseline, after: onHost("other"), want: []string{"pods: ...hostPath"}},
+		"that a claim takes over": {cluster: baseline, after: onHost("data")},
 		"a pod under Pod Security": {cluster: restricted,
 			after: thing("v1", "Pod", "spec: {containers: [{name: a, image: a}]}"),
 			want:  []string{"refused: violates"}},

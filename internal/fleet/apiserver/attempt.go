@@ -16,6 +16,7 @@ import (
 	"k8s.io/apiserver/pkg/storage/names"
 	"k8s.io/klog/v2"
 	"k8s.io/kubernetes/pkg/apis/core"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"github.com/bowline/bowline/internal/manifest"
 )
@@ -44,6 +45,7 @@ type outcome struct {
 	// stored is empty if the manifest cannot be decoded even in part.
 	stored               encoded
 	lastApplied          []byte
+	applied              *typed.TypedValue
 	refused, podsRefused []Problem
 	dropped              []string
 	// undecodable are the paths of the values that were left out so that the rest could be checked.
@@ -88,6 +90,9 @@ func (a attempt) run() (out outcome) {
 			out.refused = append(out.refused, problem)
 		}
 	}
+	if len(out.refused) == 0 {
+		out.refused = a.checkClasses(object, old)
+	}
 	settle(object)
 	refused, podsRefused := a.podSecurity(object, old)
 	stored, err := a.kind.encode(object)
@@ -98,7 +103,7 @@ func (a attempt) run() (out outcome) {
 // decode gives the object that a request makes of the current one. If there is no such request, since it would change
 // nothing or cannot be merged, it gives the likeliest object, which is not worth validating.
 func (a attempt) decode(current []byte, out *outcome) (object runtime.Object, isSent bool) {
-	merged, mergeErr := a.merge(current)
+	merged, mergeErr := a.merge(current, out)
 	var err error
 	if merged != nil {
 		if object, out.dropped, err = merged(); err == nil {

@@ -38,9 +38,9 @@ var errTooLarge = apierrors.NewRequestEntityTooLargeError("limit is 3145728")
 // merge takes a write over current, which is nil for a create. It gives nil if the client has nothing to send. It
 // leaves out the last-applied annotation, which would double the work of every patch and decoder. Only validation needs
 // that, for its size.
-func (a attempt) merge(current []byte) (decoder, error) {
+func (a attempt) merge(current []byte, out *outcome) (decoder, error) {
 	if a.how == ServerSideApply {
-		doc, err := a.applyOnServer(current)
+		doc, err := a.applyOnServer(current, out)
 		if err != nil {
 			return nil, err
 		}
@@ -120,14 +120,13 @@ func withoutNulls(value any) any {
 	return value
 }
 
-// applyOnServer takes the fields of the manifest before as Argo CD's, however that was written, since kubectl takes
-// over the fields of a client-side apply.
-func (a attempt) applyOnServer(current []byte) (manifest.Map, error) {
+// applyOnServer gives the object that the server merges.
+func (a attempt) applyOnServer(current []byte, out *outcome) (manifest.Map, error) {
 	if a.size > maxRequestBytes {
 		return nil, errTooLarge
 	}
 	config, err := a.kind.typed(a.doc)
-	if err != nil || current == nil {
+	if out.applied = config; err != nil || current == nil {
 		return a.doc, err
 	}
 	liveDoc, err := parse(current)
@@ -139,9 +138,7 @@ func (a attempt) applyOnServer(current []byte) (manifest.Map, error) {
 		// The server could not have stored that, so there is nothing to keep of it.
 		return a.doc, nil
 	}
-	before := maps.Clone(without(a.live.written.doc, a.live.unknownPaths))
-	before["apiVersion"] = a.kind.GroupVersion().String()
-	applied, err := a.kind.typed(before, typed.AllowDuplicates)
+	applied, err := a.owned()
 	if err != nil {
 		applied = config
 	}
@@ -151,6 +148,18 @@ func (a attempt) applyOnServer(current []byte) (manifest.Map, error) {
 	}
 	doc, _ := merged.AsValue().Unstructured().(manifest.Map) // It has at least a kind.
 	return doc, nil
+}
+
+// owned has the fields that are Argo CD's: those of the manifest before, however that was written, since kubectl takes
+// over the fields of a client-side apply.
+func (a attempt) owned() (*typed.TypedValue, error) {
+	_, isBuiltIn := a.kind.codec.(builtIn)
+	if isBuiltIn && a.live.applied != nil && len(a.live.unknownPaths) == 0 && a.live.kind.codec == a.kind.codec {
+		return a.live.applied, nil
+	}
+	before := maps.Clone(without(a.live.written.doc, a.live.unknownPaths))
+	before["apiVersion"] = a.kind.GroupVersion().String()
+	return a.kind.typed(before, typed.AllowDuplicates)
 }
 
 // mergeProblems cuts off the values that a failed merge prints in Go's syntax.

@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/kubernetes/pkg/apis/apps"
+	"k8s.io/kubernetes/pkg/apis/batch"
 	"k8s.io/kubernetes/pkg/apis/core"
 	"k8s.io/pod-security-admission/admission"
 	"k8s.io/pod-security-admission/api"
@@ -54,8 +57,16 @@ func (a attempt) podSecurity(object, old runtime.Object) (refused, podsRefused [
 		return nil, nil
 	}
 	metadata, spec, err := admission.DefaultPodSpecExtractor{}.ExtractPodSpec(versioned)
-	if err != nil || spec == nil {
+	if err != nil || spec == nil || !makesPods(object, old) {
 		return nil, nil
+	}
+	if set, ok := object.(*apps.StatefulSet); ok {
+		// A claim template takes the place of a volume with its name.
+		spec.Volumes = slices.DeleteFunc(spec.Volumes, func(volume corev1.Volume) bool {
+			return slices.ContainsFunc(set.Spec.VolumeClaimTemplates, func(claim core.PersistentVolumeClaim) bool {
+				return claim.Name == volume.Name
+			})
+		})
 	}
 	evaluator, err := evaluators.Do(a.server.minor, func() (policy.Evaluator, error) {
 		return policy.NewEvaluator(policy.DefaultChecks(), new(api.MajorMinorVersion(1, int(a.server.minor))))
@@ -70,6 +81,8 @@ func (a attempt) podSecurity(object, old runtime.Object) (refused, podsRefused [
 	problems := []Problem{{
 		Message: fmt.Sprintf("violates PodSecurity %q: %s", chosen.Enforce, result.ForbiddenDetail()),
 		Fix:     fmt.Sprintf("change the pod, or the label %s of the Namespace %s", api.EnforceLevelLabel, namespace),
+
+		Forbidden: true,
 	}}
 	pod, isPod := object.(*core.Pod)
 	if !isPod {
@@ -80,6 +93,25 @@ func (a attempt) podSecurity(object, old runtime.Object) (refused, podsRefused [
 		return nil, nil
 	}
 	return problems, nil
+}
+
+// makesPods is false for a workload that wants none, and for a Job that has had its own.
+func makesPods(object, old runtime.Object) bool {
+	isOn := func(flag *bool) bool { return flag != nil && *flag }
+	switch object := object.(type) {
+	case *apps.Deployment:
+		return object.Spec.Replicas > 0
+	case *apps.StatefulSet:
+		return object.Spec.Replicas > 0
+	case *apps.ReplicaSet:
+		return object.Spec.Replicas > 0
+	case *batch.CronJob:
+		return !isOn(object.Spec.Suspend)
+	case *batch.Job:
+		before, existed := old.(*batch.Job)
+		return !isOn(object.Spec.Suspend) && (!existed || isOn(before.Spec.Suspend))
+	}
+	return true
 }
 
 func images(pod *core.Pod) (names []string) {

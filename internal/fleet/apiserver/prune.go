@@ -24,17 +24,18 @@ func mergeAndPrune(live, before, config *typed.TypedValue) (*typed.TypedValue, e
 	return merged.RemoveItems(comparison.Removed), nil
 }
 
-// needsUpdater holds where what is owned differs from what is written. An empty map is a field of its own. An empty list
-// is none, so nobody owns it, or a map that has nothing else.
+// needsUpdater holds where what is owned differs from what is written. An empty map is a field of its own. An empty
+// list is none, so nobody owns it, or a map that has nothing else.
 func needsUpdater(before, config *typed.TypedValue, dropped *fieldpath.Set) bool {
 	if hasMap(config, func(fields, emptyLists int) bool { return emptyLists > 0 && emptyLists == fields }) {
 		return true
 	} else if dropped.Empty() {
 		return false
 	}
+	hasEmptyList := func(_, emptyLists int) bool { return emptyLists > 0 }
 	// RemoveItems makes null of an empty map or list on its way to a field.
 	return !value.Equals(config.AsValue(), config.RemoveItems(dropped).AsValue()) ||
-		hasMap(before.ExtractItems(dropped.Leaves()), func(_, emptyLists int) bool { return emptyLists > 0 })
+		hasMap(before, hasEmptyList) && hasMap(before.ExtractItems(dropped.Leaves()), hasEmptyList)
 }
 
 func hasMap(object *typed.TypedValue, fits func(fields, emptyLists int) bool) (found bool) {

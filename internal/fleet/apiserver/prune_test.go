@@ -77,7 +77,8 @@ func TestPruningEqualsTheUpdaters(t *testing.T) {
 			t.Errorf("from %s\nto %s\nthe updater gives %s", encode(before.doc), encode(after.doc),
 				value.ToString(want.AsValue()))
 		}
-		if c, err := applied.Compare(config); err == nil && !c.Removed.Empty() && !needsUpdater(applied, config, c.Removed) {
+		c, err := applied.Compare(config)
+		if err == nil && !c.Removed.Empty() && !needsUpdater(applied, config, c.Removed) {
 			pruned++
 		}
 	}

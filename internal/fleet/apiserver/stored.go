@@ -2,10 +2,12 @@ package apiserver
 
 import (
 	"maps"
+	"slices"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/kubernetes/pkg/apis/core"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"github.com/bowline/bowline/internal/manifest"
 )
@@ -16,6 +18,8 @@ type Stored struct {
 	encoded
 	// lastApplied is the manifest, if a client-side apply wrote it.
 	lastApplied []byte
+	// applied is the manifest, if a server-side apply wrote it.
+	applied *typed.TypedValue
 	// written is the write that stored it, as a create.
 	written      attempt
 	unknownPaths []string
@@ -71,6 +75,11 @@ func settle(object runtime.Object) {
 		object.Status.Conditions = []apiextensions.CustomResourceDefinitionCondition{
 			{Type: apiextensions.Established, Status: apiextensions.ConditionTrue}}
 	}
+}
+
+// Completes reports whether a cluster adds to an object what a replace may not take away again.
+func Completes(o manifest.Object) bool {
+	return slices.Contains([]string{"/PersistentVolumeClaim", "/Pod", "batch/Job"}, o.GroupKind())
 }
 
 // assigned lists the fields of a spec that the cluster fills in. A later manifest may name what it chose.

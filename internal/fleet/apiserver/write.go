@@ -79,7 +79,7 @@ func (a attempt) store(out outcome) *Stored {
 		return nil
 	}
 	a.live, a.assumed = nil, false
-	return &Stored{kind: a.kind, encoded: out.stored, lastApplied: out.lastApplied, written: a,
+	return &Stored{kind: a.kind, encoded: out.stored, lastApplied: out.lastApplied, applied: out.applied, written: a,
 		unknownPaths: slices.Concat(out.dropped, out.undecodable),
 		problems: sync.OnceValue(func() map[string]bool {
 			created := a.run()
@@ -131,6 +131,8 @@ func (a attempt) explain(problems []Problem) {
 			problems[i].Fix = "leave the field out, since server-side apply takes it for null"
 		case problem.Update && a.how == Replace:
 			problems[i].Fix = "keep the value that the cluster has, which Replace=true clears if the manifest lacks it"
+		case problem.Update && a.kind.Kind == "CustomResourceDefinition":
+			problems[i].Fix = "keep the value as it was, since the stored objects of the kind rely on it"
 		case problem.Update:
 			problems[i].Fix = "keep the value as it was, or give the object a new name"
 		case strings.HasSuffix(problem.Message, notDeclared):
