@@ -74,7 +74,7 @@ func pointElsewhere(r *rand.Rand, f *fleet) {
 	f.directories["other"] = []*object{f.first(), drawObject(r, "other", false)}
 }
 
-const createNamespace = "CreateNamespace=true"
+const createNamespace, outOfSyncOnly = "CreateNamespace=true", "ApplyOutOfSyncOnly=true"
 
 // addOption gives the first Application a sync option, and returns its settings.
 func (f *fleet) addOption(option string) *settings {
@@ -159,7 +159,7 @@ var edits = []edit{
 	{name: "remove a project", prepare: useProject, change: func(_ *rand.Rand, f *fleet) { f.project = nil }},
 	{name: "change an ignored field", prepare: func(r *rand.Rand, f *fleet) {
 		s := f.settingsOf(f.apps[0])
-		if s.ignores = true; r.IntN(3) > 0 {
+		if s.ignores = ".metadata.labels.value"; r.IntN(3) > 0 {
 			s.options = append(s.options, "RespectIgnoreDifferences=true")
 		}
 	}, change: func(r *rand.Rand, f *fleet) {
@@ -219,5 +219,25 @@ var edits = []edit{
 		} else {
 			f.add("Namespace", "c")
 		}
+	}},
+	{name: "change an object beside a Job that is replaced", prepare: func(r *rand.Rand, f *fleet) {
+		f.add("Job", "job").annotations[syncOptions] = "Replace=true"
+		if r.IntN(3) == 0 {
+			f.addOption(outOfSyncOnly)
+		}
+	}, change: func(_ *rand.Rand, f *fleet) { f.first().value = "second" }},
+	{name: "change an ignored field that may not change", prepare: func(r *rand.Rand, f *fleet) {
+		f.first().kind, f.settingsOf(f.apps[0]).ignores = "Widget", ".spec.fixed"
+		if r.IntN(2) == 0 {
+			f.addOption(outOfSyncOnly)
+		}
+	}, change: func(r *rand.Rand, f *fleet) {
+		if f.first().fixed = "second"; r.IntN(2) == 0 {
+			f.add("ConfigMap", "added")
+		}
+	}},
+	{name: "add a hook for a failed sync, and remove an object", change: func(r *rand.Rand, f *fleet) {
+		f.take(0)
+		f.add(pick(r, "unserved", "unserved", "invalid"), "bad").annotations[hook] = "SyncFail"
 	}},
 }

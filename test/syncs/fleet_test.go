@@ -35,7 +35,8 @@ type settings struct {
 	finalizer, project string
 	// annotation is the Application's own sync options, which its parent reads.
 	annotation string
-	ignores    bool
+	// ignores is a jq path in ignoreDifferences.
+	ignores string
 	// managed is a label's value in managedNamespaceMetadata, and cluster the name of another than Argo CD's own.
 	managed, cluster string
 }

@@ -105,9 +105,8 @@ func (f *fleet) spec(url string, a *app) doc {
 	if a.project != "" {
 		spec["project"] = f.id + a.project
 	}
-	if a.ignores {
-		spec["ignoreDifferences"] = []doc{{"group": "*", "kind": "*",
-			"jqPathExpressions": []string{".metadata.labels.value"}}}
+	if a.ignores != "" {
+		spec["ignoreDifferences"] = []doc{{"group": "*", "kind": "*", "jqPathExpressions": []string{a.ignores}}}
 	}
 	return spec
 }
@@ -206,6 +205,9 @@ func (f *fleet) object(o *object) doc {
 		d["apiVersion"], d["spec"] = "apps/v1", doc{"selector": doc{"matchLabels": labels}, "template": doc{
 			"metadata": doc{"labels": labels}, "spec": doc{"containers": []doc{{"name": "web", "image": "web:1"}}},
 		}}
+	case "Job":
+		pod := doc{"restartPolicy": "Never", "containers": []doc{{"name": "job", "image": "job:1"}}}
+		d["apiVersion"], d["spec"] = "batch/v1", doc{"template": doc{"spec": pod}}
 	case "RoleBinding":
 		const group = "rbac.authorization.k8s.io"
 		d["apiVersion"], d["roleRef"] = group+"/v1", doc{"apiGroup": group, "kind": "ClusterRole", "name": "view"}

@@ -32,7 +32,7 @@ func TestDiffSaysWhatTheSyncDoes(t *testing.T) {
 	argo := harness.ArgoCD(t)
 	settings := doc{"globalProjects": globalProjects}
 	// No pod runs and no volume is bound here, and a sync waits for each wave to be healthy.
-	for _, kind := range []string{"PersistentVolumeClaim", "apps_Deployment", "apps_StatefulSet"} {
+	for _, kind := range []string{"PersistentVolumeClaim", "apps_Deployment", "apps_StatefulSet", "batch_Job"} {
 		settings["resource.customizations.health."+kind] = `return {status = "Healthy"}`
 	}
 	argo.Patch(t, "ConfigMap", harness.ArgoNamespace, "argocd-cm", doc{"data": settings}.String())

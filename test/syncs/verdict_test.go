@@ -192,7 +192,9 @@ func (h history) judgeRefusals(s scenario, r *report, counts map[string]int) (fa
 		}
 	}
 	for name, f := range said {
-		if happened[name] == "" && !(claim{text: f.When}).isRace() {
+		// Nobody here syncs an Application that is in sync, or makes a sync fail for the sake of a hook.
+		isUntried := f.When == "at the next sync" || f.When == "if a sync fails"
+		if happened[name] == "" && !(claim{text: f.When}).isRace() && !isUntried {
 			faults = append(faults, fmt.Sprintf("%s is not refused; the report says %v", name, f))
 		}
 	}
@@ -209,7 +211,8 @@ func (h history) judgeValues(id string, r *report, counts map[string]int) (fault
 		if f.Rule != "never-arrives" || was == nil || is == nil {
 			continue
 		}
-		if counts[ignored]++; was.String("metadata", "labels") != is.String("metadata", "labels") {
+		if counts[ignored]++; was.String("metadata", "labels") != is.String("metadata", "labels") ||
+			was.Kind() == "Widget" && was.String("spec") != is.String("spec") {
 			faults = append(faults, fmt.Sprintf("%s has changed; the report says %v", f.Object, f))
 		}
 	}

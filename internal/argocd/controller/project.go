@@ -192,6 +192,13 @@ func (p *Project) ObjectionTo(o manifest.Object, cluster Cluster, namespace stri
 	return nil
 }
 
+// MayPermitWithoutNamespace is for an object whose scope is not known. Whoever lists its kind by name in the
+// namespaceResourceBlacklist knows that it has one.
+func (p *Project) MayPermitWithoutNamespace(o manifest.Object) bool {
+	return p.ObjectionTo(o, Cluster{}, "") == nil && !slices.ContainsFunc(p.project.Spec.NamespaceResourceBlacklist,
+		func(listed metav1.GroupKind) bool { return listed.Kind == o.Kind })
+}
+
 func kindsFor(entries []namedKind, name string) (kinds []metav1.GroupKind) {
 	for _, entry := range entries {
 		if matches, _ := filepath.Match(cmp.Or(entry.Name, "*"), name); matches {

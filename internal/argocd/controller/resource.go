@@ -97,6 +97,11 @@ func (r *Resource) Role() Role {
 	return OtherHook
 }
 
+// RunsOnFailure reports whether it is a SyncFail hook.
+func (r *Resource) RunsOnFailure() bool {
+	return slices.Contains(hook.Types(r.metadata), common.HookTypeSyncFail)
+}
+
 // phase is the place among syncPhases of a hook's first, or -1.
 func (r *Resource) phase() int {
 	types := hook.Types(r.metadata)

@@ -3,8 +3,12 @@ package predict
 import (
 	"reflect"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/bowline/bowline/internal/argocd/controller"
+	"github.com/bowline/bowline/internal/fleet/apiserver"
+	"github.com/bowline/bowline/internal/fleet/check"
 	"github.com/bowline/bowline/internal/manifest"
 )
 
@@ -22,14 +26,47 @@ func (p *planner) apply(t *task, target *controller.Resource) {
 	t.fate, t.step = applied, target.Step()
 	p.checkObject(t, target, how)
 	replaces := how.Replace && how.Force && t.live != nil
-	if t.differs || t.live == nil || how != p.lastMethod(t) || p.serverDiffers(t) {
+	switch {
+	case t.differs || t.live == nil || how != p.lastMethod(t) || p.serverDiffers(t):
 		p.write(t, how, replaces)
+	case isReplacedInPlace(t, how, p.policy) && len(t.refusals) == 0:
+		p.write(t, how, false)
+		t.rewritten = true
 	}
-	if replaces && (t.drifts || !p.policy.Has("ApplyOutOfSyncOnly=true")) {
+	if replaces && (t.drifts || !p.policy.Has(outOfSyncOnly)) {
 		t.recreate(replacedAtEachSync, removeForce)
 	}
 	// Argo CD does not compare a live hook.
 	t.drifts = t.drifts && (t.live == nil || t.live.Role() != controller.Hook)
+}
+
+const outOfSyncOnly = "ApplyOutOfSyncOnly=true"
+
+// isReplacedInPlace reports whether each sync writes an unchanged manifest over what the cluster has added to it.
+func isReplacedInPlace(t *task, how controller.Method, policy *controller.Policy) bool {
+	return how.Replace && !how.Force && apiserver.Completes(*t.Now) && !policy.Has(outOfSyncOnly)
+}
+
+// failHook checks a hook that only a failed sync creates. Every sync makes sure that it could.
+func (p *planner) failHook(t *task, target *controller.Resource) {
+	trial, how := *t, p.policy.Method(target, nil)
+	trial.step, trial.routine = target.Step(), true
+	p.checkObject(&trial, target, how)
+	if t.differs || p.serverDiffers(t) {
+		p.write(&trial, how, true)
+	}
+	t.refusals, t.remarks = trial.refusals, trial.remarks
+	t.putOff("if a sync fails", func(r refusal) bool { return r.step != controller.Planning })
+}
+
+// putOff is for the refusals that the change's own sync does not meet.
+func (t *task) putOff(when string, fits func(refusal) bool) {
+	for _, r := range t.refusals {
+		if fits(r) && r.unless == "" {
+			t.remark(check.Refused, strings.Join(r.causes(), ", "), when, clauses(r.Message, r.Fix))
+		}
+	}
+	t.refusals = slices.DeleteFunc(t.refusals, fits)
 }
 
 // hook plans an object that each sync creates.
@@ -73,10 +110,19 @@ func (p *planner) lastMethod(t *task) controller.Method {
 // restarts reports whether a workload's controller replaces its pods. Either document may be nil.
 func restarts(groupKind string, was, is manifest.Map) bool {
 	spec := manifest.Child(is, "spec")
-	replicas, _ := manifest.ScalarText(spec["replicas"])
+	// A StatefulSet updates only the pods from its partition on.
+	heldBack := number(manifest.Child(spec, "updateStrategy", "rollingUpdate")["partition"])
 	return isWorkload(groupKind) && was != nil && is != nil &&
 		!reflect.DeepEqual(manifest.Child(was, "spec")["template"], spec["template"]) &&
-		manifest.String(spec, "updateStrategy", "type") != "OnDelete" && spec["paused"] != true && replicas != "0"
+		manifest.String(spec, "updateStrategy", "type") != "OnDelete" && spec["paused"] != true &&
+		(spec["replicas"] == nil || number(spec["replicas"]) > heldBack)
+}
+
+// number is 0 for anything but a whole one.
+func number(value any) int {
+	text, _ := manifest.ScalarText(value)
+	whole, _ := strconv.Atoi(text)
+	return whole
 }
 
 func isWorkload(groupKind string) bool {

@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"strings"
 	"testing"
 )
 
@@ -17,6 +18,7 @@ func TestUpdates(t *testing.T) {
 		return object("batch/v1", "Job", "j", "",
 			"spec: {"+more+"template: {spec: {restartPolicy: Never, containers: [{name: j, image: 'j:"+tag+"'}]}}}")
 	}
+	const partitioned = "2, updateStrategy: {rollingUpdate: {partition: 2}}"
 	const ttl = "ttlSecondsAfterFinished: 60, "
 	database := func(replicas, policy string) string {
 		return object("apps/v1", "StatefulSet", "db", "", "spec: {replicas: "+replicas+
@@ -62,6 +64,12 @@ func TestUpdates(t *testing.T) {
 		{"fewer pods", one(prunes, database("3", "Retain")), web(database("1", "Retain")), nil},
 		{"and fewer claims", one(prunes, database("3", "Delete")), web(database("1", "Delete")),
 			[]string{"data-loss shop StatefulSet shop/db ~ from 3 pods to 1"}},
+		{"other ordinals", one(prunes, database("3", "Delete")), web(database("3, ordinals: {start: 1}", "Delete")),
+			[]string{"data-loss shop StatefulSet shop/db ~ numbered from 1"}},
+		{"and more of them", one(prunes, database("1, ordinals: {start: 1}", "Delete")),
+			web(database("2", "Delete")), nil},
+		{"a partition holds every pod back", one(prunes, database(partitioned, "Retain")),
+			web(strings.Replace(database(partitioned, "Retain"), "image: db", "image: newer", 1)), nil},
 		{"excluded", one(prunes, ""), web(object("coordination.k8s.io/v1", "Lease", "l", "", "")),
 			[]string{"never-arrives shop Lease shop/l"}},
 		{"taken over", family(prunes, app("shop", "", prunes)).with(tree{"web": image("", "1")}),

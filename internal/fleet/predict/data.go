@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/client-go/kubernetes/scheme"
@@ -108,19 +107,23 @@ func lostByScaling(r *run, t *task) []check.Finding {
 		return nil
 	}
 	was, is := manifest.Child(t.stored[0].Document(), "spec"), manifest.Child(t.stored[1].Document(), "spec")
-	replicas := func(spec manifest.Map) int {
-		text, _ := manifest.ScalarText(spec["replicas"])
-		count, _ := strconv.Atoi(text) // The server has stored a number.
-		return count
+	ordinals := func(spec manifest.Map) (start, count int) {
+		return number(manifest.Child(spec, "ordinals")["start"]), number(spec["replicas"])
 	}
-	if replicas(is) >= replicas(was) || is["volumeClaimTemplates"] == nil ||
+	oldStart, oldCount := ordinals(was)
+	start, count := ordinals(is)
+	if oldCount == 0 || start <= oldStart && start+count >= oldStart+oldCount || is["volumeClaimTemplates"] == nil ||
 		manifest.String(is, "persistentVolumeClaimRetentionPolicy", "whenScaled") != "Delete" {
 		return nil
 	}
+	field, change := "spec.replicas", fmt.Sprintf("it goes from %d pods to %d", oldCount, count)
+	if start != oldStart {
+		field, change = "spec.ordinals.start", fmt.Sprintf("its %d pods are numbered from %d on", count, start)
+	}
 	return []check.Finding{{
-		Rule: check.DataLoss, Field: "spec.replicas", When: t.when.text(r.name),
-		Message: fmt.Sprintf("it goes from %d pods to %d, and the claims of the others are deleted; to keep them, "+
-			"set persistentVolumeClaimRetentionPolicy.whenScaled: Retain", replicas(was), replicas(is)),
+		Rule: check.DataLoss, Field: field, When: t.when.text(r.name),
+		Message: change + ", and the claims of the others are deleted; to keep them, " +
+			"set persistentVolumeClaimRetentionPolicy.whenScaled: Retain",
 	}}
 }
 

@@ -97,14 +97,10 @@ func (c *comparison) doubts(r *run, t *task) (all conditions) {
 	if t.Now != nil || r.now == nil {
 		return all
 	}
-	movesScope, mayBeSame := r.old.Spec.Destination.Namespace != r.now.Spec.Destination.Namespace, false
-	if movesScope && len(c.scopeDoubt(t)) > 0 {
-		moved := t.Place
-		moved.Namespace = r.now.Spec.Destination.Namespace
-		if c.after.owners[moved].app != nil {
-			all = append(all, c.scopeDoubt(t)...)
-		}
+	if !c.before.knowsScope(*t.Old, t.Place) && r.addsElsewhere(t.Place) {
+		all = append(all, ifNamespaced(*t.Old))
 	}
+	mayBeSame := false
 	for _, place := range r.unknownPlaces() {
 		mayBeSame = mayBeSame || place.GroupKind == t.Place.GroupKind
 	}
@@ -128,15 +124,6 @@ func (r *run) unknownPlaces() []fleet.Place {
 }
 
 func holdsUnknown(text []byte) bool { return bytes.Contains(text, []byte(apiserver.Unknown)) }
-
-// scopeDoubt is for an object that is only taken to be in the Application's namespace.
-func (c *comparison) scopeDoubt(t *task) conditions {
-	if _, known := c.before.server(t.Place.Cluster).Namespaced(*t.Old); known || t.Old.Namespace != "" ||
-		t.Old.Group() == "argoproj.io" {
-		return nil
-	}
-	return conditions{{doubt: unknown, start: "if the kind " + t.Old.Kind + " has a namespace"}}
-}
 
 // schedulePrunes gives each prune its step. One that needs a confirmation holds up that step and all later ones.
 func (p *planner) schedulePrunes() {

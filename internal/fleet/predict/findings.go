@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/bowline/bowline/internal/argocd/application"
-	"github.com/bowline/bowline/internal/argocd/controller"
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/fleet/check"
 	"github.com/bowline/bowline/internal/manifest"
@@ -171,28 +170,6 @@ func refusalFindings(refusals []refusal, o *manifest.Object) (findings []check.F
 			}
 			f.Rule, f.Message = unsure, "it cannot be synced, "+r.unless+": "+f.Message
 		}
-		findings = append(findings, f)
-	}
-	return findings
-}
-
-// lostAtEachSync finds the data that a fleet loses with no change to it.
-func (c *comparison) lostAtEachSync(r *run) (findings []check.Finding) {
-	for i := range r.tasks {
-		t := &r.tasks[i]
-		if t.fate != applied || !c.holdsData(t) {
-			continue
-		}
-		target := controller.Read(*t.Now)
-		how := c.after.policy(r.spec).Method(target, target)
-		o := outcome{fate: recreated, why: replacedAtEachSync, fix: removeForce}
-		if t.routine && target.Lasts() && target.DeletedBeforeCreation() {
-			o.why, o.fix = createdAtEachSync, removeHook
-		} else if !how.Replace || !how.Force {
-			continue
-		}
-		f := deletion(o, r.name)
-		f.Rule, f.Level, f.Application, f.Object = check.DataLoss, check.Warning, r.name, Object(t.Place)
 		findings = append(findings, f)
 	}
 	return findings

@@ -51,9 +51,8 @@ func (s *side) unmanaged(app *fleet.Application, o *manifest.Object, place fleet
 	if objection == nil || holdsUnknown([]byte(place.Namespace+strings.Join(cluster.Namespaces, " "))) {
 		return nil
 	}
-	_, scopeKnown := s.server(place.Cluster).Namespaced(*o)
 	if excluded, _ := s.excludes(o, place); excluded ||
-		!scopeKnown && o.Namespace == "" && cluster.ObjectionTo(*o, "") == nil {
+		s.mayLackNamespace(app, *o, place) && cluster.ObjectionTo(*o, "") == nil {
 		return nil
 	}
 	return objection

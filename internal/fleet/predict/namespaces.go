@@ -7,6 +7,7 @@ import (
 	"github.com/bowline/bowline/internal/argocd/controller"
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/fleet/check"
+	"github.com/bowline/bowline/internal/manifest"
 )
 
 // deleteNamespaces deletes what is in the Namespaces that go, whatever it is annotated with. It reports whether that
@@ -53,13 +54,20 @@ func namespaceOf(place fleet.Place) fleet.Place {
 	return fleet.Place{Cluster: place.Cluster, GroupKind: namespaceKind, Name: place.Namespace}
 }
 
-func (c *comparison) deleteWithNamespace(r *run, t *task, o outcome) {
-	returns := o.fate == recreated || c.after.owners[namespaceOf(t.Place)].app != nil
+// deleteAlong is for an object that Kubernetes deletes with another.
+func (c *comparison) deleteAlong(r *run, t *task, o outcome) {
 	if c.findLive(r, t); t.live != nil && t.Old != nil {
 		if t.Now == nil {
 			o.fate = deleted
 		}
-		t.worsen(o.provided(c.scopeDoubt(t)...))
+		t.worsen(o)
+	}
+}
+
+func (c *comparison) deleteWithNamespace(r *run, t *task, o outcome) {
+	returns := o.fate == recreated || c.after.owners[namespaceOf(t.Place)].app != nil
+	if t.Old != nil {
+		c.deleteAlong(r, t, o.provided(c.scopeDoubt(r, t)...))
 	}
 	creates := func(r *run) bool {
 		return r.now != nil && r.spec.Cluster == t.Place.Cluster &&
@@ -75,6 +83,31 @@ func (c *comparison) deleteWithNamespace(r *run, t *task, o outcome) {
 	r.homeless = true
 	t.remark(check.Refused, "metadata.namespace", o.when.text(r.name), `namespaces "`+t.Place.Namespace+
 		`" not found, once it is deleted; keep the Namespace, or give the Application `+createNamespace)
+}
+
+// deleteDefinitions deletes the objects of a kind with its CustomResourceDefinition.
+func (c *comparison) deleteDefinitions() {
+	doomed := map[fleet.Place]outcome{}
+	for _, r := range c.runs {
+		for i := range r.tasks {
+			if t := &r.tasks[i]; t.deletes() && t.live != nil && controller.IsDefinition(t.live.Object) {
+				doc, _ := t.live.Document() // An Object holds valid JSON.
+				kind := manifest.String(doc, "spec", "group") + "/" + manifest.String(doc, "spec", "names", "kind")
+				doomed[fleet.Place{Cluster: t.Place.Cluster, GroupKind: kind}] = outcome{
+					fate: t.fate, why: "its CustomResourceDefinition is deleted", when: t.when,
+					fix: "keep the definition", propagation: controller.Background,
+				}
+			}
+		}
+	}
+	for _, r := range c.runs {
+		for i := 0; i < len(r.tasks) && len(doomed) > 0; i++ {
+			t := &r.tasks[i]
+			if o, ok := doomed[fleet.Place{Cluster: t.Place.Cluster, GroupKind: t.Place.GroupKind}]; ok {
+				c.deleteAlong(r, t, o)
+			}
+		}
+	}
 }
 
 // deleteProjects finds the Applications whose AppProject goes. Its finalizer would keep it for as long as they use it.

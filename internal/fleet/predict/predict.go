@@ -86,21 +86,6 @@ func (m *Model) Sync(before, after *fleet.Result) *Prediction {
 	return p
 }
 
-// Standing returns what is wrong with a fleet as it is: the findings of a sync onto empty clusters, and the data that
-// every later sync deletes. It also counts the objects that have no known schema.
-func Standing(result *fleet.Result) (findings []check.Finding, schemaless int) {
-	c := new(Model).compare(&fleet.Result{}, result)
-	c.standing = true
-	c.syncAll()
-	findings = c.checkRoots()
-	for _, r := range c.runs {
-		_, found := c.describe(r)
-		findings, schemaless = slices.Concat(findings, found, c.lostAtEachSync(r)), schemaless+r.schemaless()
-	}
-	check.Sort(findings)
-	return findings, schemaless
-}
-
 // comparison is one sync of a whole fleet.
 type comparison struct {
 	sides         [2]*fleet.Result
@@ -181,5 +166,6 @@ func (c *comparison) syncAll() {
 		}
 		again = c.deleteNamespaces()
 	}
+	c.deleteDefinitions()
 	c.deleteProjects()
 }

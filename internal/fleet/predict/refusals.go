@@ -170,8 +170,12 @@ func (p *planner) checkObject(t *task, target *controller.Resource, how controll
 		refuse(controller.Planning, false, "metadata.namespace",
 			fmt.Sprintf("Namespace for %s %s, Kind=%s is missing.", t.Now.Name, t.Now.APIVersion, t.Now.Kind),
 			"Set it there, or in the Application's destination")
-	} else if objection := p.objectionTo(t, known); objection != nil {
-		refuse(controller.Planning, false, objection.Field, objection.Message, objection.Fix)
+	} else if objection := p.objectionTo(t); objection != nil {
+		r := refusal{Objection: *objection, step: controller.Planning}
+		if p.after.mayLackNamespace(p.spec, *t.Now, t.Place) && p.project.MayPermitWithoutNamespace(*t.Now) {
+			r.unless = unlessClusterScoped(*t.Now)
+		}
+		t.refusals = append(t.refusals, r)
 	}
 	if t.Now.Name == "" && t.Old == nil && !t.routine && !how.Replace &&
 		bytes.Contains(t.Now.JSON, []byte(`"generateName"`)) {
@@ -189,14 +193,11 @@ func (p *planner) checkObject(t *task, target *controller.Resource, how controll
 	}
 }
 
-// objectionTo is the project's to an object, if it is new. A kind of unknown scope must be refused in both.
-func (p *planner) objectionTo(t *task, scopeKnown bool) *controller.Objection {
+// objectionTo is the project's to an object, if it is new.
+func (p *planner) objectionTo(t *task) *controller.Objection {
 	objection := p.project.ObjectionTo(*t.Now, p.cluster, t.Place.Namespace)
 	switch {
 	case objection == nil || holdsUnknown([]byte(objection.Message)):
-		return nil
-	case !scopeKnown && t.Now.Namespace == "" && t.Now.Group() != "argoproj.io" && t.Place.Namespace != "" &&
-		p.project.ObjectionTo(*t.Now, p.cluster, "") == nil:
 		return nil
 	case objection.Field == "metadata.namespace" && t.Place.Namespace == p.spec.Spec.Destination.Namespace:
 		// That is said of the Application.

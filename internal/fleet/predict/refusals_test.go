@@ -48,7 +48,7 @@ func TestWhatAProjectHasFromElsewhere(t *testing.T) {
 		change("credentials are no repository", closed+secret("repo-creds", url+"project: retail"), noRepository),
 		change("a sealed one", closed+sealed, "unsure shop ~ a Secret that Bowline cannot read"),
 		change("a cluster", retail("", anyRepository)+secret("cluster", here)),
-		change("some of its namespaces", retail("", anyRepository)+secret("cluster", here+", namespaces: 'a, b'"),
+		change("some of its namespaces", retail("", anyRepository)+secret("cluster", here+", namespaces: 'argocd, b'"),
 			"refused shop ~ namespace 'shop' do not match", "refused shop PersistentVolumeClaim shop/data"),
 		change("only other names", retail("", anyRepository+"destinations: [{name: prod, namespace: '*'}]"),
 			"unsure shop ~ unless Argo CD has another name for its own cluster"),
@@ -69,7 +69,8 @@ func TestAClusterOfSomeNamespaces(t *testing.T) {
 		return files.with(web(claim("", "slow")))
 	}
 	add := func(objects string) tree { return web(claim("", "slow") + objects) }
-	narrow, wide := limited("namespaces: 'argocd, shop'"), limited("namespaces: 'argocd,shop', clusterResources: 'true'")
+	narrow := limited("namespaces: 'argocd, shop'")
+	wide := limited("namespaces: 'argocd,shop', clusterResources: 'true'")
 	elsewhere := configMap("new", "namespace: other", "")
 	namespace := func(metadata string) string { return object("v1", "Namespace", "other", metadata, "") }
 	const notManaged = `refused shop ConfigMap other/new ~ namespace "other" for ConfigMap "new" is not managed`

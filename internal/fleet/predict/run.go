@@ -28,9 +28,10 @@ type run struct {
 	settled bool
 	// declared indexes the tasks of the Applications and ApplicationSets that it renders.
 	declared map[fleet.Subject][]*task
-	// unknown is set by unknownPlaces, stems by isOldCopy, and homeless once it is known to lack a Namespace.
-	unknown  []fleet.Place
-	stems    map[fleet.Place]bool
+	// unknown is set by unknownPlaces, stems by isOldCopy, and added by addsElsewhere.
+	unknown      []fleet.Place
+	stems, added map[fleet.Place]bool
+	// homeless is set once it is known to lack a Namespace.
 	homeless bool
 }
 
@@ -58,6 +59,8 @@ type task struct {
 	outruns bool
 	// routine is set for a hook, which every sync creates anew.
 	routine bool
+	// rewritten is set if it is unchanged, and was checked only since any sync writes it again.
+	rewritten bool
 	// hidden is set if it comes or goes without ever being in the cluster.
 	hidden, schemaless bool
 	// ignoredField, if set, is one of its changes, all of which Argo CD's comparison ignores.
@@ -191,7 +194,9 @@ func (p *planner) planTask(t *task) {
 			t.why, t.fix = "it becomes a hook that no sync creates", "leave the hook annotation off"
 		}
 	case role == controller.Occasional:
-		t.why = "it is a hook for a failed sync or for the Application's deletion"
+		if t.why = "it is a hook for a failed sync or for the Application's deletion"; target.RunsOnFailure() {
+			p.failHook(t, target)
+		}
 	default:
 		t.why, t.hidden = "Argo CD never creates such a hook", role == controller.HelmTest && t.Old == nil
 		if role == controller.OtherHook {
@@ -219,6 +224,8 @@ func (p *planner) exclude(t *task, assumed bool) {
 	t.why = clauses(t.why, when)
 }
 
+const onlyIgnored = "the change is only to fields in ignoreDifferences, so "
+
 // start works out whether the change starts a sync, and else what the tasks wait for.
 func (p *planner) start() {
 	var drifts, hasExtra, hasTargets bool
@@ -243,11 +250,18 @@ func (p *planner) start() {
 		t := &p.tasks[i]
 		switch {
 		case !drifts && !hasExtra && !t.differs:
-			t.outcome = outcome{}
+			if t.outcome = (outcome{}); t.rewritten {
+				t.refusals = nil
+			}
 			continue
+		case t.ignoredField != "" && p.policy.Has(outOfSyncOnly):
+			t.remark(check.NeverArrives, t.ignoredField, "until another of its fields changes", onlyIgnored+
+				"a sync with "+outOfSyncOnly+" leaves it out; take the field out of ignoreDifferences")
+			t.outcome, t.refusals, t.Restarts = outcome{why: "it changes only ignored fields"}, nil, false
 		case t.ignoredField != "" && !drifts && !hasExtra:
 			t.remark(check.NeverArrives, t.ignoredField, "until the next sync",
-				"the change is only to fields in ignoreDifferences, so it starts no sync; sync the Application by hand")
+				onlyIgnored+"it starts no sync; sync the Application by hand")
+			t.putOff("at the next sync", func(r refusal) bool { return r.update })
 			t.why, t.Restarts = "it changes only ignored fields, and waits for the next sync", false
 		}
 		switch {

@@ -72,7 +72,8 @@ func newSide(result *fleet.Result, earlier *side, kinds manifest.ClusterKinds, s
 		s.config, s.params = result.Facts.Settings, result.Facts.Params
 	}
 	for cluster, objects := range earlier.served {
-		s.served[cluster] = slices.Clone(objects)
+		// A class that is no longer rendered may be gone by the time that it would matter.
+		s.served[cluster] = slices.DeleteFunc(slices.Clone(objects), apiserver.IsClass)
 	}
 	for _, c := range result.Listed {
 		s.addCluster(controller.Cluster{Cluster: c})
@@ -113,8 +114,10 @@ func (s *side) read(app *fleet.Application, kinds manifest.ClusterKinds) {
 			s.owners[place] = owner{app, o}
 		}
 		switch {
-		case place.GroupKind == namespaceKind || controller.IsDefinition(*o):
-			s.served[app.Cluster] = append(s.served[app.Cluster], *o)
+		case place.GroupKind == namespaceKind || controller.IsDefinition(*o) || apiserver.IsClass(*o):
+			if role := controller.Read(*o).Role(); role == controller.Regular || role == controller.Hook {
+				s.served[app.Cluster] = append(s.served[app.Cluster], *o)
+			}
 		case app.Name == "" || !s.home[app.Cluster]:
 		case place.Namespace == "" || place.Namespace == app.ControllerNamespace ||
 			place.Namespace == app.Metadata.Namespace:

@@ -70,7 +70,11 @@ func (p *planner) write(t *task, how controller.Method, anew bool) {
 
 	is := result.Stored.Document()
 	unchanged := was != nil && reflect.DeepEqual(was, is) && len(t.refusals) == 0
-	t.drifts = t.live == nil || t.differs && (was == nil || len(t.refusals) > 0 || !p.ignored.Same(was, is))
+	// What the server cannot read is missing from what it would store, and Argo CD's comparison still sees it.
+	isInvalid := slices.ContainsFunc(t.refusals, func(r refusal) bool {
+		return !r.update || reflect.DeepEqual(was, is)
+	})
+	t.drifts = t.live == nil || t.differs && (was == nil || isInvalid || !p.ignored.Same(was, is))
 	switch {
 	case ignored != "":
 		t.why = "the sync ignores " + ignored
@@ -136,7 +140,7 @@ func forcedBy(t *task, how controller.Method, problems []apiserver.Problem) (for
 	unless := ""
 	for _, problem := range problems {
 		switch {
-		case problem.NotServed || problem.Unless != "" && !problem.Update || how.Replace:
+		case problem.NotServed || problem.Forbidden || problem.Unless != "" && !problem.Update || how.Replace:
 			continue
 		case t.Now.APIVersion == "rbac.authorization.k8s.io/v1" && strings.HasPrefix(problem.Path, "roleRef"):
 			// Argo CD runs kubectl auth reconcile before it applies these.
