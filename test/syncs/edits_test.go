@@ -228,6 +228,7 @@ var edits = []edit{
 	}, change: func(_ *rand.Rand, f *fleet) { f.first().value = "second" }},
 	{name: "change an ignored field that may not change", prepare: func(r *rand.Rand, f *fleet) {
 		f.first().kind, f.settingsOf(f.apps[0]).ignores = "Widget", ".spec.fixed"
+		delete(f.first().annotations, syncOptions)
 		if r.IntN(2) == 0 {
 			f.addOption(outOfSyncOnly)
 		}

@@ -32,6 +32,8 @@ const (
 	ignored   = "never arrived"
 	raced     = "in a race"
 	waited    = "of those only after a person's sync"
+
+	lostInRetry = "hooks that a failed retry did not create again"
 )
 
 // claim is what the report says of an object that does not stay.
@@ -111,6 +113,13 @@ func fateIn(s snapshot, name string, was doc) string {
 	return kept
 }
 
+// endsInRetry reports whether the last sync of an object's Application failed, and was tried again.
+func (s snapshot) endsInRetry(o doc) bool {
+	name, _, _ := strings.Cut(o.String("metadata", "annotations", "argocd.argoproj.io/tracking-id"), ":")
+	state := s[nameOf("Application", "argocd", name)].Object("status", "operationState")
+	return state.String("phase") == "Failed" && state.String("retryCount") != ""
+}
+
 // judge compares one scenario's part of the report with what happened, and counts what it has compared.
 func (h history) judge(s scenario, r *report, counts map[string]int) (faults []string) {
 	id := s.before.id
@@ -128,6 +137,11 @@ func (h history) judge(s scenario, r *report, counts map[string]int) (faults []s
 		c, isClaimed := claims[name]
 		early, late := fateIn(h.unasked, name, was), fateIn(h.last, name, was)
 		isHook := strings.Contains(was.String("metadata", "annotations"), `/hook"`)
+		if isHook && late == deleted && c.fate != deleted && h.last.endsInRetry(was) {
+			// A retry deletes the hook to make room for the next, and may then fail by the results of the try before.
+			late = recreated
+			counts[lostInRetry]++
+		}
 		agrees := early != kept != c.waits() && late == c.fate
 		switch {
 		case c.isRace():

@@ -262,7 +262,9 @@ func (p *planner) start() {
 			t.remark(check.NeverArrives, t.ignoredField, "until the next sync",
 				onlyIgnored+"it starts no sync; sync the Application by hand")
 			t.putOff("at the next sync", func(r refusal) bool { return r.update })
-			t.why, t.Restarts = "it changes only ignored fields, and waits for the next sync", false
+			if t.Restarts = false; !t.deletes() {
+				t.why = "it changes only ignored fields, and waits for the next sync"
+			}
 		}
 		switch {
 		case t.outruns && hasTargets:

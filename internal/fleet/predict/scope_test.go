@@ -26,7 +26,8 @@ func TestAKindOfUnknownScope(t *testing.T) {
 			[]string{"unsure shop Widget shop/w ~ unless the kind Widget has no namespace"}},
 		{"is forbidden by name", under("namespaceResourceBlacklist: [{group: '*', kind: Widget}]"), web(widget("")),
 			[]string{"refused shop Widget shop/w ~ not permitted"}},
-		{"is put elsewhere", under("description: any"), web(widget("namespace: other")), []string{"refused shop Widget other/w"}},
+		{"is put elsewhere", under("description: any"), web(widget("namespace: other")),
+			[]string{"refused shop Widget other/w"}},
 	})
 }
 
