@@ -142,7 +142,7 @@ func TestReferences(t *testing.T) {
 	}
 	needs, may := user("{secretKeyRef: {name: db, key: a}}"), user("{secretKeyRef: {name: db, key: a, optional: true}}")
 	secret := func(metadata, key string) string {
-		return object("v1", "Secret", "db", metadata, "stringData: {"+key+": x}")
+		return object("v1", "Secret", "db", metadata, "data: {"+key+": eA==}")
 	}
 	service := object("v1", "Service", "web", "", "spec: {ports: [{port: 80}]}")
 	ingress := object("networking.k8s.io/v1", "Ingress", "web", "",

@@ -1,10 +1,7 @@
 package predict
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -14,212 +11,152 @@ import (
 	"github.com/bowline/bowline/internal/manifest"
 )
 
-const (
-	accountKind = "/ServiceAccount"
-	claimKind   = "/PersistentVolumeClaim"
-	serviceKind = "/Service"
-)
-
-// target is an object that others may name, or one of its keys.
-type target struct {
-	fleet.Place
-	key string
-}
-
-// reference is a field that names a target.
-type reference struct {
-	target
-	field string
-}
-
-// brokenReferences finds what still names an object or a key that the change removes.
+// brokenReferences finds what names an object or a key that the sync does not leave in the cluster. Of the objects that
+// stay as they are, it reads only those that could name something which goes.
 func (c *comparison) brokenReferences() (findings []check.Finding) {
-	removed, namespaces := c.removedTargets()
-	if len(removed) == 0 {
-		return nil
-	}
-	type referrer struct {
-		*run
-		*task
-		references []reference
-	}
-	var referrers []referrer
+	all := c.takeInventory()
+	losing := all.losingNamespaces()
 	for _, r := range c.runs {
 		for i := range r.tasks {
 			t := &r.tasks[i]
-			if !namespaces[namespaceOf(t.Place)] && !reachesOut(t.object().Kind) {
-				continue
-			}
-			left := c.leftBy(r, t)
-			if left == nil {
-				continue
-			}
-			for _, name := range secretsMadeBy(*left) {
-				delete(removed, target{Place: fleet.Place{
-					Cluster: t.Place.Cluster, GroupKind: secretKind, Namespace: t.Place.Namespace, Name: name,
-				}})
-			}
-			referrers = append(referrers, referrer{r, t, referencesOf(*left, t.Place)})
-		}
-	}
-	for _, from := range referrers {
-		told := map[target]bool{}
-		for _, to := range from.references {
-			missing, what := target{Place: to.Place}, "the "+Object(to.Place)
-			if _, ok := removed[missing]; !ok && to.key != "" {
-				missing, what = to.target, fmt.Sprintf("the key %s of %s", to.key, what)
-			}
-			if when, ok := removed[missing]; ok && !told[missing] {
-				told[missing] = true
-				findings = append(findings, check.Finding{
-					Rule: check.BrokenReference, Level: check.Warning, Application: from.name,
-					Object: Object(from.Place), Field: to.field, When: when.text(from.name),
-					Message: "it names " + what + ", which the change removes; keep that, or change the reference",
-				})
+			exposed := losing[namespaceOf(t.Place)] || len(losing) > 0 && reachesOut(t.object().Kind)
+			if (exposed || t.happens()) && (mayName(t.Old) || mayName(t.Now)) {
+				findings = append(findings, all.brokenIn(r, t)...)
 			}
 		}
 	}
 	return findings
 }
 
-// leftBy is the object that a task leaves in its place, or nil. It is the live one where the change does not arrive.
-func (c *comparison) leftBy(r *run, t *task) *manifest.Object {
-	switch {
-	case t.fate == deleted || t.hidden:
-		return nil
-	case t.fate != stays && t.stored[1] != nil && r.spec != nil && c.after.policy(r.spec).Has(respectIgnored):
-		return new(objectOf(t.stored[1].Document()))
-	case t.fate != stays || !t.differs:
-		return t.Now
-	case t.Now == nil && c.after.owners[t.Place].app != nil:
-		// The Application that takes it over tells of it.
+func (all *inventory) brokenIn(r *run, t *task) (findings []check.Finding) {
+	left := all.leftBy(r, t)
+	if left == nil || !all.isActive(t, left) {
 		return nil
 	}
-	// A hook or a Job that is left behind starts no more pods.
-	if c.findLive(r, t); t.live != nil && t.live.Role() == controller.Regular && t.Place.GroupKind != "batch/Job" {
-		return &t.live.Object
+	toldOf, toldAt := map[target]bool{}, map[string]bool{}
+	for _, to := range referencesOf(left, t.Place) {
+		b := all.breachOf(t, to)
+		if b == nil || toldOf[b.missing] || toldAt[to.field+" "+to.key] {
+			continue
+		}
+		toldOf[b.missing], toldAt[to.field+" "+to.key] = true, true
+		what := "the " + Object(to.Place)
+		if b.missing.key != "" {
+			what = fmt.Sprintf("the key %s of %s", to.key, what)
+		}
+		message := "it names " + what + ", " + b.why + ", or change the reference"
+		if t.fate == applied && !slices.ContainsFunc(referencesOf(t.Now, t.Place), to.hasTarget) {
+			message += ", which the cluster keeps though the manifest no longer has it"
+		}
+		findings = append(findings, check.Finding{
+			Rule: check.BrokenReference, Level: check.Warning, Application: r.name, Object: Object(t.Place),
+			Field: to.field, When: b.when.text(r.name), Message: message,
+		})
+	}
+	return findings
+}
+
+// isActive reports whether what a task leaves will still use what it names.
+func (c *comparison) isActive(t *task, left *manifest.Object) bool {
+	switch {
+	case t.live == nil || t.fate == recreated:
+		return true
+	case controller.Read(*left).Role() != controller.Regular:
+		// A hook runs for as long as it is rendered.
+		return t.Now != nil
+	case t.Place.GroupKind != "batch/Job":
+		return true
+	case t.Now == nil:
+		return false
+	}
+	// A Job has finished, unless it was held back. It runs again only if something deletes it.
+	was, _ := t.live.Document() // An Object holds valid JSON.
+	is, _ := left.Document()
+	how := c.before.policy(t.owner).Method(t.live, t.live)
+	return manifest.Child(was, "spec")["suspend"] == true || how.Replace && how.Force ||
+		manifest.Child(is, "spec")["ttlSecondsAfterFinished"] != nil
+}
+
+// breach is what a reference does not find.
+type breach struct {
+	missing target
+	// why is a clause about what is missing, followed by a fix.
+	why  string
+	when conditions
+}
+
+// breachOf is nil for a reference that holds, or of which the fleet cannot tell.
+func (all *inventory) breachOf(from *task, to reference) *breach {
+	const removed = "which the change removes; keep that"
+	s, whole := all.stockOf(to.Place), target{Place: to.Place}
+	ifSynced := outcome{when: s.when}.provided(from.when...).when
+	mayHaveKey := func(place fleet.Place) bool { return !all.stockOf(place).is.lacks(to.key) }
+	switch {
+	case s.was.exists && !s.is.exists:
+		return &breach{whole, removed, s.when}
+	case s.expires:
+		return &breach{whole, "which nothing renews after the change; keep its Certificate",
+			outcome{when: s.when}.provided(condition{doubt: waiting, start: "once the certificate expires"}).when}
+	case !s.is.exists && lostItsHash(from, to):
+		return &breach{whole, "which is no longer generated for it; keep the generator", ifSynced}
+	case to.key == "" || holdsUnknown([]byte(to.key)) || slices.ContainsFunc(to.besides, mayHaveKey):
+	case s.loses(to.key):
+		return &breach{to.target, removed, s.when}
+	case s.is.lacks(to.key) && !all.wasLacking(to.target):
+		return &breach{to.target, "which has no such key; add it", ifSynced}
 	}
 	return nil
 }
 
-// removedTargets also returns the Namespaces that they are in.
-func (c *comparison) removedTargets() (removed map[target]conditions, namespaces map[fleet.Place]bool) {
-	removed, namespaces = map[target]conditions{}, map[fleet.Place]bool{}
-	add := func(t *task, key string) {
-		removed[target{t.Place, key}], namespaces[namespaceOf(t.Place)] = t.when, true
+// withoutHash is the same for all copies of a generated ConfigMap or Secret.
+func withoutHash(to target) target {
+	if parts := generatedName.FindStringSubmatch(to.Name); parts != nil {
+		to.Name = parts[1]
 	}
-	kinds := []string{configMapKind, secretKind, accountKind, claimKind, serviceKind}
-	for _, r := range c.runs {
-		for i := range r.tasks {
-			switch t := &r.tasks[i]; {
-			case t.live == nil || t.fate == stays || !slices.Contains(kinds, t.Place.GroupKind):
-			case t.fate == deleted:
-				// Kubernetes puts the default account back.
-				heir := c.after.owners[t.Place].app
-				if (heir == nil || heir == r.now) && (t.Place.GroupKind != accountKind || t.Place.Name != "default") {
-					add(t, "")
-				}
-			case t.differs && (t.Place.GroupKind == configMapKind || t.Place.GroupKind == secretKind):
-				is := manifest.Data(*t.Now)
-				for key := range manifest.Data(t.live.Object) {
-					if _, kept := is[key]; !kept {
-						add(t, key)
-					}
+	return to
+}
+
+// lostItsHash reports whether a reference was to an object that Kustomize generated. Without the generator, it has the
+// name as it is written: with no hash, and no prefix or suffix.
+func lostItsHash(from *task, to reference) bool {
+	if !from.differs || from.Action != Changed || !hasKeys(to.GroupKind) {
+		return false
+	}
+	const hashLength = 10
+	old := referencesOf(from.Old, from.Place)
+	wasIt := func(was reference) bool {
+		parts := generatedName.FindStringSubmatch(was.Name)
+		return parts != nil && len(parts[2]) == hashLength && was.GroupKind == to.GroupKind &&
+			strings.Contains("-"+parts[1], "-"+to.Name+"-") &&
+			!slices.ContainsFunc(referencesOf(from.Now, from.Place), func(is reference) bool {
+				return withoutHash(is.target) == withoutHash(was.target)
+			})
+	}
+	return slices.ContainsFunc(old, wasIt) &&
+		!slices.ContainsFunc(old, func(was reference) bool { return was.Place == to.Place })
+}
+
+// wasLacking reports whether the side before named a key that it did not render. That side is taken to work, so the key
+// comes from elsewhere.
+func (all *inventory) wasLacking(to target) bool {
+	namespace := namespaceOf(to.Place)
+	if all.lacking[namespace] == nil {
+		all.lacking[namespace] = map[target]bool{}
+		for _, r := range all.runs {
+			for i := range r.tasks {
+				if t := &r.tasks[i]; namespaceOf(t.Place) == namespace {
+					all.noteLacking(t, all.lacking[namespace])
 				}
 			}
 		}
 	}
-	return removed, namespaces
+	return all.lacking[namespace][withoutHash(to)]
 }
 
-// reachesOut reports whether a kind can name a Service in another namespace.
-func reachesOut(kind string) bool {
-	return kind == "APIService" || strings.HasSuffix(kind, "WebhookConfiguration") || strings.HasSuffix(kind, "Route")
-}
-
-// secretsMadeBy names the Secrets that an operator makes for one of its objects.
-func secretsMadeBy(o manifest.Object) []string {
-	if !strings.HasSuffix(o.Kind, "Secret") && o.Kind != "Certificate" && o.Kind != "OnePasswordItem" ||
-		o.GroupKind() == secretKind {
-		return nil
-	}
-	doc, _ := o.Document() // An Object holds valid JSON.
-	spec := manifest.Child(doc, "spec")
-	return []string{cmp.Or(manifest.String(spec, "secretName"), manifest.String(spec, "target", "name"),
-		manifest.String(spec, "destination", "name"), o.Name)}
-}
-
-// naming is a field whose value, or each of whose items, names an object under the key name.
-type naming struct{ kind, name string }
-
-// podNamings hold anywhere in a pod's spec, in whatever kind that is. The others hold in the kinds that route traffic.
-var (
-	podNamings = map[string][]naming{
-		"configMapRef": {{configMapKind, "name"}}, "configMapKeyRef": {{configMapKind, "name"}},
-		"configMap": {{configMapKind, "name"}}, "secretRef": {{secretKind, "name"}},
-		"secretKeyRef": {{secretKind, "name"}}, "secret": {{secretKind, "secretName"}, {secretKind, "name"}},
-		"imagePullSecrets": {{secretKind, "name"}}, "persistentVolumeClaim": {{claimKind, "claimName"}},
-		"nodePublishSecretRef": {{secretKind, "name"}},
-		"":                     {{accountKind, "serviceAccountName"}, {accountKind, "serviceAccount"}},
-	}
-	routeNamings = map[string][]naming{
-		"service": {{serviceKind, "name"}}, "backendRefs": {{serviceKind, "name"}},
-		"services": {{serviceKind, "name"}}, "to": {{serviceKind, "name"}},
-		"tls": {{secretKind, "secretName"}}, "certificateRefs": {{secretKind, "name"}},
-	}
-	statefulSetNamings = map[string][]naming{"spec": {{serviceKind, "serviceName"}}}
-	accountNamings     = map[string][]naming{"imagePullSecrets": {{secretKind, "name"}}}
-)
-
-func referencesOf(o manifest.Object, place fleet.Place) (found []reference) {
-	var namings map[string][]naming
-	switch {
-	case o.Kind == "Ingress" || o.Kind == "Gateway" || reachesOut(o.Kind):
-		namings = routeNamings
-	case o.Kind == "StatefulSet":
-		namings = statefulSetNamings
-	case o.Kind == "ServiceAccount":
-		namings = accountNamings
-	case !bytes.Contains(o.JSON, []byte(`"containers":[`)):
-		return nil
-	}
-	var visit func(value any, key, path string, namings map[string][]naming)
-	visit = func(value any, key, path string, namings map[string][]naming) {
-		items, _ := value.([]any)
-		for i, item := range items {
-			visit(item, key, fmt.Sprintf("%s[%d]", path, i), namings)
-		}
-		fields, _ := value.(manifest.Map)
-		if fields["containers"] != nil {
-			if fields["serviceAccountName"] != nil {
-				// It beats the older field.
-				delete(fields, "serviceAccount")
-			}
-			key, namings = "", podNamings
-		}
-		for _, naming := range namings[key] {
-			found = append(found, naming.references(fields, place, path)...)
-		}
-		for _, key := range slices.Sorted(maps.Keys(fields)) {
-			visit(fields[key], key, strings.TrimPrefix(path+"."+key, "."), namings)
+func (all *inventory) noteLacking(t *task, lacking map[target]bool) {
+	for _, to := range referencesOf(t.Old, t.Place) {
+		if was := all.stockOf(to.Place).was; !was.keys[to.key] && !was.unlisted {
+			lacking[withoutHash(to.target)] = true
 		}
 	}
-	doc, _ := o.Document() // An Object holds valid JSON.
-	visit(doc, "", "", namings)
-	return found
-}
-
-func (n naming) references(fields manifest.Map, from fleet.Place, path string) (found []reference) {
-	name, kind := manifest.String(fields, n.name), manifest.String(fields, "kind")
-	if name == "" || fields["optional"] == true || kind != "" && "/"+kind != n.kind {
-		return nil
-	}
-	to := fleet.Place{
-		Cluster: from.Cluster, GroupKind: n.kind, Name: name,
-		Namespace: cmp.Or(manifest.String(fields, "namespace"), from.Namespace),
-	}
-	for _, holder := range append(manifest.Items(fields, "items"), fields) {
-		found = append(found, reference{target{to, manifest.String(holder, "key")}, path + "." + n.name})
-	}
-	return found
 }

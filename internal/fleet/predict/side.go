@@ -214,8 +214,8 @@ func (s *side) policy(app *fleet.Application) *controller.Policy {
 
 // destination is an Application's cluster, by all the names that are known for it.
 func (s *side) destination(app *fleet.Application) controller.Cluster {
-	if strings.HasSuffix(app.Cluster, fleet.StarterDomain) {
-		// It is made up, and stands for any.
+	if strings.HasSuffix(app.Cluster, fleet.StarterDomain) || holdsUnknown([]byte(app.Cluster)) {
+		// It is made up or not known yet, and stands for any.
 		return controller.Cluster{}
 	}
 	cluster, written := s.clusters[app.Cluster], app.Spec.Destination
