@@ -58,7 +58,7 @@ func (p Plans) Predict(c Change) (*predict.Prediction, error) {
 	if len(c.Given) == 0 {
 		return f.Prediction, c.Sandbox.Err()
 	}
-	for _, step := range []func() error{f.flipBools, f.tryNewBools, f.probeOthers, f.doubtRefusals, f.keepLocks} {
+	for _, step := range []func() error{f.flipBools, f.tryNewBools, f.probeOthers, f.doubtFindings, f.keepLocks} {
 		if err := step(); err != nil {
 			return nil, err
 		}
