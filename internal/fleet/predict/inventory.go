@@ -73,7 +73,9 @@ type inventory struct {
 	lacking map[fleet.Place]map[target]bool
 }
 
-var namedKinds = []string{configMapKind, secretKind, accountKind, claimKind, serviceKind}
+var namedKinds = []string{
+	configMapKind, secretKind, accountKind, claimKind, serviceKind, priorityClassKind, runtimeClassKind,
+}
 
 func hasKeys(groupKind string) bool { return groupKind == configMapKind || groupKind == secretKind }
 

@@ -19,6 +19,9 @@ const (
 	accountKind = "/ServiceAccount"
 	claimKind   = "/PersistentVolumeClaim"
 	serviceKind = "/Service"
+
+	priorityClassKind = "scheduling.k8s.io/PriorityClass"
+	runtimeClassKind  = "node.k8s.io/RuntimeClass"
 )
 
 // target is an object that others may name, or one of its keys.
@@ -51,7 +54,10 @@ var (
 		"secretKeyRef": {{secretKind, "name"}}, "secret": {{secretKind, "secretName"}, {secretKind, "name"}},
 		"imagePullSecrets": {{secretKind, "name"}}, "persistentVolumeClaim": {{claimKind, "claimName"}},
 		"nodePublishSecretRef": {{secretKind, "name"}},
-		"":                     {{accountKind, "serviceAccountName"}, {accountKind, "serviceAccount"}},
+		"": {
+			{accountKind, "serviceAccountName"}, {accountKind, "serviceAccount"},
+			{priorityClassKind, "priorityClassName"}, {runtimeClassKind, "runtimeClassName"},
+		},
 	}
 	routeNamings = namings{
 		"service": {{serviceKind, "name"}}, "services": {{serviceKind, "name"}},
@@ -140,6 +146,9 @@ func (n naming) place(fields manifest.Map, from fleet.Place) (to fleet.Place, ok
 	to = fleet.Place{
 		Cluster: from.Cluster, GroupKind: n.kind, Name: manifest.String(fields, n.name),
 		Namespace: cmp.Or(manifest.String(fields, "namespace"), from.Namespace),
+	}
+	if n.kind == priorityClassKind || n.kind == runtimeClassKind {
+		to.Namespace = ""
 	}
 	kind, group := manifest.String(fields, "kind"), manifest.String(fields, "group")
 	return to, to.Name != "" && (kind == "" || "/"+kind == n.kind) && (group == "" || group == "core")

@@ -19,7 +19,9 @@ func (c *comparison) brokenReferences() (findings []check.Finding) {
 	for _, r := range c.runs {
 		for i := range r.tasks {
 			t := &r.tasks[i]
-			exposed := losing[namespaceOf(t.Place)] || len(losing) > 0 && reachesOut(t.object().Kind)
+			// A class is in no namespace, and may be named from any.
+			exposed := losing[namespaceOf(t.Place)] || losing[namespaceOf(fleet.Place{Cluster: t.Place.Cluster})] ||
+				len(losing) > 0 && reachesOut(t.object().Kind)
 			if (exposed || t.happens()) && (mayName(t.Old) || mayName(t.Now)) {
 				findings = append(findings, all.brokenIn(r, t)...)
 			}

@@ -218,3 +218,14 @@ func TestAnUnknownServerIsNoViolationOfAProject(t *testing.T) {
 		t.Errorf("the claim has the notes %q", notes)
 	}
 }
+
+func TestReferencesToClasses(t *testing.T) {
+	class := object("scheduling.k8s.io/v1", "PriorityClass", "high", "", "value: 1")
+	pods := strings.Replace(deployment("", "web", "image: a"), "containers:", "priorityClassName: high, containers:", 1)
+	try(t, []example{
+		{"removed", one(prunes, class+pods), web(pods),
+			[]string{"prune shop PriorityClass high",
+				"broken-reference shop Deployment shop/web ~ PriorityClass high"}},
+		{"never rendered", one(prunes, ""), web(pods), nil},
+	})
+}
