@@ -109,16 +109,17 @@ func (c *Clone) HasRemotes() bool { return c != nil && len(c.remotes) > 0 }
 
 // HasRemote reports whether one of its remotes is the repository at a URL.
 func (c *Clone) HasRemote(url string) bool {
-	return c != nil && slices.ContainsFunc(slices.Collect(maps.Values(c.remotes)), func(remote string) bool {
-		return SameRepository(remote, url)
-	})
+	return c.anyRemote(func(remote string) bool { return SameRepository(remote, url) })
 }
 
 // HasNamesake reports whether one of its remotes ends in the same name as a URL, as that of a fork or a mirror does.
 func (c *Clone) HasNamesake(url string) bool {
-	return c != nil && slices.ContainsFunc(slices.Collect(maps.Values(c.remotes)), func(remote string) bool {
-		return path.Base(parseAddress(remote).path) == path.Base(parseAddress(url).path)
-	})
+	name := path.Base(parseAddress(url).path)
+	return c.anyRemote(func(remote string) bool { return path.Base(parseAddress(remote).path) == name })
+}
+
+func (c *Clone) anyRemote(matches func(url string) bool) bool {
+	return c != nil && slices.ContainsFunc(slices.Collect(maps.Values(c.remotes)), matches)
 }
 
 // Commit returns the one that a revision names, in any of git's spellings. It is empty if there is none.
