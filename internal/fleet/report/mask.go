@@ -24,11 +24,14 @@ func secretsOf(isSecret bool, old, now manifest.Map) (pairs [][2]manifest.Map) {
 		return [][2]manifest.Map{{old, now}}
 	}
 	before, after := heldSecrets(old), heldSecrets(now)
-	name := func(secret manifest.Map) string { return manifest.String(manifest.Child(secret, "metadata"), "name") }
-	// Those that are renamed are paired too, so that a new value shows as one.
-	for _, inOrder := range []bool{false, true} {
+	// Those that are moved or renamed are paired too, so that a new value shows as one.
+	for _, fields := range [][]string{{"namespace", "name"}, {"name"}, nil} {
 		before = slices.DeleteFunc(before, func(was manifest.Map) bool {
-			i := slices.IndexFunc(after, func(is manifest.Map) bool { return inOrder || name(is) == name(was) })
+			i := slices.IndexFunc(after, func(is manifest.Map) bool {
+				return !slices.ContainsFunc(fields, func(field string) bool {
+					return manifest.String(is, "metadata", field) != manifest.String(was, "metadata", field)
+				})
+			})
 			if i >= 0 {
 				pairs, after = append(pairs, [2]manifest.Map{was, after[i]}), slices.Delete(after, i, i+1)
 			}

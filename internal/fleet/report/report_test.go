@@ -179,6 +179,17 @@ func TestAMistypedSecretIsMaskedToo(t *testing.T) {
 	holds(t, r.Text(Layout{}), "!hunter", "region: shown")
 }
 
+func TestHeldSecretsOfOneNameArePairedByNamespace(t *testing.T) {
+	in := func(namespace string) manifest.Map {
+		metadata := manifest.Map{"name": "db", "namespace": namespace}
+		return manifest.Map{"apiVersion": "v1", "kind": "Secret", "metadata": metadata}
+	}
+	pairs := secretsOf(false, manifest.Map{"all": []any{in("a")}}, manifest.Map{"all": []any{in("b"), in("a")}})
+	if len(pairs) != 2 || manifest.String(pairs[0][1], "metadata", "namespace") != "a" {
+		t.Errorf("got %v", pairs)
+	}
+}
+
 func TestASecretInsideAnotherObjectIsMasked(t *testing.T) {
 	secret := func(name, value string) string {
 		return "{apiVersion: v1, kind: Secret, metadata: {name: " + name + "}, stringData: {key: " + value + "}}"
