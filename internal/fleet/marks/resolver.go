@@ -9,6 +9,7 @@ import (
 
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/render/inject"
+	"github.com/bowline/bowline/internal/render/placeholder"
 	"github.com/bowline/bowline/internal/terraform/outputs"
 )
 
@@ -68,6 +69,15 @@ func (r *Resolver) valueOf(m *Mark) (any, error) {
 		return nil, err
 	}
 	return m.fit(data)
+}
+
+// Gives returns the value of one placeholder, or nil if a mark could get none.
+func (r *Resolver) Gives(p *placeholder.Placeholder) any {
+	data, err := r.injector.Public([]placeholder.Part{{Placeholder: p}})
+	if err != nil {
+		return nil
+	}
+	return data
 }
 
 // IsFrom reports whether the marked value is what the resolver's outputs give.

@@ -53,7 +53,7 @@ func (p Plans) Predict(c Change) (*predict.Prediction, error) {
 		f.Findings = append(f.Findings, p[key].stale(key, c.Given, c.After)...)
 	}
 	for _, plan := range p[""].parts {
-		f.Findings = append(f.Findings, plan.marked(c.After)...)
+		f.Findings = append(f.Findings, plan.marked(c.After, c.Given)...)
 	}
 	if len(c.Given) == 0 {
 		return f.Prediction, c.Sandbox.Err()
