@@ -27,7 +27,9 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
-		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"serve": serve},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"serve": serve, "cluster": serveCluster,
+		},
 		Setup: func(env *testscript.Env) error {
 			env.Values[serverKey{}] = new(*http.Server)
 			env.Setenv("CHECKOUT", checkout)

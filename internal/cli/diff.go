@@ -252,5 +252,9 @@ func (f *diffFlags) predict(
 		return nil, err
 	}
 	prediction.Doubt(fleet.EncryptedChanges(p.before, after))
+	isReached := func(u predict.Unseen) bool { return u.Reached }
+	if len(prediction.Applications) == 0 && !slices.ContainsFunc(prediction.Unseen, isReached) {
+		prediction.Doubt(fleet.WithheldChanges(p.before, after))
+	}
 	return prediction, nil
 }

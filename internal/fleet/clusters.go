@@ -83,12 +83,16 @@ func (w *walk) readClusters() (err error) {
 		*clusters = slices.DeleteFunc(*clusters, isStarter)
 	}
 	for _, live := range w.side.Facts.Clusters {
-		isListed := func(c appset.Cluster) bool { return c.Server == live.Server }
-		if !live.WithoutSecret && !slices.ContainsFunc(w.side.listed, isListed) {
+		if !live.WithoutSecret && !w.isListed(live) {
 			*clusters = append(*clusters, live.Cluster)
 		}
 	}
 	return nil
+}
+
+// isListed reports whether the clusters of the fleet's file have one in the place of a live cluster.
+func (w *walk) isListed(live find.Cluster) bool {
+	return slices.ContainsFunc(w.side.listed, func(c appset.Cluster) bool { return c.Server == live.Server })
 }
 
 // checkClustersSeen returns an error for an ApplicationSet that may have more clusters than it was given.

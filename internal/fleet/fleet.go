@@ -157,6 +157,10 @@ type Result struct {
 	top  *checkout.Tree
 	read []string
 	met  map[Subject]bool
+	// withheld says what each root or ApplicationSet lacks that uses a value which setup left out.
+	withheld map[Subject]error
+	// fromWithheld has the Applications, selected or not, that are one of those or come from one.
+	fromWithheld []*Application
 	// clusters are those that the facts know, as the side was rendered for them. Any other is like otherCluster.
 	clusters     map[string]find.Cluster
 	otherCluster find.Cluster
@@ -240,6 +244,7 @@ func (f *Fleet) newWalk(ctx context.Context, side Side, known *facts) (*walk, er
 	w.result = Result{
 		ArgoCD: side.ArgoCD.Name, Config: side.Config, Facts: side.Facts, met: map[Subject]bool{},
 		clusters: known.clusters, otherCluster: known.otherCluster, generatorFiles: map[Subject][]File{},
+		withheld: map[Subject]error{},
 	}
 	err := w.open(ctx)
 	w.result.top = w.top

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -185,12 +184,6 @@ func (s *opened) namedRoots(isLast bool) (paths []string, _ error) {
 	if s.Whole && len(s.Facts.Roots) > 0 {
 		live := find.Candidate{Root: find.Root{Path: find.RootsFile(s.ArgoCD.Facts)}, Objects: s.Facts.Roots}
 		s.Roots = append(s.Roots, live)
-		for _, root := range live.Objects {
-			if bytes.Contains(root.JSON, []byte(find.Redacted)) {
-				s.walk.Log.Warn(fmt.Sprintf("the %s is rendered with %q for what setup left out; if that is no "+
-					"secret, write it in %s", root, find.Redacted, live.Path))
-			}
-		}
 	}
 	return paths, nil
 }

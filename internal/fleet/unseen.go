@@ -35,11 +35,13 @@ const (
 	UnknownRoot Reason = "unknown-root"
 	// Encrypted is for what only the key of an encrypted value could tell.
 	Encrypted Reason = "encrypted"
+	// Withheld is for what is made from a value that setup left out of the facts.
+	Withheld Reason = "withheld"
 )
 
 // IsFailure reports whether a command that has to give all the objects fails for this reason.
 func (r Reason) IsFailure() bool {
-	return !slices.Contains([]Reason{MissingClusters, OtherPlugin, OtherTool, UnknownRoot, Encrypted}, r)
+	return !slices.Contains([]Reason{MissingClusters, OtherPlugin, OtherTool, UnknownRoot, Encrypted, Withheld}, r)
 }
 
 type unseenError struct {

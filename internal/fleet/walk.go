@@ -142,6 +142,7 @@ func (w *walk) expand(ctx context.Context, queue []*found) (admitted []*found, _
 			if err = cmp.Or(err, w.checkSetSeen(next)); err != nil {
 				w.fail(next.subject(), next.hide(err), w.declaredInputs(next))
 			}
+			w.noteWithheld(next, func() inputs { return w.declaredInputs(next) })
 			if queue = append(queue, made...); len(queue) > appset.MaxParameterSets {
 				return nil, errTooMany
 			}
@@ -225,6 +226,8 @@ func (w *walk) renderAll(ctx context.Context, generation []*found) (next []*foun
 	for i, app := range applications {
 		if app.Err != nil {
 			w.fail(generation[i].subject(), app.Err, w.applicationInputs(app))
+		} else if w.noteWithheld(generation[i], func() inputs { return w.applicationInputs(app) }) {
+			w.result.fromWithheld = append(w.result.fromWithheld, app)
 		}
 		if w.selects(app.Name) {
 			w.result.Applications = append(w.result.Applications, app)

@@ -79,9 +79,9 @@ func TestSetupLetsGenerateGiveWhatTheLiveArgoCDHas(t *testing.T) {
 	}
 	repo.Commit(t, nil)
 	// Other tests add and remove definitions meanwhile, so the APIs may be behind at any time.
-	argo.Patch(t, "Secret", hub, "spare", `{"metadata": {"labels": {"tier": "retired"}}}`)
+	argo.Patch(t, "Secret", hub, "spare", `{"metadata": {"labels": {"tier": "gone"}}}`)
 	behind := setup("--check")
-	if behind.ExitCode != 1 || !strings.Contains(behind.Stdout, "+      tier: retired") ||
+	if behind.ExitCode != 1 || !strings.Contains(behind.Stdout, "+      tier: gone") ||
 		strings.Contains(behind.Stdout, "roots.yaml") || strings.Contains(behind.Stdout, "definitions/") ||
 		repo.Git(t, "status", "--porcelain") != "" {
 		t.Errorf("setup --check exited with %d:\n%s%s", behind.ExitCode, behind.Stdout, behind.Stderr)

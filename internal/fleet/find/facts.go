@@ -39,6 +39,8 @@ type Facts struct {
 	Clusters        []Cluster
 	// Keys are the only labels and annotations that Clusters has.
 	Keys ClusterKeys
+	// Withheld has the places in all of these where setup left a value out.
+	Withheld []Withheld
 }
 
 // Cluster is one that an Argo CD deploys to.
@@ -55,9 +57,6 @@ type Cluster struct {
 
 // FactsHeader starts each file of facts, and tells it from one that a person wrote.
 const FactsHeader = "# Written by bowline setup, which replaces this file.\n"
-
-// Redacted stands, in the facts, for a value that may be a credential.
-const Redacted = "redacted"
 
 // The files of a directory of facts. It also has one for each definition, below the name of its cluster.
 const (
@@ -76,6 +75,7 @@ type storedFacts struct {
 	Params    map[string]string `yaml:"params,omitempty"`
 	Keys      ClusterKeys       `yaml:"clusterKeys,omitempty"`
 	Clusters  []storedCluster   `yaml:"clusters"`
+	Withheld  []Withheld        `yaml:"withheld,omitempty"`
 }
 
 type storedCluster struct {
@@ -105,7 +105,7 @@ func (f Facts) Files() (map[string][]byte, error) {
 	}
 	write(rootsFile, f.Roots...)
 	write(projectsFile, f.Projects...)
-	stored := storedFacts{factsFormat, f.ID, f.Version, f.Namespace, f.Settings, f.Params, f.Keys, nil}
+	stored := storedFacts{factsFormat, f.ID, f.Version, f.Namespace, f.Settings, f.Params, f.Keys, nil, f.Withheld}
 	var names []string
 	for _, c := range f.Clusters {
 		names = append(names, Slug(c.Name))
@@ -149,7 +149,7 @@ func ReadFacts(tree *checkout.Tree, dir string) (Facts, error) {
 	}
 	f := Facts{
 		ID: stored.ID, Version: stored.Version, Namespace: stored.Namespace,
-		Settings: map[string]string{}, Params: map[string]string{}, Keys: stored.Keys,
+		Settings: map[string]string{}, Params: map[string]string{}, Keys: stored.Keys, Withheld: stored.Withheld,
 	}
 	maps.Copy(f.Settings, stored.Settings)
 	maps.Copy(f.Params, stored.Params)
@@ -174,6 +174,7 @@ func ReadFacts(tree *checkout.Tree, dir string) (Facts, error) {
 		}
 		f.Clusters = append(f.Clusters, cluster)
 	}
+	f.readWithheld()
 	return f, errors.Join(problems...)
 }
 

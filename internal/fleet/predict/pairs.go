@@ -22,8 +22,9 @@ func (c *comparison) pairs() map[string][2]*fleet.Application {
 			}
 		}
 		for _, failure := range slices.Concat(result.Failures, result.Unseen) {
-			// An ApplicationSet that lacks its clusters has still made all that it can.
-			failed[side][failure.Subject] = failed[side][failure.Subject] || failure.Reason != fleet.MissingClusters
+			// What lacks its clusters, or a withheld value, has still made all that it can.
+			hasRun := failure.Reason == fleet.MissingClusters || failure.Reason == fleet.Withheld
+			failed[side][failure.Subject] = failed[side][failure.Subject] || !hasRun
 			met[side][failure.Subject] = true
 		}
 	}

@@ -131,9 +131,10 @@ func (a *liveArgoCD) takeSecrets(secrets []manifest.Map) {
 		for key := range manifest.Child(secret, "data") {
 			a.scrubber.learn(key, text(key))
 		}
-		labels, annotations := texts(secret, "labels"), texts(secret, "annotations")
+		labels, annotations := texts(secret, "metadata", "labels"), texts(secret, "metadata", "annotations")
 		if delete(annotations, lastApplied); labels[common.LabelKeySecretType] == common.LabelValueSecretTypeCluster {
-			a.facts.Clusters = append(a.facts.Clusters, find.Cluster{Cluster: appset.ClusterOf(text, labels, annotations)})
+			cluster := find.Cluster{Cluster: appset.ClusterOf(text, labels, annotations)}
+			a.facts.Clusters = append(a.facts.Clusters, cluster)
 		}
 	}
 	if !slices.ContainsFunc(a.facts.Clusters, func(c find.Cluster) bool { return c.Server == argocd.InClusterServer }) {
@@ -142,10 +143,10 @@ func (a *liveArgoCD) takeSecrets(secrets []manifest.Map) {
 	}
 }
 
-func texts(doc manifest.Map, field string) map[string]string {
-	all := map[string]string{}
-	for key := range manifest.Child(doc, "metadata", field) {
-		all[key] = manifest.String(doc, "metadata", field, key)
+func texts(doc manifest.Map, path ...string) map[string]string {
+	all, fields := map[string]string{}, manifest.Child(doc, path...)
+	for key := range fields {
+		all[key] = manifest.String(fields, key)
 	}
 	return all
 }

@@ -62,8 +62,12 @@ func (s *Setup) fromLive(ctx context.Context) (edits []Edit, _ error) {
 	}
 	old := make([]find.Facts, len(entries))
 	for i, entry := range entries {
-		if entry.Facts != "" {
-			old[i], _ = find.ReadFacts(s.tree, entry.Facts) // Those that cannot be read are written again.
+		if entry.Facts == "" {
+			continue
+		}
+		// Those that cannot be read are written again, unless a person may have filled them in.
+		if old[i], err = find.ReadFacts(s.tree, entry.Facts); err != nil && len(old[i].Withheld) > 0 {
+			return nil, fmt.Errorf("%w\n  mend that, or remove %s with what you wrote there", err, entry.Facts)
 		}
 	}
 	search := sync.OnceValues(func() ([]*proposal, error) { return s.renderWith(ctx, &find.Config{}) })

@@ -41,9 +41,10 @@ func (s *Setup) factsOf(
 	if err != nil {
 		return facts, err
 	}
-	if live.scrubber.public, err = s.publicWords(ctx, live); err != nil {
-		return facts, err
-	}
+	var unread error
+	live.learnPlaces()
+	live.scrubber.old = old.Withheld
+	live.scrubber.public.learnMore = func() { unread = s.learnCommit(ctx, &live.scrubber.public) }
 	for _, doc := range live.tops() {
 		if !result.Has(fleet.Subject{Kind: manifest.String(doc, "kind"), Name: nameOf(doc)}) {
 			root, err := live.scrubber.declared(doc)
@@ -70,32 +71,38 @@ func (s *Setup) factsOf(
 			}
 		}
 	}
-	live.keepOnlyWhatIsUsed(&facts, result)
+	if err = live.keepOnlyWhatIsUsed(&facts, result); err != nil || unread != nil {
+		return facts, cmp.Or(unread, err)
+	}
+	facts.Withheld = live.scrubber.places
 	s.tellOfGaps(live, facts, unreached)
 	return facts, nil
 }
 
-// publicWords are those of the last commit, and the names of what a live Argo CD deploys. A file that is not committed
-// does not count, since it may be the very one that keeps a credential out of git.
-func (s *Setup) publicWords(ctx context.Context, live *liveArgoCD) (vocabulary, error) {
-	words := vocabulary{}
-	for _, doc := range live.applications {
-		words.learnPlaces(doc)
+// learnPlaces makes public the names of what the Argo CD deploys.
+func (a *liveArgoCD) learnPlaces() {
+	for _, doc := range a.applications {
+		a.scrubber.public.learnPlaces(doc)
 	}
-	for _, cluster := range live.facts.Clusters {
-		words.learnCluster(cluster)
+	for _, cluster := range a.facts.Clusters {
+		a.scrubber.public.learnCluster(cluster)
 	}
+}
+
+// learnCommit makes public the words of the last commit. A file that is not committed does not count, since it may be
+// the very one that keeps a credential out of git.
+func (s *Setup) learnCommit(ctx context.Context, words *vocabulary) error {
 	clone, err := checkout.OpenClone(ctx, s.Side.Root)
 	if clone == nil || clone.Head == "" {
-		return words, err
+		return err
 	}
 	dir, err := os.MkdirTemp(s.Fleet.Scratch, "commit-")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	tree, err := clone.Export(ctx, clone.Head, dir)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	names, err := tree.Files()
 	for _, name := range names {
@@ -103,7 +110,7 @@ func (s *Setup) publicWords(ctx context.Context, live *liveArgoCD) (vocabulary, 
 		words.learn(name)
 		words.learn(string(text))
 	}
-	return words, err
+	return err
 }
 
 func (s *Setup) tellOfGaps(live *liveArgoCD, facts find.Facts, unreached []string) {
@@ -117,8 +124,12 @@ func (s *Setup) tellOfGaps(live *liveArgoCD, facts find.Facts, unreached []strin
 	}
 	if found := live.scrubber.found; len(found) > 0 {
 		s.Log.Warn(fmt.Sprintf("what may be a credential was left out of %s, so renders get the text %q, or no login; "+
-			"if a value is no secret, write it there and commit it, and setup will keep it",
+			"if a value is no secret, write it there, and setup will keep it",
 			check.Some(slices.Sorted(slices.Values(found))), redacted))
+	}
+	if differing := live.scrubber.differing; len(differing) > 0 {
+		s.Log.Warn("what you wrote in the facts stays, though it differs from the live value at " +
+			check.Some(differing))
 	}
 }
 
@@ -171,7 +182,7 @@ func (a *liveArgoCD) kindsInUse(result *fleet.Result) map[string]map[string]bool
 }
 
 // keepOnlyWhatIsUsed drops the labels and annotations that no ApplicationSet uses, and scrubs what stays.
-func (a *liveArgoCD) keepOnlyWhatIsUsed(facts *find.Facts, result *fleet.Result) {
+func (a *liveArgoCD) keepOnlyWhatIsUsed(facts *find.Facts, result *fleet.Result) (err error) {
 	var sets []manifest.Object
 	for _, doc := range a.applications {
 		set, _ := manifest.New(doc, "") // The API server gives whole objects.
@@ -181,26 +192,19 @@ func (a *liveArgoCD) keepOnlyWhatIsUsed(facts *find.Facts, result *fleet.Result)
 		sets = append(sets, set.Manifest)
 	}
 	facts.Keys = find.ClusterKeysOf(sets...)
-	keep := func(owner string, all map[string]string, keys []string) map[string]string {
-		kept := map[string]string{}
-		for key, value := range all {
-			if find.HasKey(keys, key) {
-				kept[key] = a.scrubber.text(owner, key, value)
-			}
-		}
+	keep := func(all map[string]string, keys []string) map[string]string {
+		kept := maps.Clone(all)
+		maps.DeleteFunc(kept, func(key, _ string) bool { return !find.HasKey(keys, key) })
 		return kept
 	}
 	for i := range facts.Clusters {
 		cluster := &facts.Clusters[i]
-		owner := "the cluster " + cluster.Name
-		cluster.Labels = keep(owner, cluster.Labels, facts.Keys.Labels)
-		cluster.Annotations = keep(owner, cluster.Annotations, facts.Keys.Annotations)
-		cluster.Server = a.scrubber.text(owner, "", cluster.Server)
+		cluster.Labels = keep(cluster.Labels, facts.Keys.Labels)
+		cluster.Annotations = keep(cluster.Annotations, facts.Keys.Annotations)
+		if err := a.scrubber.cluster(cluster); err != nil {
+			return err
+		}
 	}
-	settings := map[string]string{}
-	for key, value := range facts.Settings {
-		// A key may end in a kind, such as Secret.
-		settings[key] = a.scrubber.text(find.SettingsName, "", value)
-	}
-	facts.Settings = settings
+	facts.Settings, err = a.scrubber.settings(facts.Settings)
+	return err
 }

@@ -23,6 +23,7 @@ const (
 type scrubber struct {
 	known  []string
 	public vocabulary
+	ledger
 	// found names what has had a value taken out.
 	found []string
 }
@@ -33,10 +34,9 @@ var (
 	// These name a Secret or a place, or switch something on.
 	harmlessName = regexp.MustCompile(`(?i)(^|\.)existing[^.]*$|pull[._-]?secrets?$|secret-type$|` +
 		`(name|namespace|ref|path|file|url|arn|role|account|store|kind|type|class|version|enabled?|create)$`)
-	reference  = regexp.MustCompile(`^(true|false|)$|\{\{|^<\w+:|^ref\+|^\$[{(A-Z]|^ENC\[`)
-	login      = regexp.MustCompile(`(https?://)[^/\s"@]+@|(://)[^/\s"@:]*:[^/\s"@]+@`)
-	query      = regexp.MustCompile(`://[^\s"?]*\?[^\s"]*`)
-	parameter  = regexp.MustCompile(`([?&][\w-]+=)[^&{]+`)
+	reference  = regexp.MustCompile(`^(true|false|)$|\{\{|^<\w+:|^ref\+|^\$[{(A-Z]|^ENC\[|^%[a-z]$|[` + tokens + `]`)
+	login      = regexp.MustCompile(`(https?://)([^/\s"@]+)@|(://)([^/\s"@:]*:[^/\s"@]+)@`)
+	query      = regexp.MustCompile(`([\w+.-]*://[^\s"?]*\?)([^\s"]*)`)
 	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(END [A-Z ]*PRIVATE KEY[A-Z ]*-----|$)`)
 	assignment = regexp.MustCompile(`([\w.-]+)(["']?(?::[ \t]+|=))("[^"\n]*"|'[^'\n]*'|[^\s,&]+)`)
 )
@@ -47,13 +47,28 @@ func isSecretName(name string) bool {
 
 // withoutLogins takes the login out of each URL in a text, and the values of its query but for a revision.
 func withoutLogins(text string) string {
-	return query.ReplaceAllStringFunc(login.ReplaceAllString(text, "$1$2"), func(url string) string {
-		return parameter.ReplaceAllStringFunc(url, func(pair string) string {
-			if name, _, _ := strings.Cut(pair, "="); name[1:] != "ref" {
-				return name + "=" + redacted
+	text = login.ReplaceAllStringFunc(text, func(start string) string {
+		parts := login.FindStringSubmatch(start)
+		if token.MatchString(start) {
+			return parts[1] + parts[3] + blank(parts[2]+parts[4]) + "@"
+		}
+		return parts[1] + parts[3]
+	})
+	return query.ReplaceAllStringFunc(text, func(url string) string {
+		parts := query.FindStringSubmatch(url)
+		pairs := strings.Split(parts[2], "&")
+		for i, pair := range pairs {
+			switch name, value, _ := strings.Cut(pair, "="); {
+			case name == "ref":
+			// Base64 may end in =.
+			case strings.Trim(value, "=") != "" && isName(name):
+				pairs[i] = name + "=" + inside(value, blank)
+			// helm-secrets has the name of its file there.
+			case !strings.HasPrefix(url, "secrets") && !trivial.MatchString(pair):
+				pairs[i] = inside(pair, blank)
 			}
-			return pair
-		})
+		}
+		return parts[1] + strings.Join(pairs, "&")
 	})
 }
 
@@ -73,15 +88,16 @@ func (s *scrubber) learn(key, value string) {
 
 // note names an owner if something was taken out of its data.
 func (s *scrubber) note(owner string, data, cleaned any) {
-	if !reflect.DeepEqual(cleaned, data) && !slices.Contains(s.found, owner) {
-		s.found = append(s.found, owner)
+	if (!fits(cleaned, data) || !fits(data, cleaned)) && !slices.Contains(s.found, "the "+owner) {
+		s.found = append(s.found, "the "+owner)
 	}
 }
 
-func (s *scrubber) text(owner, name, text string) string {
-	cleaned := s.inText(name, text)
-	s.note(owner, text, cleaned)
-	return cleaned
+// finish gives the cleaned copy of a live document what a person wrote, and notes what it still lacks.
+func (s *scrubber) finish(owner string, live, cleaned manifest.Map) error {
+	err := s.settle(owner, live, cleaned)
+	s.note(owner, live, cleaned)
+	return err
 }
 
 func (s *scrubber) value(name string, data any) any {
@@ -101,7 +117,7 @@ func (s *scrubber) value(name string, data any) any {
 			}
 			cleaned[key] = s.value(under, child)
 		}
-		return cleaned
+		return mapKeys(cleaned, func(key string) string { return s.inText("", key) })
 	case []any:
 		cleaned := make([]any, len(data))
 		for i, item := range data {
@@ -128,15 +144,20 @@ func (s *scrubber) inText(name, text string) string {
 		text = strings.ReplaceAll(text, credential, redacted)
 	}
 	// Values and patches are YAML in a text.
-	if docs, err := manifest.Parse([]byte(text)); err == nil && len(docs) == 1 && strings.ContainsAny(text, ":") {
-		if _, isText := docs[0].(string); !isText {
-			if cleaned := s.value("", docs[0]); !reflect.DeepEqual(cleaned, docs[0]) {
-				encoded, _ := yaml.Marshal(cleaned) // It was parsed.
-				text = string(encoded)
-			}
+	if doc := structureOf(text); doc != nil && strings.Contains(text, ":") {
+		if cleaned := s.value("", doc); !reflect.DeepEqual(cleaned, doc) {
+			encoded, _ := yaml.Marshal(cleaned) // It was parsed.
+			text = string(encoded)
 		}
 	}
-	text = withoutLogins(privateKey.ReplaceAllString(text, redacted))
+	return aroundActions(text, withoutCredentials, func(action string) string {
+		return mapLiterals(action, func(_, value, _ string) string { return s.inText("", value) })
+	})
+}
+
+// withoutCredentials goes by shape and by name, in a text that has tokens for its actions.
+func withoutCredentials(text string) string {
+	text = withoutLogins(privateKey.ReplaceAllStringFunc(text, blank))
 	// A template, a comment or a command line is no YAML.
 	return assignment.ReplaceAllStringFunc(text, func(pair string) string {
 		parts := assignment.FindStringSubmatch(pair)
@@ -144,7 +165,7 @@ func (s *scrubber) inText(name, text string) string {
 		if !isSecretName(parts[1]) || reference.MatchString(value) || strings.ContainsAny(value[:1], "{[|>") {
 			return pair
 		}
-		return parts[1] + parts[2] + redacted
+		return parts[1] + parts[2] + inside(parts[3], blank)
 	})
 }
 
@@ -178,6 +199,30 @@ func (s *scrubber) declared(live manifest.Map) (manifest.Object, error) {
 	withheld := manifest.Merge(doc, nil)
 	withheld["spec"] = mapFree(spec, s.public.withhold)
 	cleaned, _ := s.value("", withheld).(manifest.Map)
-	s.note("the "+manifest.String(live, "kind")+" "+nameOf(live), doc, cleaned)
+	owner := manifest.Object{Kind: manifest.String(live, "kind"), Namespace: namespaceOf(live), Name: nameOf(live)}
+	if err := s.finish(owner.String(), doc, cleaned); err != nil {
+		return manifest.Object{}, err
+	}
 	return manifest.New(cleaned, "")
+}
+
+// cluster cleans one's address, and its labels and annotations, which take any text.
+func (s *scrubber) cluster(c *find.Cluster) error {
+	live, server := c.Metadata(), s.inText("", c.Server)
+	s.note(c.Owner(), c.Server, server)
+	cleaned, _ := s.value("", s.public.withhold("", live)).(manifest.Map)
+	err := s.finish(c.Owner(), live, cleaned)
+	c.Server, c.Labels, c.Annotations = server, texts(cleaned, "labels"), texts(cleaned, "annotations")
+	return err
+}
+
+// settings cleans those of argocd-cm.
+func (s *scrubber) settings(live map[string]string) (map[string]string, error) {
+	cleaned := manifest.Map{}
+	for key, value := range live {
+		// A key may end in a kind, such as Secret.
+		cleaned[key] = s.inText("", value)
+	}
+	err := s.finish(find.SettingsOwner, find.DocumentOf(live), cleaned)
+	return texts(cleaned), err
 }

@@ -78,6 +78,78 @@ func TestOnlyWhatIsPublicLeavesAFreeField(t *testing.T) {
 	}
 }
 
+func TestAKeyOrAQueryMayBeACredential(t *testing.T) {
+	for spec, kept := range map[string]string{
+		`{valueFiles: ["https://example.com/v.yaml?hunter22", "secrets://key.txt?private.yaml"]}`: "?private.yaml",
+		`{valueFiles: ["https://example.com/v.yaml?ref=main&aHVudGVy22=="]}`:                      "ref=main",
+		`{valuesObject: {users: {ghp_a1b2c3d4e22: ci, 0a1b2c3d22: cd}}}`:                          "redacted-2:ci",
+		`{valuesObject: {KJWQXZRTPLMNBVCD: 1, topologySpreadConstraints: 2}}`:                     "Constraints:2",
+		`{values: "a1b2c3d4e22: 1\nk8sServiceHost: 2"}`:                                           "k8sServiceHost",
+		`{values: "{{ .a }}: 1\na1b2c3d4e22: {0a1b2c3d22: 2}"}`:                                   "{redacted: 2}",
+		`{other: {"https://ci:hunter22@example.com": 1}}`:                                         "//example.com",
+	} {
+		s := &scrubber{}
+		live := parse(t, "{apiVersion: a/v1, kind: Application, metadata: {name: a}, spec: "+spec+"}")
+		object, err := s.declared(live[0])
+		doc, _ := object.Document()
+		got := fmt.Sprint(doc)
+		if err != nil || strings.Contains(got, "22") || strings.Contains(got, "KJW") || !strings.Contains(got, kept) {
+			t.Errorf("%s: got %s and %v", spec, got, err)
+		}
+	}
+}
+
+func TestATemplateKeepsItsActionsAndItsShape(t *testing.T) {
+	for _, c := range [][2]string{
+		{`{{ if eq .env "hunter22" }}a: 1{{ end }}`, `{{ if eq .env "redacted" }}a: 1{{ end }}`},
+		{"{{ if .a }}hook: hunter22\n{{ end }}", "{{ if .a }}hook: redacted\n{{ end }}"},
+		{`a: {{ dig "autoSync" "hunter}}22" . }}`, `a: {{ dig "autoSync" "redacted" . }}`},
+		{`a: {{ printf "token=%s-hunter22" .a }}`, `a: {{ printf "redacted%s" .a }}`},
+		{`{"a": "hunter,22", "pwd": "x", "b": {{ .b }}}`, `{"a": "redacted", "pwd": "redacted", "b": {{ .b }}}`},
+		{"a: [{{ .a }}, hunter22,\n  hunter22]", "a: [{{ .a }}, redacted,\n  redacted]"},
+		{"a: 1 # hunter22 {{ end }}", "a: 1 #{{ end }}"},
+		{`{{- /* it's hunter22 */ -}}`, `{{- /* */ -}}`},
+		{`a: 'https://{{ if .a }}hunter22@{{ end }}{{ .b }}'`, `a: 'redacted{{ if .a }}redacted{{ end }}{{ .b }}'`},
+	} {
+		live := parse(t, "{apiVersion: a/v1, kind: ApplicationSet, metadata: {name: a}, spec: {}}")[0]
+		manifest.Child(live, "spec")["templatePatch"] = c[0]
+		object, err := new(scrubber).declared(live)
+		doc, _ := object.Document()
+		if got := manifest.String(doc, "spec", "templatePatch"); got != c[1] || err != nil {
+			t.Errorf("got %q and %v, want %q", got, err, c[1])
+		}
+	}
+}
+
+func TestAWrittenValueFollowsItsItem(t *testing.T) {
+	s := &scrubber{}
+	s.old = []find.Withheld{{
+		Of: "ApplicationSet a", Path: "spec.elements[0].colour", Wrote: find.Digest(redacted), Value: "crimson",
+	}}
+	object, err := s.declared(parse(t, `{apiVersion: a/v1, kind: ApplicationSet, metadata: {name: a},
+  spec: {elements: [{colour: hunter22}, {colour: crimson}]}}`)[0])
+	const want = `[{"colour":"redacted"},{"colour":"crimson"}]`
+	if !strings.Contains(string(object.JSON), want) || err != nil || len(s.places) != 2 || s.differing != nil {
+		t.Errorf("got %s, %v and %v", object.JSON, s.ledger, err)
+	}
+}
+
+func TestTheCommitIsReadOnlyForAnUnknownWord(t *testing.T) {
+	v, reads := &vocabulary{}, 0
+	v.learn("storefront")
+	v.learnMore = func() {
+		reads++
+		v.learn("production")
+	}
+	if v.withhold("", manifest.Map{"replicaCount": "3", "name": "storefront"}); reads != 0 {
+		t.Error("it was read for known words")
+	}
+	got := fmt.Sprint(v.withhold("", []any{"production", "hunter22"}))
+	if got != "[production redacted]" || reads != 1 {
+		t.Errorf("got %s after %d reads", got, reads)
+	}
+}
+
 func TestTheLiveRoots(t *testing.T) {
 	holds := func(name, child string) string {
 		return fmt.Sprintf("---\n{kind: Application, metadata: {name: %s, namespace: argocd}, status: {resources: "+

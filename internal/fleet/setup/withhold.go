@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/argoproj/argo-cd/v2/common"
 	"sigs.k8s.io/yaml"
 
 	"github.com/bowline/bowline/internal/fleet/find"
@@ -48,27 +49,42 @@ func mapFree(data any, change func(field string, value any) any) any {
 }
 
 // vocabulary has the words that are no secret.
-type vocabulary map[string]bool
+type vocabulary struct {
+	words map[string]bool
+	// learnMore, if set, is called at the first word that is not among them.
+	learnMore func()
+}
+
+func (v *vocabulary) has(word string) bool {
+	if more := v.learnMore; more != nil && !v.words[word] {
+		v.learnMore = nil
+		more()
+	}
+	return v.words[word]
+}
 
 func wordsOf(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r <= ' ' || strings.ContainsRune("\"'`,=()[]{}", r) })
 }
 
 // learn takes the words of a text, and their parts.
-func (v vocabulary) learn(text string) {
+func (v *vocabulary) learn(text string) {
+	if v.words == nil {
+		v.words = map[string]bool{}
+	}
 	for _, word := range wordsOf(text) {
-		v[strings.Trim(word, "/:")] = true
+		v.words[strings.Trim(word, "/:")] = true
 		for _, separators := range []string{"/:@", "/:@._-"} {
 			separates := func(r rune) bool { return strings.ContainsRune(separators, r) }
 			for part := range strings.FieldsFuncSeq(word, separates) {
-				v[part] = true
+				v.words[part] = true
 			}
 		}
 	}
 }
 
 // learnPlaces takes what a live Application says of where things are: names, addresses, paths and images.
-func (v vocabulary) learnPlaces(doc manifest.Map) {
+func (v *vocabulary) learnPlaces(doc manifest.Map) {
 	spec := mapFree(doc["spec"], func(string, any) any { return nil })
 	status := manifest.Child(doc, "status")
 	places := []any{nameOf(doc), manifest.Child(doc, "metadata")["labels"], spec, status["summary"]}
@@ -78,14 +94,8 @@ func (v vocabulary) learnPlaces(doc manifest.Map) {
 	manifest.EachText(places, true, func(text string) { v.learn(withoutLogins(text)) })
 }
 
-func (v vocabulary) learnCluster(c find.Cluster) {
-	v.learn(c.Name + " " + withoutLogins(c.Server))
-	for key, value := range c.Labels {
-		v.learn(key + " " + value)
-	}
-	for key := range c.Annotations {
-		v.learn(key)
-	}
+func (v *vocabulary) learnCluster(c find.Cluster) {
+	v.learn(c.Name + " " + withoutLogins(c.Server) + " " + common.LabelValueSecretTypeCluster)
 }
 
 var (
@@ -93,35 +103,37 @@ var (
 	// of Bowline, of argocd-vault-plugin and of the build environment.
 	trivial = regexp.MustCompile(`^(.{0,4}|false|\d{1,5}[a-zA-Z]{0,2}|v?\d{1,4}(\.\d{1,4}){1,3}(/\d\d?)?|` +
 		`<(tf|var|path):[^<>\s]+>|\$\{?ARGOCD_\w+}?)$`)
-	action = regexp.MustCompile(`(?s)\{\{.*?}}`)
-	quoted = regexp.MustCompile("\"[^\"]*\"|`[^`]*`")
-	// keyed splits a line of YAML into what leads up to its value, and the value.
-	keyed = regexp.MustCompile(`^(\s*(?:- +)*(?:["']?[\w./-]+["']?:(?:\s+|$))?)(.*?)\s*$`)
+	// keyed splits a line of YAML into its indentation, its key with the colon, and its value.
+	keyed = regexp.MustCompile(`^([\s` + tokens + `]*(?:- +)*)(["']?[\w./` + tokens + `-]+["']?:(?:\s+|$))?(.*?)\s*$`)
+	// flow matches a value in brackets or in quotes, and flowItem a scalar of it, with its colon if it is a key.
+	flow     = regexp.MustCompile(`^[\[\]{}"']`)
+	flowItem = regexp.MustCompile(`"(?:\\.|[^"\\])*"(?:\s*:)?|'(?:''|[^'])*'(?:\s*:)?|[\w./` + tokens +
+		`-]+:(?:\s|$)|[^\s,\[\]{}][^,\[\]{}]*`)
+	comment = regexp.MustCompile(`^((?:"(?:\\.|[^"\\])*"|'[^']*'|.)*?)((?:^|\s)#.*)?$`)
+	// A literal is a key after takesKeys, and after dig unless it is the last, which is the default.
+	takesKeys   = regexp.MustCompile(`\b(index|get|hasKey|define|template|block)\s[^()|]*$`)
+	digs        = regexp.MustCompile(`\bdig\s[^()|]*$`)
+	nextLiteral = regexp.MustCompile("^\\s+([\"`\\d]|true|false)")
+	verb        = regexp.MustCompile(`%[-+#\d.]*[a-zA-Z]`)
 )
 
-// knows reports whether a scalar is no secret. Of a template's actions, only the literals could be one.
-func (v vocabulary) knows(text string) bool {
-	text = action.ReplaceAllStringFunc(text, func(one string) string {
-		if strings.Contains(one, "/*") {
-			return one
-		}
-		return " " + strings.Join(quoted.FindAllString(one, -1), " ") + " "
-	})
+// knows reports whether a text without actions is no secret.
+func (v *vocabulary) knows(text string) bool {
 	isNew := func(word string) bool {
 		// Punctuation is left where an action was a part of a word.
 		bare := strings.Trim(word, "/:._-")
-		return bare != "" && !v[bare] && !v[strings.Trim(word, "/:")]
+		return bare != "" && !v.has(bare) && !v.has(strings.Trim(word, "/:"))
 	}
 	return trivial.MatchString(strings.Trim(text, `"' `)) || !slices.ContainsFunc(wordsOf(text), isNew)
 }
 
-// withhold replaces each scalar of a free field that may be a secret. Keys stay.
-func (v vocabulary) withhold(field string, value any) any {
+// withhold replaces each scalar of a free field that may be a secret, and each key that looks like one.
+func (v *vocabulary) withhold(field string, value any) any {
 	if text, isText := value.(string); isText && slices.Contains(
 		[]string{"values", "patch", "templatePatch", "elementsYaml"}, field) {
 		return v.withholdInYAML(text)
 	}
-	kept := v.withholdScalars(value)
+	kept := v.withholdData(value)
 	if annotations, is := value.(manifest.Map); is && field == "annotations" {
 		for key := range annotations {
 			if decidesASync(key) {
@@ -132,35 +144,97 @@ func (v vocabulary) withhold(field string, value any) any {
 	return kept
 }
 
-func (v vocabulary) withholdScalars(data any) any {
-	return manifest.MapScalars(data, func(scalar any) any {
-		if scalar != nil && !v.knows(fmt.Sprint(scalar)) {
-			return redacted
+func (v *vocabulary) withholdData(data any) any {
+	switch data := data.(type) {
+	case manifest.Map:
+		kept := mapKeys(data, func(key string) string { return aroundActions(key, v.withholdKey, v.withholdInAction) })
+		for key, child := range kept {
+			kept[key] = v.withholdData(child)
 		}
-		return scalar
+		return kept
+	case []any:
+		kept := make([]any, len(data))
+		for i, item := range data {
+			kept[i] = v.withholdData(item)
+		}
+		return kept
+	case string:
+		return aroundActions(data, v.withholdText, v.withholdInAction)
+	}
+	if data != nil && !v.knows(fmt.Sprint(data)) {
+		return redacted
+	}
+	return data
+}
+
+// withholdText takes a scalar that has tokens for its actions.
+func (v *vocabulary) withholdText(text string) string {
+	if !slices.ContainsFunc(stretch.FindAllString(text, -1), func(part string) bool { return !v.knows(part) }) {
+		return text
+	} else if !token.MatchString(text) {
+		return redacted
+	}
+	return blank(text)
+}
+
+func (v *vocabulary) withholdKey(key string) string {
+	if isName(key) {
+		return key
+	}
+	return v.withholdText(key)
+}
+
+func (v *vocabulary) withholdInAction(action string) string {
+	return mapLiterals(action, func(before, value, after string) string {
+		isKey := takesKeys.MatchString(before) || digs.MatchString(before) && nextLiteral.MatchString(after)
+		words, verbs := value, []string(nil)
+		if strings.HasSuffix(strings.TrimSpace(before), "printf") {
+			words, verbs = verb.ReplaceAllString(value, " "), verb.FindAllString(value, -1)
+		}
+		if isKey && isName(value) || v.knows(words) {
+			return value
+		}
+		return redacted + strings.Join(verbs, "")
 	})
 }
 
-func (v vocabulary) withholdInYAML(text string) string {
-	if docs, err := manifest.Parse([]byte(text)); err == nil && len(docs) == 1 && !action.MatchString(text) {
-		kept := v.withholdScalars(docs[0])
-		// Printing it again also drops its comments.
-		if !reflect.DeepEqual(kept, docs[0]) || strings.Contains(text, "#") {
-			encoded, _ := yaml.Marshal(kept) // It was parsed.
-			return string(encoded)
-		}
-		return text
+func (v *vocabulary) withholdInYAML(text string) string {
+	doc := structureOf(text)
+	if doc == nil {
+		return aroundActions(text, func(text string) string {
+			lines := strings.Split(text, "\n")
+			for i, line := range lines {
+				lines[i] = v.withholdInLine(line)
+			}
+			return strings.Join(lines, "\n")
+		}, v.withholdInAction)
 	}
-	// A template is no YAML until it has run.
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		switch parts := keyed.FindStringSubmatch(line); {
-		case v.knows(parts[2]):
-		case strings.HasPrefix(parts[2], "#"):
-			lines[i] = ""
-		default:
-			lines[i] = parts[1] + redacted
-		}
+	// Printing it again also drops its comments.
+	if kept := v.withholdData(doc); !reflect.DeepEqual(kept, doc) || strings.Contains(text, "#") {
+		encoded, _ := yaml.Marshal(kept) // It was parsed.
+		return string(encoded)
 	}
-	return strings.Join(lines, "\n")
+	return text
+}
+
+// withholdInLine keeps the tokens of a line of YAML, and all that gives it its shape.
+func (v *vocabulary) withholdInLine(line string) string {
+	item := func(text string) string {
+		if key, isKey := strings.CutSuffix(strings.TrimSpace(text), ":"); isKey {
+			return inside(key, v.withholdKey) + text[len(key):]
+		}
+		return inside(text, v.withholdText)
+	}
+	parts := keyed.FindStringSubmatch(line)
+	split := comment.FindStringSubmatch(parts[3])
+	value, remark := split[1], split[2]
+	if v.withholdText(remark) != remark {
+		remark = " #" + strings.Join(token.FindAllString(remark, -1), "")
+	}
+	if flow.MatchString(value) {
+		value = flowItem.ReplaceAllStringFunc(value, item)
+	} else {
+		value = inside(value, v.withholdText)
+	}
+	return parts[1] + item(parts[2]) + value + remark
 }
