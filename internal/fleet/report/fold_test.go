@@ -169,6 +169,32 @@ func TestALongLineShowsWhereItChanges(t *testing.T) {
 	}
 }
 
+func TestALongLineShowsEachOfItsEdits(t *testing.T) {
+	for _, filler := range []string{`{"a":1},`, "é€"} {
+		rest := strings.Repeat(filler, 5000)
+		file := func(parts ...string) string {
+			return object("ConfigMap", "a", fmt.Sprintf("data: {a: %q}", rest+strings.Join(parts, rest)+rest))
+		}
+		r := reportOf(app(t, "", predict.Changed, file("slow", "", "gone", "è"), file("much faster", "new", "", "ê")))
+		for _, got := range []string{r.Text(Layout{}), r.Markdown(Layout{Limit: CommentLimit})} {
+			holds(t, got, "slow", "much faster", "new", "gone", "è", "ê", "!left out")
+			if len(got) > 3000 || !utf8.ValidString(got) {
+				t.Errorf("got %d bytes: %.3000s", len(got), got)
+			}
+		}
+	}
+}
+
+func TestALineThatIsCutSaysThatItMayHoldMore(t *testing.T) {
+	file := func(edit string) string {
+		return object("ConfigMap", "a", fmt.Sprintf("data: {a: %s}", strings.Repeat("unchanged-"+edit, 5000)))
+	}
+	got := reportOf(app(t, "", predict.Changed, file("a"), file("b"))).Markdown(Layout{Limit: CommentLimit})
+	if strings.Count(got, "which may hold more changes]\n") != 2 || len(got) > CommentLimit/5 {
+		t.Errorf("got %d bytes: %.3000s", len(got), got)
+	}
+}
+
 func TestObjectsNamedAfterTheirApplicationsShareALine(t *testing.T) {
 	var apps []predict.Application
 	for i, name := range []string{"blog", "mail", "news", "shop"} {

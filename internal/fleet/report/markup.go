@@ -21,13 +21,10 @@ func marked(text string, code func(string) string) string {
 // cut keeps the lines that fit in room, with the fences that they will need. It first shortens the long ones, so that
 // none hides those after it.
 func cut(text string, room int) string {
-	const longestLine = 500
-	if len(text) > room {
-		lines := strings.Split(text, "\n")
-		for i, line := range lines {
-			lines[i] = redact.Clip(line, longestLine)
-		}
-		text = strings.Join(lines, "\n")
+	const shortestLine = 500
+	for whole, width := text, max(room, shortestLine+1); len(text) > room && width > shortestLine; {
+		width = max(shortestLine, width*3/4)
+		text = clipLines(whole, width)
 	}
 	room = max(0, room-2*longestRun(text))
 	if len(text) <= room {
@@ -35,6 +32,21 @@ func cut(text string, room int) string {
 	}
 	end := strings.LastIndexByte(text[:room], '\n') + 1
 	return text[:end] + fmt.Sprintf("... and %d more lines\n", strings.Count(text[end:], "\n"))
+}
+
+// clipLines says of each line that it cuts whether the rest may differ, since its start may be all that is read.
+func clipLines(text string, width int) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		if len(line) > width {
+			kept, doubt := strings.ToValidUTF8(line[:width], ""), ", which may hold more changes"
+			if line[0] == ' ' {
+				doubt = ""
+			}
+			lines[i] = fmt.Sprintf("%s[... %d bytes left out for length%s]", kept, len(line)-len(kept), doubt)
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 // batches puts subjects in groups of at most ten, and of size bytes. A longer subject is cut between two of its names.
