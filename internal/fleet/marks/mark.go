@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agext/levenshtein"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/bowline/bowline/internal/manifest"
@@ -73,18 +74,20 @@ var (
 	// A mark may follow another comment on its line, and another may follow it.
 	opening   = regexp.MustCompile(`(?:^|[ \t])#[ \t]*bowline:`)
 	inComment = regexp.MustCompile(`#.*<tf:`)
-	nearMiss  = regexp.MustCompile(`(?i)\bbowl[a-z]*[ \t]*[:=]?[ \t]*[^\s<]*<tf:`)
-	// A comment that starts with a template was meant for a mark. On a line of its own, it may be a remark.
-	unnamed      = regexp.MustCompile(`(?:^|[ \t])#[ \t]*[^\s#<]*<tf:`)
-	unnamedAlone = regexp.MustCompile(`^#[ \t]*<tf:[^>]*>\s*$`)
+	// nearMiss finds the word with which a comment, or a clause of one, starts.
+	nearMiss = regexp.MustCompile(`(?i)(?:#|[,;] )[ \t@]*(b[a-z]+)[ \t]*[:=;-]*`)
+	hash     = regexp.MustCompile(`(?:^|[ \t])#`)
+	// namesOutput matches what follows "bowline:" in a mark that is written wrong, and not in a remark.
+	namesOutput  = regexp.MustCompile(`<\w+[:.]|\btf:|^\s*(?:\S+\.\S+\s*)?(?:#|$)`)
 	laterComment = regexp.MustCompile(`[ \t]#|$`)
 )
 
-// templateIn returns the text after a comment's "bowline:". On a line of its own, that word may as well start a remark
-// or follow a value that is commented out, and neither is a mark.
+// templateIn returns the text after a comment's "bowline:". That word may as well start a remark or, on a line of its
+// own, follow a value that is commented out, and neither is a mark.
 func templateIn(comment string, alone bool) (text string, isMark bool) {
 	at := opening.FindStringIndex(comment)
-	if at == nil || alone && (at[0] > 0 || !strings.Contains(comment, "<tf:")) {
+	if at == nil || !namesOutput.MatchString(comment[at[1]:]) ||
+		alone && (at[0] > 0 || !strings.Contains(comment, "<tf:")) {
 		return "", false
 	}
 	return comment[at[1]:], true
@@ -95,13 +98,31 @@ func mayHaveMark(text string) bool {
 	return strings.Contains(text, "bowline:") || strings.Contains(text, "<tf:") && inComment.MatchString(text)
 }
 
-// isMisspelt takes a comment that is no mark. Beside a placeholder, another is only a remark.
+// isMisspelt takes a comment that is no mark. It holds only where that would be one but for its "bowline:", and is
+// plainly meant as one: a template with no other words follows a near spelling, or the template is the whole comment
+// and has the form of the value. Beside a placeholder, another is only a remark.
 func isMisspelt(c inplace.Comment) bool {
-	if c.Alone {
-		return unnamedAlone.MatchString(c.Text)
+	if c.On == nil || c.Alone || strings.Contains(c.On.Text(), "<tf:") {
+		return false
 	}
-	return nearMiss.MatchString(c.Text) ||
-		unnamed.MatchString(c.Text) && (c.On == nil || !strings.Contains(c.On.Text(), "<tf:"))
+	const slips = 2
+	for _, at := range nearMiss.FindAllStringSubmatchIndex(c.Text, maxHashes) {
+		var m Mark
+		hasWords := func(p placeholder.Part) bool { return strings.ContainsAny(p.Text, " \t") }
+		if levenshtein.Distance(strings.ToLower(c.Text[at[2]:at[3]]), "bowline", nil) <= slips &&
+			m.read(c.Text[at[1]:]) == nil && (!slices.ContainsFunc(m.parts, hasWords) || m.couldGive(c.On.Text())) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(hash.FindAllStringIndex(c.Text, maxHashes), func(at []int) bool {
+		var m Mark
+		return m.read(c.Text[at[1]:]) == nil && m.couldGive(c.On.Text())
+	})
+}
+
+// couldGive reports whether a value has all the text that the template has around its placeholders.
+func (m *Mark) couldGive(value string) bool {
+	return !slices.ContainsFunc(m.parts, func(p placeholder.Part) bool { return !strings.Contains(value, p.Text) })
 }
 
 // read takes the shortest template that is whole, since quotes and the argument of a filter may hold a #.

@@ -84,8 +84,8 @@ func TestMistakesAreErrorsWithTheirLine(t *testing.T) {
 		"a: x # bowlin: <tf:infra.host>":                       ":2: the mark is misspelt",
 		"a: x # Bowline <tf:infra.host>":                       ":2: the mark is misspelt",
 		"a: x # <tf:infra.host>":                               ":2: the mark is misspelt",
-		"a: x # the db # pg://<tf:infra.host>/shop":            ":2: the mark is misspelt",
-		"# <tf:infra.host>\na: x":                              ":2: the mark is misspelt",
+		"a: pg://x/shop # the db # pg://<tf:infra.host>/shop":  ":2: the mark is misspelt",
+		"a: x ## bowline: <tf:infra.host | base64>":            ":2: the mark is misspelt",
 		"values: |\n  a: x #<tf:infra.host>":                   ":3: the mark is misspelt",
 		"a: # bowline: <tf:infra.host>\n  b: x":                ":2: the mark stands on a map, but gives one value",
 		"a: # bowline: <tf:infra.subnets>\n  b: x":             ":2: the mark stands on a map, but gives a list",
@@ -109,10 +109,25 @@ func TestMistakesAreErrorsWithTheirLine(t *testing.T) {
 }
 
 func TestARemarkMayMentionAPlaceholder(t *testing.T) {
-	const text = "# <tf:infra.host> is the plugin's\n# a: <tf:infra.host>\n" +
-		"a: <tf:infra.host> # <tf:old.host>\nb: x # not yet <tf:infra.host>\n"
-	if got, err := update(infra, text); err != nil || got != text {
-		t.Errorf("got %s, %v", got, err)
+	for _, text := range []string{
+		"# <tf:infra.host> is the plugin's\n# a: <tf:infra.host>",
+		"a: <tf:infra.host> # <tf:old.host>",
+		"a: x # not yet <tf:infra.host>",
+		"a: x\n  # <tf:infra.host>",
+		"a: x # <tf:infra.host> once the plugin is there",
+		"a: x # was:<tf:infra.host>",
+		"a: x # (<tf:infra.host>)",
+		"a: x # `<tf:infra.host>`",
+		"a: x # <tf:...>",
+		"a: x # could be filled by Bowline <tf:infra.host>",
+		"a: x # Bowline <tf:infra.host> would work here too",
+		"a: x # see bowline.yaml:<tf:infra.host>",
+		"a: x # before: <tf:infra.host>",
+		"a: x # bowline: do not edit this by hand",
+	} {
+		if got, err := update(infra, text); err != nil || got != text {
+			t.Errorf("%s gave %s, %v", text, got, err)
+		}
 	}
 }
 
