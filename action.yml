@@ -62,10 +62,12 @@ runs:
           set -- --from "$base" --to HEAD
         fi
         report=$RUNNER_TEMP/bowline/report.md status=0
-        "$RUNNER_TEMP/bowline/bowline" diff --comment -o markdown "$@" $ARGS >"$report" || status=$?
-        # Gitea shows no summary, so the log has the report too. None of its lines may be taken for a command.
+        # Errors and the report quote the pull request, and none of their lines may be taken for a command. The runner
+        # keeps no order between the two streams, so all of it goes to one.
         resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' ')
         echo "::stop-commands::$resume"
+        "$RUNNER_TEMP/bowline/bowline" diff --comment -o markdown "$@" $ARGS 2>&1 >"$report" || status=$?
+        # Gitea shows no summary, so the log has the report too.
         tee -a "$GITHUB_STEP_SUMMARY" <"$report"
         echo "::$resume::"
         # The status 1 says only that something changes.

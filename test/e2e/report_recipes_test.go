@@ -65,7 +65,10 @@ func (j ciJob) run(t *testing.T, script string, env ...string) harness.Result {
 	})
 }
 
-// runAction runs the scripts of action.yml. Values has those of its expressions. The result's output is the summary.
+var guardedLog = regexp.MustCompile(`(?s)\A::stop-commands::\w+\n.*::\w+::\n\z`)
+
+// runAction runs the scripts of action.yml. Values has those of its expressions. The result's output is the summary,
+// and its error stream is the last step's log.
 func (j ciJob) runAction(t *testing.T, values map[string]string, env ...string) (result harness.Result) {
 	action, temp := harness.ParseObjects(t, harness.ReadFile(t, harness.Checkout("action.yml")))[0], harness.TempDir(t)
 	harness.WriteFiles(t, temp, harness.Files{"summary": ""})
@@ -84,7 +87,10 @@ func (j ciJob) runAction(t *testing.T, values map[string]string, env ...string) 
 	if !strings.Contains(result.Stdout, summary) {
 		t.Errorf("the log lacks the summary: %s", result.Stdout)
 	}
-	result.Stdout = summary
+	if result.Stderr != "" || !guardedLog.MatchString(result.Stdout) {
+		t.Errorf("the runner could take a line for a command: %+v", result)
+	}
+	result.Stdout, result.Stderr = summary, result.Stdout
 	return result
 }
 
