@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/opencontainers/go-digest"
+
 	"github.com/bowline/bowline/internal/host"
 	"github.com/bowline/bowline/internal/support/atomicfile"
 	"github.com/bowline/bowline/internal/support/once"
@@ -45,8 +47,6 @@ func newCopies(dir string, log *slog.Logger) (*copies, error) {
 	return &copies{dir: dir, log: log}, nil
 }
 
-func digestOf(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
-
 func (c *copies) path(asked string) string {
 	return filepath.Join(c.dir, fmt.Sprintf("%x", sha256.Sum256([]byte(asked))))
 }
@@ -58,7 +58,7 @@ func (c *copies) keep(asked string, l label, download func() ([]byte, error)) er
 		if err != nil {
 			return false, err
 		}
-		l.Digest = digestOf(data)
+		l.Digest = digest.FromBytes(data).String()
 		line, _ := json.Marshal(l) // It is all text.
 		err = atomicfile.Write(c.path(asked), 0o600, atomicfile.Durable(bytes.Join([][]byte{line, data}, []byte("\n"))))
 		if err != nil {
@@ -76,7 +76,7 @@ func (c *copies) instead(asked string, failure error) (l label, data []byte, _ e
 	}
 	file, _ := os.ReadFile(c.path(asked)) // The failure tells what is missing.
 	line, data, _ := bytes.Cut(file, []byte("\n"))
-	if json.Unmarshal(line, &l) != nil || l.Digest != digestOf(data) {
+	if json.Unmarshal(line, &l) != nil || l.Digest != digest.FromBytes(data).String() {
 		return label{}, nil, failure
 	}
 	c.log.Warn(fmt.Sprintf("the %s cannot be reached, so it is as it was when it came into %s",
