@@ -9,6 +9,7 @@ import (
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/fleet/trials"
 	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/mask"
 )
 
 // level is one object of one step. A value of the step's own manifest is a field of an object of the level above.
@@ -86,8 +87,8 @@ func (l *level) trace(fields []field, thorough bool) [][]origin {
 	quests := make([]*quest, len(fields))
 	for i, f := range fields {
 		text, found := l.real.read(f, false)
-		if quests[i] = newQuest(f, text); found && l.object.Kind == "Secret" && f.path[0].Key == "data" &&
-			len(l.equal(quests[i])) == 0 {
+		isEncoded := found && mask.IsSecret(l.object.APIVersion, l.object.Kind) && f.path[0].Key == "data"
+		if quests[i] = newQuest(f, text); isEncoded && len(l.equal(quests[i])) == 0 {
 			f.isBase64 = true
 			text, _ = l.real.read(f, false)
 			quests[i] = newQuest(f, text)

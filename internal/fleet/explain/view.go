@@ -1,13 +1,14 @@
 package explain
 
 import (
-	"encoding/base64"
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/bowline/bowline/internal/fleet/trials"
 	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/secrecy"
 )
 
 // field is what a search watches. Its path may lead into a text that holds YAML, as helm.values does.
@@ -52,8 +53,8 @@ func (v *view) read(f field, strict bool) (string, bool) {
 		}
 	}
 	text := trials.TextOf(data)
-	if decoded, err := base64.StdEncoding.DecodeString(text); f.isBase64 && err == nil {
-		return string(decoded), true
+	if f.isBase64 {
+		return cmp.Or(secrecy.Decoded(text), text), true
 	}
 	return text, true
 }

@@ -1,9 +1,9 @@
 package explain
 
 import (
-	"encoding/base64"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bowline/bowline/internal/fleet"
@@ -19,26 +19,24 @@ type writer struct {
 	Question
 	mask mask.Mask
 	of   manifest.Object
+	data *mask.Data
 	// guarded has the data of the Application's Secrets.
 	guarded string
 }
 
 func newWriter(app *fleet.Application, object manifest.Object, q Question) writer {
 	if q.ShowSecrets {
-		return writer{Question: q, of: object}
+		return writer{Question: q, of: object, data: mask.DataOf(nil)}
 	}
-	var guarded strings.Builder
-	for _, o := range app.Objects {
-		if o.Kind != "Secret" {
-			continue
-		}
+	dataOf := func(o manifest.Object) *mask.Data {
 		doc, _ := o.Document() // An Object holds valid JSON.
-		trials.EachLeaf([]any{doc["data"], doc["stringData"]}, nil, func(_ trials.Path, text string) {
-			plain, _ := base64.StdEncoding.DecodeString(text) // What is not base64 is plain already.
-			guarded.WriteString(text + "\n" + string(plain) + "\n")
-		})
+		return mask.DataOf(doc)
 	}
-	return writer{q, app.Mask, object, guarded.String()}
+	var guarded []string
+	for _, o := range app.Objects {
+		guarded = append(guarded, dataOf(o).Texts()...)
+	}
+	return writer{q, app.Mask, object, dataOf(object), strings.Join(guarded, "\n")}
 }
 
 func (w writer) object() string {
@@ -47,18 +45,19 @@ func (w writer) object() string {
 	return shown.String()
 }
 
-// inSecret reports whether a path leads to what a Secret guards. Any unknown field may be a misspelt data.
-func (w writer) inSecret(kind string, path trials.Path) bool {
-	return kind == "Secret" && !w.ShowSecrets && len(path) > 0 &&
-		(!slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"}, path[0].Key) ||
-			path.LastKey() == "kubectl.kubernetes.io/last-applied-configuration")
+func keysOf(path trials.Path) (keys []string) {
+	for _, s := range path {
+		if s.IsItem {
+			s.Key = strconv.Itoa(s.Index)
+		}
+		keys = append(keys, s.Key)
+	}
+	return keys
 }
 
-var secretKey = regexp.MustCompile(`^[-._a-zA-Z0-9]{1,253}$`)
-
-// key masks one below a path. Kustomize makes a key of a whole line of an env file that lacks its =.
+// key masks one below a path.
 func (w writer) key(above trials.Path, key string) string {
-	if w.inSecret(w.of.Kind, above) && !secretKey.MatchString(key) {
+	if w.data.HidesKey(keysOf(above), key) {
 		return secrecy.Masked
 	}
 	return w.mask.Field("", key)
@@ -75,7 +74,7 @@ func (w writer) field(path trials.Path, value string, origins []origin) Field {
 		}
 	}
 	f := Field{Path: shown.String(), Value: w.mask.Field(path.LastKey(), value), Causes: []Cause{}}
-	if w.inSecret(w.of.Kind, path) {
+	if w.data.Hides(keysOf(path)) {
 		f.Value = secrecy.Masked
 	}
 	isSecret := f.Value != value
@@ -103,7 +102,7 @@ func (w writer) place(v *trials.Value, isSecret bool) Place {
 	// A download's address may be made from a secret.
 	p.File, p.From = w.mask.Message(p.File), w.mask.Message(p.From)
 	isSensitive := len(v.Path) > 0 && slices.Contains(v.File.Sensitive, v.Path[0].Key)
-	isSecret = isSecret || isSensitive || v.File.Ciphertext != nil || w.inSecret(v.Kind, v.Path)
+	isSecret = isSecret || isSensitive || v.File.Ciphertext != nil || v.HasSecretData()
 	if p.Key, p.Value = w.mask.Message(p.Key), w.mask.Message(w.mask.Field(v.Path.LastKey(), v.Text)); w.ShowSecrets {
 		return p
 	} else if isSecret {

@@ -57,11 +57,11 @@ func newChange(p predict.Change, secrets hiding) Change {
 		predicted: p,
 	}
 	old, now := documentOf(p.Old), documentOf(p.Now)
+	shown, isMasked := secrets.documents(old, now)
 	var unmasked []edit
-	if p.Action == predict.Changed && (len(secrets.Mask) > 0 || secretsOf(isSecret(subject), old, now) != nil) {
+	if p.Action == predict.Changed && isMasked {
 		unmasked = editsOf(old, now)
 	}
-	shown := secrets.documents(isSecret(subject), old, now)
 	change.Hunks = redact.Printable(hunks(yamlOf(shown[0]), yamlOf(shown[1])))
 	if p.Action == predict.Changed {
 		change.edits, change.images = tellApart(editsOf(shown[0], shown[1]), unmasked), imageChanges(shown[0], shown[1])

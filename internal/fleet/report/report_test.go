@@ -10,6 +10,7 @@ import (
 	"github.com/bowline/bowline/internal/fleet/check"
 	"github.com/bowline/bowline/internal/fleet/predict"
 	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/mask"
 )
 
 func objectOf(t *testing.T, text string) *manifest.Object {
@@ -208,6 +209,63 @@ func TestASecretInsideAnotherObjectIsMasked(t *testing.T) {
 	}
 	r := reportOf(holding("blog", secret("db", "hunter2")), holding("shop", secret("db", "hunter3")))
 	holds(t, r.Text(Layout{}), "Application blog", "Application shop")
+}
+
+func TestASecretInsideATextIsMasked(t *testing.T) {
+	const manifest = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: db\n" +
+		"stringData:\n  key: VALUE\n  kept: hunter0\n"
+	item := func(text string) string { return "extraObjects:\n  - " + strings.ReplaceAll(text, "\n", "\n    ") }
+	template := strings.NewReplacer(": db", ": {{ .name }}-db", "  kept", "{{- if .a }}\n  kept").Replace(manifest)
+	const asJSON = `{"apiVersion":"v1","data":{"key":"VALUE"},"kind":"Secret","metadata":{"name":"db"}}`
+	for name, text := range map[string]string{
+		"values":               item(manifest),
+		"CRLF":                 strings.ReplaceAll(item(manifest), "\n", "\r\n"),
+		"documents":            "a: b\n---\n" + manifest + "---",
+		"a text in the text":   item("|\n" + manifest),
+		"quoted in the text":   item(fmt.Sprintf("%q", manifest)),
+		"a block as the value": item(strings.Replace(manifest, "VALUE", "|\n    VALUE\n    hunter9", 1)),
+		"a template":           item(template),
+		"a template in a text": item("|\n" + template),
+		"another case":         item(strings.Replace(manifest, "Secret", "secret", 1)),
+		"indented too far":     item(strings.ReplaceAll(strings.Replace(manifest, "str", "  str", 1), "  k", "    k")),
+		"JSON":                 item(asJSON),
+		"a script":             "cat <<END | kubectl apply -f -\n" + manifest + "END",
+		"JSON in a script":     "echo '" + asJSON + "'",
+		"an alias":             "a: &a VALUE\n" + item(strings.Replace(manifest, "VALUE", "*a", 1)),
+		"an alias of the data": "a: &a {key: VALUE}\nb: &b {kind: Secret}\n" + item("{<<: *b, data: *a}"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			holding := func(value, size string) string {
+				values := strings.Replace(text, "VALUE", value, 1) + "\nsize: " + size + "\n"
+				return object("Application", "a", fmt.Sprintf("spec: {helm: {values: %q}}", values))
+			}
+			r := reportOf(app(t, "", predict.Changed, holding("hunter1", "small"), holding("hunter2", "large")))
+			holds(t, r.Text(Layout{}), "hidden before", "hidden after", "size: small", "size: large")
+			holds(t, r.Text(Layout{Full: true})+r.Markdown(Layout{})+htmlOf(t, r), "!hunter")
+			r = reportOf(app(t, "", predict.Changed, holding("hunter1", "small"), holding("hunter1", "large"),
+				"", strings.Replace(holding("hunter1", "small"), `"a"`, "b", 1)))
+			holds(t, r.Text(Layout{Full: true}), "!hunter", "!hidden before")
+		})
+	}
+}
+
+func TestWhatOnlyNamesASecretIsShown(t *testing.T) {
+	for _, text := range []string{
+		"ref: {kind: Secret, name: shown}",
+		"{apiVersion: cloud.example.com/v1, kind: Secret, metadata: {name: a}, data: {a: shown}}",
+		"name: {{ .a }}-a\nref:\n  kind: Secret\ndata:\n  a: shown",
+		"kind: Secret\nname: {{ .a }}-a\ndata:\n  a: hunter1\n---\nkind: ConfigMap\ndata:\n  a: shown",
+	} {
+		r := reportOf(app(t, "", predict.Changed, "", object("Thing", "a", fmt.Sprintf("values: %q", text))))
+		holds(t, r.Text(Layout{}), "shown", "!hunter")
+	}
+}
+
+func TestOtherSecretsAreMaskedBesideASecretInAText(t *testing.T) {
+	const text = "before: hunter1\nheld: {kind: Secret, data: {a: hunter1, b: hunter2}}\nafter: hunter1\n"
+	a := app(t, "", predict.Changed, "", object("Thing", "a", fmt.Sprintf("values: %q", text)))
+	a.Mask = mask.Mask{{Values: []string{"hunter1"}}}
+	holds(t, reportOf(a).Text(Layout{}), "before: (hidden 1)", "{a: hidden, b: hidden}", "after: (hidden 1)")
 }
 
 func TestWhatIsPrunedLaterIsNotAlsoLeftBehind(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/mask"
 	"github.com/bowline/bowline/internal/support/textfile"
 )
 
@@ -29,6 +30,8 @@ type File struct {
 	unpacked string
 	member   *member
 	actions  func() []span
+	// secretData is where the text has the data of Secrets.
+	secretData func() []mask.Span
 	// chart is the Chart.yaml beside a chart's defaults.
 	chart *File
 	// aliases has the entries that hold one, by the name of its anchor.
@@ -46,6 +49,7 @@ func newFile(in fleet.Input, unpacked string) *File {
 	})
 	f.Values = sync.OnceValue(f.scan)
 	f.actions = sync.OnceValue(func() []span { return actionsOf(f.Text()) })
+	f.secretData = sync.OnceValue(func() []mask.Span { return mask.DataIn(f.Text()) })
 	return f
 }
 

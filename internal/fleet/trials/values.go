@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bowline/bowline/internal/manifest/inplace"
+	"github.com/bowline/bowline/internal/render/mask"
 )
 
 // maxParsed bounds a file that is searched for values. A larger one still has words.
@@ -71,6 +72,11 @@ func (v *Value) IsComputed() bool { return v.form == computed }
 
 // IsBlank reports whether it is null, an empty text, or an empty list or map.
 func (v *Value) IsBlank() bool { return v.form == null || v.form == empty || v.Text == "" }
+
+// HasSecretData reports whether it is a Secret's value as its file writes it, a part of one, or a text that holds one.
+func (v *Value) HasSecretData() bool {
+	return slices.ContainsFunc(v.File.secretData(), func(s mask.Span) bool { return s[0] < v.end && v.start < s[1] })
+}
 
 // Spot is the same for two that are the same bytes of one file.
 type Spot struct {

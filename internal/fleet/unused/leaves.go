@@ -2,12 +2,13 @@ package unused
 
 import (
 	"bytes"
-	"encoding/base64"
 	"slices"
 	"strings"
 
 	"github.com/bowline/bowline/internal/fleet/trials"
 	"github.com/bowline/bowline/internal/manifest"
+	"github.com/bowline/bowline/internal/render/mask"
+	"github.com/bowline/bowline/internal/render/secrecy"
 )
 
 // leaves are the scalars of the objects that only one side has, each on a line.
@@ -64,11 +65,10 @@ func compare(before, after []manifest.Object) *leaves {
 }
 
 func decoded(o manifest.Object, p trials.Path, text string) string {
-	if o.Kind != "Secret" || p[0].Key != "data" {
+	if !mask.IsSecret(o.APIVersion, o.Kind) || p[0].Key != "data" {
 		return ""
 	}
-	plain, _ := base64.StdEncoding.DecodeString(text) // What is not base64 hides no value.
-	return "\n" + string(plain)
+	return "\n" + secrecy.Decoded(text)
 }
 
 // distinctive is the length from which a text is not likely to be in an object by chance.

@@ -25,7 +25,7 @@ func Quoted(err error, values []string) error {
 	return err
 }
 
-var aboutSecrets = regexp.MustCompile(`[Ss]ecret|stringData|/data\b`)
+var aboutSecrets = regexp.MustCompile(`[Ss]ecret|SECRET|stringData|/data\b`)
 
 // Literals lists what YAML or JSON writes for a Secret's data: in a Secret, a patch or a secretGenerator. Of a text
 // that does not parse, and that may be one of those, it lists every value.
@@ -68,7 +68,7 @@ func Literals(text []byte) (values []string) {
 // holdsYAML are the keys whose text may itself be a manifest or a patch.
 var holdsYAML = []string{
 	"patch", "patches", "patchesStrategicMerge", "jsonOp", "transformers", "generators", "resources",
-	"kubectl.kubernetes.io/last-applied-configuration",
+	lastApplied,
 }
 
 // holdsSecret takes a mapping, the key that it stands under, and one of its own keys.
@@ -89,10 +89,8 @@ func holdsSecret(mapping *yaml.Node, under, key string) bool {
 	case "value":
 		return strings.HasPrefix(field("path"), "/stringData") || strings.HasPrefix(field("path"), "/data")
 	}
-	// Any other key of a Secret may be a misspelt or badly indented one. A target has a kind too.
-	return under == "" && field("kind") == "Secret" &&
-		!slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"}, key) ||
-		key == "data" && field("kind") == "Secret"
+	// A patch's target has a kind too.
+	return IsSecret(field("apiVersion"), field("kind")) && (isDataField(key) || under == "" && !isPublicField(key))
 }
 
 var (

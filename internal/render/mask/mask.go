@@ -98,9 +98,14 @@ func (m Mask) Error(err error) error {
 	return err
 }
 
-// Documents returns masked copies of the versions of one object, of which any may be nil. Each secret becomes
-// "(hidden N)", with one number for each text, so the copies differ exactly where the versions do.
-func (m Mask) Documents(docs ...manifest.Map) []manifest.Map {
+// Documents returns an object before and after a change as it may be shown, or nil where there is none. A Secret's
+// value says only whether it changes. Any other secret becomes "(hidden N)", with one number for each text. So the
+// two differ exactly where the versions do.
+func (m Mask) Documents(old, now *Data) (shown [2]manifest.Map) {
+	if odd := slices.Concat(old.oddKeys, now.oddKeys); len(odd) > 0 {
+		m = m.With(&Secrets{Values: odd})
+	}
+	labelChanges(old.secrets, now.secrets)
 	numbers := map[string]int{}
 	label := func(secret string) string {
 		if numbers[secret] == 0 {
@@ -108,17 +113,20 @@ func (m Mask) Documents(docs ...manifest.Map) []manifest.Map {
 		}
 		return fmt.Sprintf("(hidden %d)", numbers[secret])
 	}
-	masked := slices.Clone(docs)
-	for i, doc := range docs {
-		if doc != nil && len(m) > 0 {
-			masked[i], _ = m.value("", doc, label).(manifest.Map)
+	for i, d := range []*Data{old, now} {
+		if shown[i] = d.marked; d.marked != nil && (len(m) > 0 || d.Any()) {
+			shown[i], _ = m.value("", d.marked, label).(manifest.Map)
 		}
 	}
-	return masked
+	return shown
 }
 
 func (m Mask) value(under string, data any, label func(string) string) any {
 	switch data := data.(type) {
+	case *datum:
+		return data.label
+	case holder:
+		return data.masked(m.spans(under, data.text), label)
 	case manifest.Map:
 		masked := make(manifest.Map, len(data))
 		for _, key := range slices.Sorted(maps.Keys(data)) {
@@ -138,6 +146,29 @@ func (m Mask) value(under string, data any, label func(string) string) any {
 		return replace(text, spans, label)
 	}
 	return data
+}
+
+// masked also hides what some spans have of the text between the data.
+func (h holder) masked(spans []Span, label func(string) string) string {
+	var out strings.Builder
+	done := 0
+	writeUpTo := func(end int) {
+		var clipped []Span
+		for _, span := range spans {
+			clipped = append(clipped, Span{max(span[0], done) - done, min(span[1], end) - done})
+		}
+		out.WriteString(replace(h.text[done:end], within(h.text[done:end], clipped), label))
+	}
+	for _, d := range h.data {
+		// An alias brings the bytes of its anchor again.
+		if d.span[0] >= done {
+			writeUpTo(d.span[0])
+			out.WriteString(d.label)
+		}
+		done = max(done, d.span[1])
+	}
+	writeUpTo(len(h.text))
+	return out.String()
 }
 
 func stars(string) string { return secrecy.Masked }
