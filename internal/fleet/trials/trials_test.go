@@ -1,11 +1,15 @@
 package trials
 
 import (
+	"errors"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"text/template"
+
+	"github.com/Masterminds/sprig/v3"
 
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/manifest"
@@ -118,8 +122,56 @@ func TestConditionsLeadToAnAction(t *testing.T) {
 		{"{{ if .a }}{{ with .b }}{{ end }}{{ if .x }}", "{{ if true}}{{ with .b }}{{ end }}{{ if .x }}"},
 		{"{{ end }}{{ else }}{{ .x }}", "{{ end }}{{ else }}{{ .x }}"},
 	} {
-		if got := apply(c[0], fileOf("a.tpl", c[0]).Conditions(regexp.MustCompile(`\.x`))); got != c[1] {
+		if got := apply(c[0], fileOf("a.tpl", c[0]).Conditions(regexp.MustCompile(`\.x`), NoFiller)); got != c[1] {
 			t.Errorf("%s became %s", c[0], got)
+		}
+	}
+}
+
+// executed runs a template after some edits, with the two functions that stop a chart.
+func executed(text string, edits []Edit) (string, error) {
+	functions := sprig.TxtFuncMap()
+	functions["required"] = func(message string, _ any) (any, error) { return nil, errors.New(message) }
+	parsed, err := template.New("").Funcs(functions).Parse(apply(text, edits))
+	if err != nil {
+		return "", err
+	}
+	var out strings.Builder
+	err = parsed.Execute(&out, manifest.Map{"x": "reached", "on": manifest.Map{"x": "reached"}, "list": []any{1}})
+	return out.String(), err
+}
+
+func TestConditionsLeadThroughEveryKindOfBlock(t *testing.T) {
+	for text, filler := range map[string]Filler{
+		"{{ with .off }}{{ .a }}{{ $.x }}{{ end }}":                    MapFiller,
+		"{{- with .off | default nil -}}{{ upper . }}{{$.x}}{{ end }}": TextFiller,
+		"{{ with .on }}{{ .x }}{{ end }}":                              MapFiller,
+		"{{ with .on }}{{ else }}{{ .x }}{{ end }}":                    MapFiller,
+		"{{ with .on }}{{ else with $o := .off }}{{ $.x }}{{ end }}":   MapFiller,
+		"{{ range .off }}{{ .name }}{{ $.x }}{{ end }}":                MapFiller,
+		"{{ range $k, $v := .off }}{{ upper $k }}{{ $.x }}{{ end }}":   MapFiller,
+		"{{ range .list }}{{ else }}{{ .x }}{{ end }}":                 MapFiller,
+		"{{ if $t := .off }}{{ $t }}{{ .x }}{{ end }}":                 NoFiller,
+		"{{ if $t := .off }}{{ $t.a }}{{ .x }}{{ end }}":               MapFiller,
+		"{{ if $t := .on }}{{ $t.x }}{{ end }}":                        MapFiller,
+		"{{ if $t := .on }}{{ else }}{{ $t }}{{ .x }}{{ end }}":        MapFiller,
+	} {
+		got, err := executed(text, fileOf("a.tpl", text).Conditions(regexp.MustCompile(`\.x`), filler))
+		if err != nil || !strings.Contains(got, "reached") {
+			t.Errorf("%s gave %q, %v", text, got, err)
+		}
+	}
+}
+
+func TestLeniencyLetsATemplateGoOn(t *testing.T) {
+	for text, want := range map[string]string{
+		`{{ required "a: \"b\"" .off }} {{required "no" .x}}`:     "zq reached",
+		`{{ .off | required "no" | upper }}`:                      "ZQ",
+		`{{ upper (required (print "no") .x) }}`:                  "REACHED",
+		`{{- fail "no" }}{{ print "no" | fail }}fail {{ .fail }}`: "fail <no value>",
+	} {
+		if got, err := executed(text, fileOf("a.tpl", text).Leniency()); err != nil || got != want {
+			t.Errorf("%s gave %q, %v", text, got, err)
 		}
 	}
 }

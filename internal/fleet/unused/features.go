@@ -2,9 +2,10 @@ package unused
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agext/levenshtein"
 
 	"github.com/bowline/bowline/internal/fleet/trials"
 )
@@ -43,21 +44,62 @@ func (s *side) isInUnreadHolder(set *setting) bool {
 func (s *side) withFeaturesOn(key string, group []*setting) []*setting {
 	w := s.asItIs()
 	if on, innermost := s.switchesAround(key, group); len(on) > 0 {
-		if objects, rendered := s.try(on...); rendered {
-			w = world{s, on, objects}
-			group = w.dead(group)
-		} else if innermost != "" && !s.readsBelow(innermost) && s.obstacle == "" {
-			// A feature often needs more than its switch.
-			return nil
+		forced, rendered := w.and(on)
+		if !rendered && innermost != "" && !s.readsBelow(innermost) && s.obstacle == "" {
+			// A feature often needs more than its switch. A value that a template names may be only for its checks.
+			if group = slices.DeleteFunc(group, s.namesLastKey); len(group) == 0 {
+				return nil
+			} else if forced, rendered = w.and(on, s.leniency()); !rendered {
+				return slices.DeleteFunc(group, func(set *setting) bool { return !s.resemblesSwitch(set) })
+			}
+		}
+		if rendered {
+			w, group = forced, forced.dead(group)
 		}
 	}
-	if conditions := s.conditionsAround(group); len(conditions) > 0 {
-		with := slices.Concat(w.with, conditions)
-		if objects, rendered := s.try(with...); rendered {
-			group = world{s, with, objects}.dead(group)
+	return w.withBranchesTaken(group)
+}
+
+// withBranchesTaken decides the ifs alone first, since a template may fail on what a with or a range is filled with.
+// If no filler will do, it is not known whether the templates read what they name. Nor is it if their checks are off.
+func (w world) withBranchesTaken(group []*setting) []*setting {
+	var tried []trials.Edit
+	rendered, isLenient := true, false
+	for _, filler := range []trials.Filler{trials.NoFiller, trials.MapFiller, trials.TextFiller} {
+		conditions := w.conditionsAround(group, filler)
+		if len(conditions) == 0 || slices.Equal(conditions, tried) {
+			continue
+		}
+		var forced world
+		if forced, rendered = w.and(conditions); !rendered && len(w.leniency()) > 0 {
+			forced, rendered = w.and(conditions, w.leniency())
+			isLenient = isLenient || rendered
+		}
+		if tried = conditions; rendered {
+			if group = forced.dead(group); filler != trials.NoFiller {
+				break
+			}
 		}
 	}
-	return group
+	return slices.DeleteFunc(group, func(set *setting) bool {
+		isInDoubt := (!rendered || isLenient && w.namesLastKey(set)) &&
+			w.obstacle == "" && w.names(fromValues(keysOf(set)))
+		if isInDoubt {
+			w.unreached = append(w.unreached, set)
+		}
+		return isInDoubt
+	})
+}
+
+// resemblesSwitch reports whether a setting is a switch that is spelt almost as one beside it, which is off.
+func (s *side) resemblesSwitch(set *setting) (found bool) {
+	const slips = 2
+	s.each(func(key string, other *setting) {
+		found = found || set.isSwitch() && other.values[0].IsOff() && key != set.key &&
+			holder(key) == holder(set.key) &&
+			levenshtein.Distance(strings.ToLower(key), strings.ToLower(set.key), nil) <= slips
+	})
+	return found
 }
 
 // each visits the settings and the charts' defaults, with their keys from the top chart.
@@ -96,24 +138,4 @@ func (s *side) readsBelow(key string) bool {
 		}
 	})
 	return len(edits) > 0 && s.asItIs().isChangedBy(edits...)
-}
-
-// conditionsAround leads the templates to the actions that end a path with one of the keys of some settings.
-func (s *side) conditionsAround(group []*setting) (edits []trials.Edit) {
-	var keys []string
-	for _, set := range group {
-		for _, key := range strings.FieldsFunc(set.key, func(r rune) bool { return strings.ContainsRune(`.[]"`, r) }) {
-			keys = append(keys, regexp.QuoteMeta(strings.ToValidUTF8(key, "")))
-		}
-	}
-	if len(keys) == 0 {
-		return nil
-	}
-	pattern := regexp.MustCompile(`[."](` + strings.Join(keys, "|") + `)[^\w.]`)
-	for _, f := range s.whole() {
-		if f.IsTemplate && !f.IsProse() {
-			edits = append(edits, f.Conditions(pattern)...)
-		}
-	}
-	return edits
 }

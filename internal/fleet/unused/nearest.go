@@ -9,6 +9,24 @@ import (
 	"github.com/agext/levenshtein"
 )
 
+// unadvised is a finding that does not yet say what to do.
+type unadvised struct {
+	finding int
+	change  *change
+	dead    *setting
+}
+
+func (u unadvised) advice() string {
+	const fix = "correct the key, or remove it"
+	nearest, reader := u.change.nearest(u.dead), "the chart"
+	if nearest == "" {
+		return fix
+	} else if u.dead.rule.isParameter {
+		reader = "the template"
+	}
+	return "the nearest key that " + reader + " reads is " + nearest + ", so " + fix
+}
+
 // nearest is the key most like a dead one among those that a render shows to reach an object. It may be empty.
 func (ch *change) nearest(dead *setting) string {
 	known := map[string][]*setting{}

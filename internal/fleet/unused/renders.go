@@ -9,12 +9,14 @@ import (
 	"github.com/bowline/bowline/internal/manifest"
 )
 
-// obstacle says why a side can be rendered no more, as the end of a warning.
+// obstacle says why some settings could not be tried, as the end of a warning.
 type obstacle string
 
 const (
 	outOfRenders obstacle = "they would take too many renders; --fail-on unused-value lifts that limit"
 	unrepeatable obstacle = "the render cannot be repeated with changed values, as when it runs a command"
+	// unreachable stops only the trials of some settings.
+	unreachable obstacle = "the chart fails when it is led to the templates that name them"
 )
 
 // try reports whether the render gave objects. What it says is worth nothing once the side has an obstacle.
@@ -55,6 +57,13 @@ type world struct {
 }
 
 func (s *side) asItIs() world { return world{side: s, objects: s.step.Objects} }
+
+// and is the world with more edits, if that renders.
+func (w world) and(edits ...[]trials.Edit) (_ world, rendered bool) {
+	w.with = slices.Concat(w.with, slices.Concat(edits...))
+	w.objects, rendered = w.try(w.with...)
+	return w, rendered
+}
 
 func (w world) isChangedBy(edits ...trials.Edit) bool {
 	now, rendered := w.try(slices.Concat(edits, w.with)...)

@@ -26,8 +26,8 @@ type side struct {
 	// repeats is set once a render has worked, and obstacle once there can be no more.
 	repeats  bool
 	obstacle obstacle
-	// untried are the settings that the obstacle has left in doubt.
-	untried []*setting
+	// untried are the settings that the obstacle has left in doubt, and unreached those that no render came to.
+	untried, unreached []*setting
 	// effects has what earlier renders have shown, by the question that they answered.
 	effects map[[3]string]bool
 }

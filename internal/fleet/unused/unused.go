@@ -21,6 +21,8 @@ import (
 const (
 	// A run has so many renders, and those for a value that every changed Application gains.
 	rendersOfRun, rendersPerChange = 400, 4
+	// rendersOfAdvice are for the nearest keys, apart from those.
+	rendersOfAdvice = 100
 	// maxTraced bounds the findings that are followed up through an app-of-apps, whose renders are slow.
 	maxTraced = 5
 )
@@ -55,8 +57,14 @@ func Values(ctx context.Context, f *fleet.Fleet, isGate bool, sides ...[2]*fleet
 	c.left = budget
 	c.added()
 	c.dropped()
-	f.Log.Debug(fmt.Sprintf("looked for unused values in %s and %d renders", time.Since(began), budget-c.left))
-	return append(c.findings, c.untried()...)
+	warnings, spent := c.untried(), budget-c.left
+	c.left = rendersOfAdvice
+	for _, u := range c.unadvised {
+		c.findings[u.finding].Message += "; " + u.advice()
+	}
+	spent += rendersOfAdvice - c.left
+	f.Log.Debug(fmt.Sprintf("looked for unused values in %s and %d renders", time.Since(began), spent))
+	return append(c.findings, warnings...)
 }
 
 type checker struct {
@@ -70,6 +78,7 @@ type checker struct {
 	used, judged map[[3]string]bool
 	left         int
 	findings     []check.Finding
+	unadvised    []unadvised
 }
 
 func (ch *change) sameObjects() int {

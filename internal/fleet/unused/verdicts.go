@@ -63,11 +63,9 @@ func (c *checker) confirm(ch *change, dead []*setting) {
 			c.report(ch, s, fmt.Sprintf(
 				"the change sets the image %s, which no container has; correct its name, or remove it", s.key))
 		case s.rule.isParameter:
-			c.report(ch, s, fmt.Sprintf("the change adds the parameter %s, which reaches no Application; %s", s.key,
-				advice(ch.nearest(s), "the template")))
+			c.reportUnread(ch, s, "the change adds the parameter "+s.key+", which reaches no Application")
 		default:
-			c.report(ch, s, fmt.Sprintf("the change adds the value %s, which reaches no object; %s", s.key,
-				advice(ch.nearest(s), "the chart")))
+			c.reportUnread(ch, s, "the change adds the value "+s.key+", which reaches no object")
 		}
 	}
 }
@@ -163,21 +161,20 @@ func (c *checker) dropped() {
 		})
 		for _, s := range ch.certain(ch.after.outsideFeatures(dead)) {
 			cleared[id(s)] = false
-			c.report(ch, s, fmt.Sprintf(
-				"the new chart stops reading the value %s, which reached an object before; %s", s.key,
-				advice(ch.nearest(s), "the chart")))
+			c.reportUnread(ch, s, "the new chart stops reading the value "+s.key+", which reached an object before")
 		}
 	}
 }
 
 // untried has a warning for each obstacle.
 func (c *checker) untried() (warnings []check.Finding) {
-	for _, cause := range []obstacle{outOfRenders, unrepeatable} {
+	for _, cause := range []obstacle{outOfRenders, unrepeatable, unreachable} {
 		var names []string
 		met := map[[3]string]bool{}
 		for _, ch := range c.changes {
-			for _, s := range ch.after.untried {
-				if ch.after.obstacle == cause && !met[ch.written(s)] && !c.isUsed(ch, s) {
+			doubted := map[obstacle][]*setting{ch.after.obstacle: ch.after.untried, unreachable: ch.after.unreached}
+			for _, s := range doubted[cause] {
+				if !met[ch.written(s)] && !c.isUsed(ch, s) {
 					met[ch.written(s)] = true
 					names = append(names, s.key+" in "+cmp.Or(s.file().Name, s.file().From))
 				}
@@ -199,12 +196,10 @@ func (ch *change) isOverridden(s *setting) bool {
 	})
 }
 
-func advice(nearest, reader string) string {
-	const fix = "correct the key, or remove it"
-	if nearest == "" {
-		return fix
-	}
-	return fmt.Sprintf("the nearest key that %s reads is %s, so %s", reader, nearest, fix)
+// reportUnread leaves the end of the message for when the verdicts are in, so that advice takes no render from them.
+func (c *checker) reportUnread(ch *change, s *setting, message string) {
+	c.unadvised = append(c.unadvised, unadvised{len(c.findings), ch, s})
+	c.report(ch, s, message)
 }
 
 func (c *checker) report(ch *change, s *setting, message string) {
