@@ -131,6 +131,9 @@ func (f Facts) Files() (map[string][]byte, error) {
 	return files, err
 }
 
+// ErrFilledIn ends the error of facts that must not be written again, since a person may have put values into them.
+var ErrFilledIn = errors.New("mend that, or remove the facts with what you wrote there")
+
 // ReadFacts reads a directory of facts.
 func ReadFacts(tree *checkout.Tree, dir string) (Facts, error) {
 	var stored storedFacts
@@ -143,7 +146,9 @@ func ReadFacts(tree *checkout.Tree, dir string) (Facts, error) {
 	if err == nil {
 		err = stored.check()
 	}
-	if err != nil {
+	if err != nil && bytes.Contains(text, []byte("\nwithheld:")) {
+		return Facts{}, fmt.Errorf("%w\n  in %s; %w", err, path.Join(dir, factsFile), ErrFilledIn)
+	} else if err != nil {
 		return Facts{}, fmt.Errorf("%w\n  in %s; bowline setup --context NAME writes it again", err,
 			path.Join(dir, factsFile))
 	}
@@ -175,7 +180,10 @@ func ReadFacts(tree *checkout.Tree, dir string) (Facts, error) {
 		f.Clusters = append(f.Clusters, cluster)
 	}
 	f.readWithheld()
-	return f, errors.Join(problems...)
+	if err = errors.Join(problems...); err != nil && len(f.Withheld) > 0 {
+		err = fmt.Errorf("%w; %w", err, ErrFilledIn)
+	}
+	return f, err
 }
 
 // RootsFile is the file of a directory of facts that has the roots.

@@ -181,14 +181,14 @@ func TestAMistypedSecretIsMaskedToo(t *testing.T) {
 }
 
 func TestHeldSecretsOfOneNameArePairedByNamespace(t *testing.T) {
-	in := func(namespace string) manifest.Map {
-		metadata := manifest.Map{"name": "db", "namespace": namespace}
-		return manifest.Map{"apiVersion": "v1", "kind": "Secret", "metadata": metadata}
+	in := func(namespace, value string) string {
+		return "{apiVersion: v1, kind: Secret, metadata: {name: db, namespace: " + namespace +
+			"}, data: {a: " + value + "}}"
 	}
-	pairs := secretsOf(false, manifest.Map{"all": []any{in("a")}}, manifest.Map{"all": []any{in("b"), in("a")}})
-	if len(pairs) != 2 || manifest.String(pairs[0][1], "metadata", "namespace") != "a" {
-		t.Errorf("got %v", pairs)
-	}
+	holding := func(secrets string) string { return object("Application", "a", "spec: {all: ["+secrets+"]}") }
+	r := reportOf(app(t, "", predict.Changed, holding(in("a", "hunter1")),
+		holding(in("b", "hunter2")+", "+in("a", "hunter1"))))
+	holds(t, r.Text(Layout{}), "!hunter", "hidden", "!hidden after")
 }
 
 func TestASecretInsideAnotherObjectIsMasked(t *testing.T) {

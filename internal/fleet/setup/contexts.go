@@ -66,8 +66,8 @@ func (s *Setup) fromLive(ctx context.Context) (edits []Edit, _ error) {
 			continue
 		}
 		// Those that cannot be read are written again, unless a person may have filled them in.
-		if old[i], err = find.ReadFacts(s.tree, entry.Facts); err != nil && len(old[i].Withheld) > 0 {
-			return nil, fmt.Errorf("%w\n  mend that, or remove %s with what you wrote there", err, entry.Facts)
+		if old[i], err = find.ReadFacts(s.tree, entry.Facts); errors.Is(err, find.ErrFilledIn) {
+			return nil, err
 		}
 	}
 	search := sync.OnceValues(func() ([]*proposal, error) { return s.renderWith(ctx, &find.Config{}) })

@@ -57,8 +57,11 @@ func (d *Data) mark(value any, at place, isTop bool) any {
 	}
 	switch value := value.(type) {
 	case manifest.Map:
-		at = d.enter(at, manifest.String(value, "apiVersion"), manifest.String(value, "kind"),
-			manifest.String(value, "metadata", "name"), isTop || value["metadata"] != nil)
+		at = d.enter(at, manifest.String(value, "apiVersion"), manifest.String(value, "kind"), secret{
+			namespace:  manifest.String(value, "metadata", "namespace"),
+			name:       manifest.String(value, "metadata", "name"),
+			isManifest: isTop || value["metadata"] != nil,
+		})
 		marked := make(manifest.Map, len(value))
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			marked[key] = d.mark(value[key], at.below(key), false)
@@ -125,10 +128,14 @@ func (d *Data) HidesKey(above []string, key string) bool {
 func labelChanges(before, after []*secret) {
 	isEmpty := func(s *secret) bool { return len(s.data) == 0 }
 	before, after = slices.DeleteFunc(slices.Clone(before), isEmpty), slices.DeleteFunc(slices.Clone(after), isEmpty)
-	// Those that are renamed are paired too, so that a new value shows as one.
-	for _, inOrder := range []bool{false, true} {
+	// Those that are moved or renamed are paired too, so that a new value shows as one.
+	for _, isSame := range []func(was, is *secret) bool{
+		func(was, is *secret) bool { return was.namespace == is.namespace && was.name == is.name },
+		func(was, is *secret) bool { return was.name == is.name },
+		func(_, _ *secret) bool { return true },
+	} {
 		before = slices.DeleteFunc(before, func(was *secret) bool {
-			i := slices.IndexFunc(after, func(is *secret) bool { return inOrder || is.name == was.name })
+			i := slices.IndexFunc(after, func(is *secret) bool { return isSame(was, is) })
 			if i >= 0 {
 				was.labelAgainst(after[i], "hidden before")
 				after[i].labelAgainst(was, "hidden after")

@@ -36,7 +36,7 @@ type place struct {
 
 // secret is one that has been found.
 type secret struct {
-	name string
+	namespace, name string
 	// isManifest is false for what only names the kind, as a reference or a policy does.
 	isManifest bool
 	data       []*datum
@@ -76,16 +76,16 @@ func (p place) isDatum(isMap bool) bool {
 type finder struct{ secrets []*secret }
 
 // enter takes the place of a map, and gives that of a new Secret if the map is one.
-func (f *finder) enter(at place, apiVersion, kind, name string, isManifest bool) place {
+func (f *finder) enter(at place, apiVersion, kind string, s secret) place {
 	if at.secret != nil || !IsSecret(apiVersion, kind) {
 		return at
 	}
-	return f.open(name, isManifest)
+	return f.open(s)
 }
 
-func (f *finder) open(name string, isManifest bool) place {
-	f.secrets = append(f.secrets, &secret{name: name, isManifest: isManifest})
-	return place{secret: f.secrets[len(f.secrets)-1]}
+func (f *finder) open(s secret) place {
+	f.secrets = append(f.secrets, &s)
+	return place{secret: &s}
 }
 
 func (p place) add(written string, span Span) *datum {

@@ -80,13 +80,15 @@ func (y *yamlText) visit(v *inplace.Value, at place) {
 		y.search(body, y.offset+start+len(header)+1)
 	case len(v.Items) > 0:
 		metadata := y.field(v, "metadata")
-		at = y.enter(at, y.textOf(v, "apiVersion"), y.textOf(v, "kind"), y.textOf(metadata, "name"), metadata != nil)
+		at = y.enter(at, y.textOf(v, "apiVersion"), y.textOf(v, "kind"), secret{
+			namespace: y.textOf(metadata, "namespace"), name: y.textOf(metadata, "name"), isManifest: metadata != nil,
+		})
 		for i, item := range v.Items {
 			y.visit(item, at.below(cmp.Or(item.Key, strconv.Itoa(i))))
 		}
 	case len(DataIn(v.Text())) > 0:
 		// In quotes or folded, its bytes are not those of its text.
-		y.hide(v, y.open("", false))
+		y.hide(v, y.open(secret{}))
 	}
 }
 
@@ -140,7 +142,7 @@ func (f *finder) searchLines(text string, offset int) {
 		for _, kind := range kindOfSecret.FindAllStringIndex(doc, -1) {
 			outermost = min(outermost, indentationAt(doc, kind[0]))
 		}
-		done, at := 0, f.open("", false)
+		done, at := 0, f.open(secret{})
 		for i, key := range keyOfData.FindAllStringIndex(doc, -1) {
 			if key[0] < done {
 				continue
