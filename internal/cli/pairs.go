@@ -44,12 +44,27 @@ func (f *diffFlags) renderPairs(
 		renders.Go(func() { p.before, errs[0] = run.renderSide(ctx, p.sides[0]) })
 		p.after, errs[1] = run.renderSide(ctx, p.sides[1])
 		renders.Wait()
-		if all, err = append(all, p), cmp.Or(errs[0], errs[1]); err == nil {
+		if err = cmp.Or(errs[0], errs[1]); err == nil {
+			err = p.shareClusters(ctx, run)
+		}
+		if all = append(all, p); err == nil {
 			err = p.checkPaths()
 		}
 	}
 	listing.Wait()
 	return all, changed, cmp.Or(err, errs[2])
+}
+
+// shareClusters renders a side again if the other has a cluster that it lacks.
+func (p *pair) shareClusters(ctx context.Context, run *fleetRun) (err error) {
+	again := fleet.ShareClusters(p.sides, p.before, p.after)
+	if again[0] {
+		p.before, err = run.renderSide(ctx, p.sides[0])
+	}
+	if again[1] && err == nil {
+		p.after, err = run.renderSide(ctx, p.sides[1])
+	}
+	return err
 }
 
 func (p pair) checkPaths() error {

@@ -48,6 +48,11 @@ type facts struct {
 	defined map[identity][]string
 	// sawArgoCD is set once the fleet's own Argo CD has been read, so that a render cannot undo what decided it.
 	sawArgoCD bool
+	// secrets are the clusters that the side renders, and triedSecrets what earlier walks took for them.
+	secrets      []ClusterSecret
+	triedSecrets [][]ClusterSecret
+	// onlyHome is set while the fleet is walked only for those, which no Application for another cluster has.
+	onlyHome bool
 }
 
 // identity tells an Application from the others of its side.
@@ -81,7 +86,8 @@ func (f *Fleet) withFlags(known *facts, found argocd.Installation) argocd.Instal
 	return found
 }
 
-var errUnsettled = errors.New("the fleet's charts go on defining APIs for each other; look for one that makes up names")
+var errUnsettled = errors.New("the fleet's charts go on defining APIs or clusters for each other; " +
+	"look for one that makes up names")
 
 // Render tries every Application of a side. Its error is for what ends the whole run, such as a limit.
 func (f *Fleet) Render(ctx context.Context, side Side) (*Result, error) {
@@ -91,14 +97,17 @@ func (f *Fleet) Render(ctx context.Context, side Side) (*Result, error) {
 	}
 	result, err := f.settle(ctx, side, known)
 	apps := known.apps
-	if err != nil || len(apps) == 0 || !f.needsTheRest(ctx, result, known) {
+	if err != nil || len(apps) == 0 {
 		return result, err
+	}
+	if known.onlyHome = !f.needsTheRest(ctx, result, known); known.onlyHome && !result.lacksClusters {
+		return result, nil
 	}
 	known.apps = nil
 	if _, err := f.settle(ctx, side, known); err != nil {
 		return nil, err
 	}
-	known.apps = apps
+	known.apps, known.onlyHome = apps, false
 	return f.settle(ctx, side, known)
 }
 
@@ -113,8 +122,9 @@ func (f *Fleet) settle(ctx context.Context, side Side, known *facts) (*Result, e
 		if side.Dir != "" {
 			rendered = result.Applications
 		}
-		if argoCD, apis := f.learnArgoCD(known, rendered), known.learnAPIs(rendered); !argoCD && !apis {
-			result.Assumed, result.rendered = known.Assumptions, nil
+		argoCD, apis := f.learnArgoCD(known, rendered), known.learnAPIs(rendered)
+		if !argoCD && !apis && !known.learnClusters(result.ClusterSecrets) {
+			result.Assumed, result.rendered, result.ClusterSecrets = known.Assumptions, nil, known.secrets
 			result.Assumed.Directory = side.Dir != ""
 			return result, nil
 		}

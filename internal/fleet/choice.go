@@ -168,6 +168,12 @@ func (c *choice) try(
 	var roots []*found
 	if err == nil && c.Recursive {
 		err = w.run(ctx)
+		// What is made for the clusters that it renders is no root either.
+		if err == nil && known.learnClusters(w.clusterSecrets()) {
+			if w, err = c.newWalk(ctx, side, known); err == nil {
+				err = w.run(ctx)
+			}
+		}
 	} else if err == nil {
 		roots, err = w.roots(ctx)
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bowline/bowline/internal/argocd"
+	"github.com/bowline/bowline/internal/argocd/application"
 	"github.com/bowline/bowline/internal/argocd/appset"
 	"github.com/bowline/bowline/internal/argocd/kubeapi"
 	"github.com/bowline/bowline/internal/fleet/find"
@@ -68,26 +70,45 @@ func servedBy(cluster find.Cluster) []string {
 }
 
 // readClusters gives the generators the clusters of --clusters, or else those of the fleet's file and of the facts.
+// Those that the side renders beat them all.
 func (w *walk) readClusters() (err error) {
-	clusters := &w.side.Generators.Clusters
-	defer func() { w.result.Listed = *clusters }()
 	if file := w.side.Clusters; file != "" {
 		// It is read once for both sides, since it may be a pipe.
 		read := func() ([]appset.Cluster, error) { return w.search().Clusters(file) }
-		if *clusters, err = w.clusters.Do(file, read); err != nil {
+		if w.written, err = w.clusters.Do(file, read); err != nil {
 			return fmt.Errorf("cannot use the file given with --clusters: %w", err)
 		}
-		return nil
+	} else if w.written = slices.Clone(w.side.listed); w.side.ArgoCD.Facts != "" {
+		w.written = slices.DeleteFunc(w.written, isStarter)
 	}
-	if *clusters = slices.Clone(w.side.listed); w.side.ArgoCD.Facts != "" {
-		*clusters = slices.DeleteFunc(*clusters, isStarter)
-	}
+	w.side.Generators.Clusters = w.withSecrets(slices.Concat(w.written, w.liveClusters()))
+	w.result.Listed = w.side.Generators.Clusters
+	return nil
+}
+
+// liveClusters are those that only the facts know.
+func (w *walk) liveClusters() (all []appset.Cluster) {
 	for _, live := range w.side.Facts.Clusters {
-		if !live.WithoutSecret && !w.isListed(live) {
-			*clusters = append(*clusters, live.Cluster)
+		if w.side.Clusters == "" && !live.WithoutSecret && !w.isListed(live) {
+			all = append(all, live.Cluster)
 		}
 	}
-	return nil
+	return w.notRendered(all)
+}
+
+// cluster returns a destination's address, or its name if no address is known. A name that only the other side of a
+// change knows stands for the same cluster on both, so that its Applications do not seem to move.
+func (w *walk) cluster(destination application.Destination) string {
+	if destination.Server != "" || destination.Name == "" {
+		return strings.TrimRight(destination.Server, "/")
+	}
+	own := appset.Cluster{Name: argocd.InClusterName, Server: argocd.InClusterServer}
+	for _, c := range slices.Concat(w.result.Listed, []appset.Cluster{own}, readableClusters(w.side.otherSecrets)) {
+		if c.Name == destination.Name {
+			return c.Address()
+		}
+	}
+	return destination.Name
 }
 
 // isListed reports whether the clusters of the fleet's file have one in the place of a live cluster.
@@ -104,16 +125,24 @@ func (w *walk) checkClustersSeen(set *found) error {
 		return unseenError{MissingClusters, fmt.Errorf("it makes Applications for your clusters, and %s still has "+
 			"made-up ones; put yours there, or run bowline setup --context NAME", cmp.Or(entry.Clusters, "--clusters"))}
 	case w.side.Clusters != "":
+	case entry.Facts != "" && len(w.facts.secrets) > 0 && len(w.liveClusters()) == 0:
+		// Every Secret is rendered, with all its keys.
 	case entry.Facts != "":
 		if key := w.side.Facts.Keys.Lacks(find.ClusterKeysOf(set.Object)); key != "" {
 			return unseenError{MissingClusters, fmt.Errorf("it uses the clusters' %s, which the facts do not have; "+
 				"run bowline setup --context NAME", key)}
 		}
+	case entry.Clusters == "" && len(w.side.Generators.Clusters) > 0:
+		return errOnlyRendered
 	case entry.Clusters == "":
 		return errNoClusters
 	}
 	return nil
 }
+
+var errOnlyRendered = unseenError{MissingClusters, errors.New("it makes Applications for your clusters, and only " +
+	"those that the fleet renders are known; run bowline setup --context NAME, or pass the others' Secrets, " +
+	"or an empty file, with --clusters")}
 
 var errNoClusters = unseenError{MissingClusters, errors.New("it makes Applications for your clusters, " +
 	"and only in-cluster is known; run bowline setup --context NAME, or pass their Secrets with --clusters")}

@@ -111,6 +111,8 @@ type Side struct {
 	// listed are the clusters of the file that ArgoCD names, and read the files that Split has read.
 	listed []appset.Cluster
 	read   []string
+	// otherSecrets are those that the other side of a change renders. ShareClusters sets them.
+	otherSecrets []ClusterSecret
 }
 
 // Result is a rendered side.
@@ -124,6 +126,10 @@ type Result struct {
 	Declared []manifest.Object
 	// Listed are the clusters that the generators were given.
 	Listed []appset.Cluster
+	// ClusterSecrets are those that the side renders, by name, even in Applications that are not selected.
+	ClusterSecrets []ClusterSecret
+	// lacksClusters is set if --app may have kept the walk from some that matter.
+	lacksClusters bool
 	// Branches is set by Branch. Its keys are those of Names.
 	Branches map[string]*Branches
 	// rendered has the Applications that are not selected too.
@@ -269,6 +275,7 @@ func (f *Fleet) walkSide(ctx context.Context, side Side, known *facts) (*Result,
 		app.Name = name
 	}
 	w.noteMarks()
+	w.result.ClusterSecrets, w.result.lacksClusters = w.clusterSecrets(), len(w.Apps) > 0 && w.needsClusters()
 	return &w.result, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/gobwas/glob"
 
 	"github.com/bowline/bowline/internal/argocd"
+	"github.com/bowline/bowline/internal/argocd/appset"
 	"github.com/bowline/bowline/internal/argocd/slugs"
 	"github.com/bowline/bowline/internal/fleet/find"
 	"github.com/bowline/bowline/internal/manifest"
@@ -165,13 +166,16 @@ func (w *walk) likelyNamespace(roots []*found) string {
 	return cmp.Or(roots[0].Namespace, usualNamespace)
 }
 
-// homeByName returns the name by which the rendered roots seem to call Argo CD's own cluster: the only one that they
-// send Applications to, if no address is known for it.
-func homeByName(roots []*Application) (home string) {
+// homeByName returns what the rendered roots seem to take for Argo CD's own cluster: the only one that they send
+// Applications to, if they call it by a name for which only the fleet itself may have an address.
+func (w *walk) homeByName(roots []*Application) (home string) {
+	rendered := readableClusters(slices.Concat(w.facts.secrets, w.side.otherSecrets))
 	for _, app := range roots {
+		name := app.Spec.Destination.Name
+		isRendered := slices.ContainsFunc(rendered, func(c appset.Cluster) bool { return name != "" && c.Name == name })
 		if !slices.ContainsFunc(app.Objects, find.IsApplication) {
 			continue
-		} else if app.Cluster != app.Spec.Destination.Name || home != "" && home != app.Cluster {
+		} else if app.Cluster != name && !isRendered || home != "" && home != app.Cluster {
 			return ""
 		}
 		home = app.Cluster

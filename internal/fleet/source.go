@@ -8,7 +8,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/bowline/bowline/internal/argocd"
 	"github.com/bowline/bowline/internal/argocd/application"
@@ -138,18 +137,6 @@ func (a *Application) join(rendered [][]manifest.Object) []manifest.Object {
 	}
 	objects, _ := manifest.Unique(slices.Concat(rendered...), a.Spec.Destination.Namespace, true)
 	return objects
-}
-
-func (w *walk) cluster(destination application.Destination) string {
-	for _, cluster := range w.side.Generators.Clusters {
-		if destination.Server == "" && cluster.Name == destination.Name {
-			destination.Server = cluster.Server
-		}
-	}
-	if destination.Server == "" && destination.Name == argocd.InClusterName {
-		return argocd.InClusterServer
-	}
-	return cmp.Or(strings.TrimRight(destination.Server, "/"), destination.Name)
 }
 
 // prepare does what the repo-server does before it renders: it finds the files, applies overrides and picks the tool.

@@ -88,7 +88,7 @@ func withParameters(
 	return in
 }
 
-const pullRequestsKey, factsKey = "pull requests", "facts"
+const pullRequestsKey, factsKey, secretsKey = "pull requests", "facts", "cluster Secrets"
 
 type otherReader struct {
 	appset.Repository
@@ -105,10 +105,16 @@ func (r *setStep) Inputs(context.Context) (all []Input) {
 	if path := r.clustersFile(); path != "" {
 		all = append(all, fileInput(path, append(r.w.top.Relative([]string{path}), path)[0]))
 	}
-	if live := r.liveClusters(); len(live) > 0 {
+	if live := r.w.liveClusters(); len(live) > 0 {
 		all = append(all, Input{
 			Key: factsKey, Slot: factsKey, From: "the clusters of " + r.w.side.ArgoCD.Facts, Data: true,
 			Read: func() ([]byte, error) { return json.Marshal(live) },
+		})
+	}
+	if rendered := readableClusters(r.w.facts.secrets); len(rendered) > 0 {
+		all = append(all, Input{
+			Key: secretsKey, Slot: secretsKey, From: "the clusters that the fleet renders", Data: true,
+			Read: func() ([]byte, error) { return json.Marshal(rendered) },
 		})
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.parameters)) {
@@ -170,23 +176,16 @@ func (r *setStep) clustersFile() string {
 	return path
 }
 
-// liveClusters are those that only the facts know. They come after those of the file.
-func (r *setStep) liveClusters() []appset.Cluster {
-	return slices.DeleteFunc(slices.Clone(r.real.Clusters), func(c appset.Cluster) bool {
-		isListed := func(listed appset.Cluster) bool { return listed.Server == c.Server }
-		return r.w.side.Clusters != "" || slices.ContainsFunc(r.w.side.listed, isListed)
-	})
-}
-
 func (r *setStep) clusters(edits map[string][]byte) (_ []appset.Cluster, err error) {
-	live := r.liveClusters()
-	listed := r.real.Clusters[:len(r.real.Clusters)-len(live)]
+	written, live, rendered := r.w.written, r.w.liveClusters(), readableClusters(r.w.facts.secrets)
 	if edited := edits[r.clustersFile()]; edited != nil {
-		listed, err = appset.ParseClusters(edited)
+		written, err = appset.ParseClusters(edited)
 	}
-	if edited := edits[factsKey]; edited != nil && err == nil {
-		live = nil
-		err = json.Unmarshal(edited, &live)
+	for key, clusters := range map[string]*[]appset.Cluster{factsKey: &live, secretsKey: &rendered} {
+		if edited := edits[key]; edited != nil && err == nil {
+			*clusters = nil
+			err = json.Unmarshal(edited, clusters)
+		}
 	}
-	return slices.Concat(listed, live), err
+	return slices.Concat(r.w.notRendered(written), live, rendered), err
 }

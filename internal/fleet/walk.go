@@ -74,6 +74,8 @@ type walk struct {
 	namespace string
 	// home is the cluster of the roots, if they have one, which may be Argo CD's own under another name.
 	home string
+	// written are the clusters of --clusters or of the fleet's file.
+	written []appset.Cluster
 	// namesItself is set once a rendered source has the URL of one of the checkout's remotes.
 	namesItself bool
 	// unselected are the failures of what --app leaves out. They matter only if they may hide what it selects.
@@ -84,6 +86,11 @@ type walk struct {
 
 // isInCluster matches the names that a pod has for its own cluster.
 var isInCluster = regexp.MustCompile(`^https://kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?$`)
+
+func isInClusterOrNone(cluster string) bool { return cluster == "" || isInCluster.MatchString(cluster) }
+
+// isHome reports whether a cluster is taken for Argo CD's own.
+func (w *walk) isHome(cluster string) bool { return isInClusterOrNone(cluster) || cluster == w.home }
 
 var errTooMany = fmt.Errorf("there are more than the limit of %d Applications; "+
 	"look for one that yields new names without end, and leave it out with --skip", MaxApplications)
@@ -138,6 +145,7 @@ func (w *walk) expand(ctx context.Context, queue []*found) (admitted []*found, _
 			}
 		default:
 			w.result.Sets++
+			w.maskClusters(next)
 			made, err := w.generate(ctx, next)
 			if err = cmp.Or(err, w.checkSetSeen(next)); err != nil {
 				w.fail(next.subject(), next.hide(err), w.declaredInputs(next))
@@ -192,6 +200,13 @@ func (w *walk) renderAll(ctx context.Context, generation []*found) (next []*foun
 	if !w.Recursive || w.foundAllNamed() {
 		generation = slices.DeleteFunc(generation, func(f *found) bool { return !w.selects(f.Name) })
 	}
+	if w.facts.onlyHome {
+		generation = slices.DeleteFunc(generation, func(f *found) bool {
+			app, _ := w.parse(f) // One that does not parse renders nothing.
+			// The roots tell which cluster is Argo CD's.
+			return len(f.ancestors) > 1 && !w.isHome(w.cluster(app.Spec.Destination))
+		})
+	}
 	w.Progress(len(generation), 0)
 	applications := make([]*Application, len(generation))
 	yielded := nameCount{known: w.known, names: map[string]bool{}}
@@ -221,7 +236,7 @@ func (w *walk) renderAll(ctx context.Context, generation []*found) (next []*foun
 	}
 	w.noteRendered(applications...)
 	if w.home == "" && w.side.Guessed && len(generation) > 0 && len(generation[0].ancestors) == 1 {
-		w.home = homeByName(applications)
+		w.home = w.homeByName(applications)
 	}
 	for i, app := range applications {
 		if app.Err != nil {
@@ -239,7 +254,7 @@ func (w *walk) renderAll(ctx context.Context, generation []*found) (next []*foun
 		for _, object := range app.Objects {
 			switch {
 			case !w.Recursive || !find.IsApplication(object):
-			case app.Cluster != "" && !isInCluster.MatchString(app.Cluster) && app.Cluster != w.home:
+			case !w.isHome(app.Cluster):
 				// It belongs to the Argo CD of that cluster.
 				w.result.Skipped = append(w.result.Skipped, object.Name+" (in "+app.Cluster+")")
 			default:

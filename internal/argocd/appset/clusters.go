@@ -13,17 +13,21 @@ import (
 	"github.com/bowline/bowline/internal/manifest"
 )
 
-const secretTypeLabel = "argocd.argoproj.io/secret-type"
+// SecretTypeLabel says what a Secret is to Argo CD.
+const SecretTypeLabel = "argocd.argoproj.io/secret-type"
 
 // Cluster is one of Argo CD's cluster Secrets, without its credentials.
 type Cluster struct {
 	Name, Server, Project string
 	Labels, Annotations   map[string]string
-	// Namespaces, if there are any, are all that Argo CD manages there. It then manages cluster-scoped objects only with
-	// ClusterResources.
+	// Namespaces, if there are any, are all that Argo CD manages there. It then manages cluster-scoped objects only
+	// with ClusterResources.
 	Namespaces       []string
 	ClusterResources bool
 }
+
+// Address is the server as Argo CD compares it with a destination's.
+func (c Cluster) Address() string { return strings.TrimRight(c.Server, "/") }
 
 // ClusterOf reads a Secret's data, of which text gives each key's value.
 func ClusterOf(text func(key string) string, labels, annotations map[string]string) Cluster {
@@ -43,7 +47,7 @@ func ParseClusters(data []byte) ([]Cluster, error) {
 	var clusters []Cluster
 	for _, doc := range manifest.Unwrap(docs) {
 		fields, _ := doc.(manifest.Map)
-		if manifest.String(fields, "metadata", "labels", secretTypeLabel) != "cluster" {
+		if manifest.String(fields, "metadata", "labels", SecretTypeLabel) != "cluster" {
 			continue
 		}
 		// The credentials are of no use here, and may have been blanked or encrypted.
@@ -59,7 +63,7 @@ func ParseClusters(data []byte) ([]Cluster, error) {
 		clusters = append(clusters, ClusterOf(text, secret.Labels, secret.Annotations))
 	}
 	if len(clusters) == 0 && len(manifest.Unwrap(docs)) > 0 {
-		return nil, fmt.Errorf("no Secret in it has the label %s: cluster", secretTypeLabel)
+		return nil, fmt.Errorf("no Secret in it has the label %s: cluster", SecretTypeLabel)
 	}
 	return clusters, nil
 }

@@ -168,8 +168,11 @@ type Set struct {
 	Assumed bool
 	// Finalized is set if its deletion waits for the controller.
 	Finalized bool
+	// Preserves is preserveResourcesOnDeletion, which counts only if the template has no finalizers of its own.
+	Preserves, TemplateFinalized bool
 
-	ignored []v1alpha1.ResourceIgnoreDifferences
+	ignored  []v1alpha1.ResourceIgnoreDifferences
+	strategy v1alpha1.ApplicationSetStrategy
 }
 
 // Set reads an ApplicationSet's manifest.
@@ -178,8 +181,11 @@ func (s *Settings) Set(set manifest.Object) Set {
 		Metadata struct{ Finalizers []string }
 		Spec     struct {
 			SyncPolicy struct {
-				ApplicationsSync v1alpha1.ApplicationsSyncPolicy
+				ApplicationsSync            v1alpha1.ApplicationsSyncPolicy
+				PreserveResourcesOnDeletion bool
 			}
+			Template                     struct{ Metadata struct{ Finalizers []string } }
+			Strategy                     v1alpha1.ApplicationSetStrategy
 			IgnoreApplicationDifferences v1alpha1.ApplicationSetIgnoreDifferences
 		}
 	}
@@ -187,7 +193,10 @@ func (s *Settings) Set(set manifest.Object) Set {
 	policy, assumed := s.SetPolicy(doc.Spec.SyncPolicy.ApplicationsSync)
 	return Set{
 		Updates: policy.AllowUpdate(), Deletes: policy.AllowDelete(), Assumed: assumed,
-		Finalized: slices.Contains(doc.Metadata.Finalizers, v1alpha1.ResourcesFinalizerName),
-		ignored:   doc.Spec.IgnoreApplicationDifferences.ToApplicationIgnoreDifferences(),
+		Finalized:         slices.Contains(doc.Metadata.Finalizers, v1alpha1.ResourcesFinalizerName),
+		ignored:           doc.Spec.IgnoreApplicationDifferences.ToApplicationIgnoreDifferences(),
+		strategy:          doc.Spec.Strategy,
+		Preserves:         doc.Spec.SyncPolicy.PreserveResourcesOnDeletion,
+		TemplateFinalized: len(doc.Spec.Template.Metadata.Finalizers) > 0,
 	}
 }

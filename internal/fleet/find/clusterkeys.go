@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/bowline/bowline/internal/argocd/appset"
 	"github.com/bowline/bowline/internal/manifest"
 )
 
@@ -92,6 +93,18 @@ func (k ClusterKeys) Lacks(wanted ClusterKeys) string {
 		}
 	}
 	return ""
+}
+
+// Same reports whether a generator that uses only these keys makes the same of two clusters.
+func (k ClusterKeys) Same(a, b appset.Cluster) bool {
+	used := func(all map[string]string, keys []string) map[string]string {
+		all = maps.Clone(all)
+		maps.DeleteFunc(all, func(key, _ string) bool { return !HasKey(keys, key) })
+		return all
+	}
+	return a.Name == b.Name && a.Server == b.Server && a.Project == b.Project &&
+		maps.Equal(used(a.Labels, k.Labels), used(b.Labels, k.Labels)) &&
+		maps.Equal(used(a.Annotations, k.Annotations), used(b.Annotations, k.Annotations))
 }
 
 // HasKey reports whether the labels or the annotations of a ClusterKeys take in a key.

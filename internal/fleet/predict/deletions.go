@@ -164,14 +164,18 @@ func (c *comparison) cascade(r *run, course outcome) []outcome {
 		fix: "to keep it, first merge the removal of the Application's finalizer",
 	}
 	if holderOf(r.old.Ancestors).Kind == fleet.SetKind {
-		gone.fix = "to keep it, first merge preserveResourcesOnDeletion: true in the ApplicationSet"
+		gone.fix = c.setOf(declarationOf(r.old)).keepingFix()
 	}
+	stranded, doubts := c.strands(r, course)
+	gone = gone.provided(doubts...)
 	if course.fate == recreated {
 		gone.why += " and created again, as " + course.why
 	}
 	keeper := func(live *controller.Resource, apps ...*fleet.Application) string {
 		deletes := func(app *fleet.Application) bool { return c.before.policy(app).Option(live, "Delete") != "false" }
 		switch {
+		case stranded:
+			return "Argo CD no longer has its cluster"
 		case r.old.Name != "" && !slices.ContainsFunc(apps, (*fleet.Application).Cascades):
 			return "its Application has no finalizer"
 		case !slices.ContainsFunc(apps, deletes):
@@ -195,7 +199,7 @@ func (c *comparison) cascade(r *run, course outcome) []outcome {
 		case *kept != "" && r.isTakenOver() && keeper(t.live, r.old, r.now) == "":
 			outcomes[i] = gone.provided(race("the Application is deleted under its old manifest"))
 			outcomes[i].fix = "to keep it, give the new manifest no finalizer until the Application has moved"
-			if holderOf(r.now.Ancestors).Kind == fleet.SetKind {
+			if holderOf(r.now.Ancestors).Kind == fleet.SetKind && c.setOf(declarationOf(r.now)).addsFinalizer(1) {
 				outcomes[i].fix = "to keep it, set preserveResourcesOnDeletion: true until the Application has moved"
 			}
 		case *kept == "":

@@ -116,7 +116,10 @@ func (p *planner) checkCluster(used inUse) {
 	name := p.spec.Cluster
 	_, is := p.after.clusters[name]
 	_, was := p.before.clusters[name]
-	if is || name == argocd.InClusterServer || used.clusters[name] && !was {
+	// The loss of a cluster that the fleet rendered is told once its Secret's fate is known.
+	if lost, _ := p.losesCluster(p.spec); lost != nil {
+		return
+	} else if is || name == argocd.InClusterServer || used.clusters[name] && !was {
 		return
 	}
 	objection := controller.Objection{

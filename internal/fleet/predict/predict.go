@@ -71,6 +71,7 @@ func (m *Model) Sync(before, after *fleet.Result) *Prediction {
 		Skipped: slices.Compact(slices.Sorted(slices.Values(slices.Concat(before.Skipped, after.Skipped)))),
 	}
 	p.Assumed = [2]fleet.Assumptions{before.Assumed, after.Assumed}
+	p.Doubt(fleet.HiddenClusterChanges(before, after))
 	c.syncAll()
 	for _, r := range c.runs {
 		app, findings := c.describe(r)
@@ -168,4 +169,5 @@ func (c *comparison) syncAll() {
 	}
 	c.deleteDefinitions()
 	c.deleteProjects()
+	c.deleteClusters()
 }

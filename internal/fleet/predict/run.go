@@ -245,6 +245,7 @@ func (p *planner) start() {
 	case !hasTargets && p.policy.Prune && !p.policy.AllowEmpty:
 		wait = append(wait, condition{waiting, "at a sync", p.name, " by hand, since allowEmpty is not set"})
 	}
+	wait = p.rollout(wait, drifts || hasExtra)
 	held := p.holds()
 	for i := range p.tasks {
 		t := &p.tasks[i]

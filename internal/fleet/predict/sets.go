@@ -70,21 +70,53 @@ func (c *comparison) generatedBy(at, old, now *declaration) outcome {
 	case action == Removed && !policy.Deletes, action == Changed && !policy.Updates:
 		kept.why += policyDoubt(policy)
 		return kept
-	case action == Removed:
-		gone := outcome{fate: deleted, why: "the " + holder.String() + " no longer makes it", when: s.course.when}
+	}
+	course := outcome{fate: applied, when: s.course.when}
+	if secret := c.changedSecret(s, old, now); secret != nil {
+		cause := c.courseOfSecret(secret)
+		if cause.fate == stays {
+			kept.why += ", since the Secret " + secret.Name + " of its cluster stays as it is"
+			return kept
+		}
+		course = course.provided(cause.when...)
+	}
+	switch action {
+	case Removed:
+		gone := outcome{fate: deleted, why: "the " + holder.String() + " no longer makes it", when: course.when}
 		if s.stalls() {
 			return gone.provided(condition{
 				doubt: blocked, start: "once what the " + holder.String() + " makes is no longer refused",
 			})
 		}
 		return gone
-	case action == Changed:
+	case Changed:
 		if ignored, _ := policy.Ignored(c.sandbox); ignored != nil && ignoresUpdate(ignored, old, now) {
 			kept.why += ", whose ignoreApplicationDifferences has the fields"
 			return kept
 		}
 	}
-	return outcome{fate: applied, when: s.course.when}
+	return course
+}
+
+// addsFinalizer reports whether, on a side, it is the controller that gives the Applications their finalizer.
+func (s *set) addsFinalizer(side int) bool {
+	return !s.policies[side].Preserves && !s.policies[side].TemplateFinalized
+}
+
+// keepingFix says how to keep the objects of an Application that goes with its finalizer.
+func (s *set) keepingFix() string {
+	const start, preserve = "to keep it, first merge ", "preserveResourcesOnDeletion: true"
+	const removal = "the removal of the finalizer from the ApplicationSet's template"
+	switch {
+	case s.policies[1].Preserves && !s.policies[1].TemplateFinalized && s.addsFinalizer(0):
+		// An Application that is no longer made is not updated.
+		return start + "the ApplicationSet's new syncPolicy by itself"
+	case s.addsFinalizer(0):
+		return start + preserve + " in the ApplicationSet"
+	case s.policies[0].Preserves:
+		return start + removal
+	}
+	return start + removal + ", with " + preserve
 }
 
 func isCertain(problem apiserver.Problem) bool { return problem.Unless == "" }

@@ -35,6 +35,10 @@ var params = []param{
 		"--enable-new-git-file-globbing", true,
 	},
 	{
+		"applicationsetcontroller.enable.progressive.syncs", ofSets + "ENABLE_PROGRESSIVE_SYNCS",
+		"--enable-progressive-syncs", true,
+	},
+	{
 		"controller.diff.server.side", "ARGOCD_APPLICATION_CONTROLLER_SERVER_SIDE_DIFF",
 		"--server-side-diff-enabled", true,
 	},
