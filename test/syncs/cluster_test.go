@@ -16,7 +16,7 @@ import (
 // kinds starts with those of Argo CD.
 var kinds = []string{
 	"Application", "ApplicationSet", "AppProject", "Namespace", "CustomResourceDefinition", "ConfigMap",
-	"PersistentVolumeClaim", "Deployment", "StatefulSet", "Job", "RoleBinding", "Widget",
+	"PersistentVolumeClaim", "Deployment", "StatefulSet", "Job", "RoleBinding", "Widget", "Secret",
 }
 
 // snapshot has the objects of some scenarios, named as a finding names them.

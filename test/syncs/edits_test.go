@@ -241,4 +241,12 @@ var edits = []edit{
 		f.take(0)
 		f.add(pick(r, "unserved", "unserved", "invalid"), "bad").annotations[hook] = "SyncFail"
 	}},
+	{name: "relabel or remove a cluster", holders: inSet, prepare: func(_ *rand.Rand, f *fleet) {
+		f.cluster, f.sets[0].selects = &cluster{clusterResources: true}, true
+		f.sets[0].template.cluster = f.id + "cluster"
+	}, change: func(r *rand.Rand, f *fleet) {
+		if f.cluster.retired = true; r.IntN(3) == 0 {
+			f.cluster = nil
+		}
+	}},
 }

@@ -48,6 +48,8 @@ type set struct {
 	// ignores is a pointer in ignoreApplicationDifferences.
 	ignores  string
 	template settings
+	// selects is set if it makes its Applications only for a cluster of the scenario that is not retired.
+	selects bool
 }
 
 type project struct {
@@ -59,8 +61,8 @@ type project struct {
 
 // cluster is Argo CD's own under another address, of which it manages only the namespaces a and b.
 type cluster struct {
-	clusterResources bool
-	api              *harness.Cluster
+	clusterResources, retired bool
+	api                       *harness.Cluster
 }
 
 type object struct {

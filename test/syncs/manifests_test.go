@@ -130,6 +130,18 @@ func (f *fleet) applicationSet(url string, s *set) doc {
 		"generators": []doc{{"list": doc{"elements": elements}}}, "syncPolicy": policy,
 		"template": doc{"metadata": f.metadata(template.name, "", ""), "spec": f.spec(url, template)},
 	}
+	if s.selects {
+		labels := doc{scenarioLabel: strings.TrimSuffix(f.id, "-"), "retired": "false"}
+		// The cluster's name is a parameter too.
+		for _, element := range elements {
+			element["app"] = element["name"]
+			delete(element, "name")
+		}
+		spec["template"].(doc)["metadata"] = f.metadata("{{app}}", "", "")
+		spec["generators"] = []doc{{"matrix": doc{"generators": []doc{
+			{"list": doc{"elements": elements}}, {"clusters": doc{"selector": doc{"matchLabels": labels}}},
+		}}}}
+	}
 	if s.ignores != "" {
 		spec["ignoreApplicationDifferences"] = []doc{{"jsonPointers": []string{s.ignores}}}
 	}
@@ -180,6 +192,7 @@ func (f *fleet) repositorySecret(url string) doc {
 func (f *fleet) clusterSecret() doc {
 	metadata := f.metadata("cluster", "", "")
 	metadata["labels"].(doc)["argocd.argoproj.io/secret-type"], metadata["annotations"] = "cluster", doc{wave: "-1"}
+	metadata["labels"].(doc)["retired"] = fmt.Sprint(f.cluster.retired)
 	login := doc{"bearerToken": f.cluster.api.Token, "tlsClientConfig": doc{"insecure": true}}
 	return doc{"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": doc{
 		"name": f.id + "cluster", "server": f.cluster.api.URL + "?" + f.id, "config": login.String(),

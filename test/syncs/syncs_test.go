@@ -53,16 +53,21 @@ func TestDiffSaysWhatTheSyncDoes(t *testing.T) {
 
 var widgets = definition("example.com", "Widget").String()
 
+const noOtherClusters = "# Argo CD has only the clusters that the fleet renders.\n"
+
 // try puts the scenarios in one repository, so that one commit has all their changes.
 func try(t *testing.T, argo *harness.Argo, scenarios []scenario, counts map[string]int) {
-	repo := harness.NewRepo(t, harness.Files{"definitions/widgets.json": widgets})
+	repo := harness.NewRepo(t, harness.Files{"definitions/widgets.json": widgets, "clusters.yaml": noOtherClusters})
 	var files [2]harness.Files
 	var roots strings.Builder
 	var ids []string
 	files[0], files[1] = harness.Files{}, harness.Files{}
 	for _, s := range scenarios {
 		if s.before.cluster != nil {
-			s.before.cluster.api, s.after.cluster.api = argo.Cluster, argo.Cluster
+			s.before.cluster.api = argo.Cluster
+		}
+		if s.after.cluster != nil {
+			s.after.cluster.api = argo.Cluster
 		}
 		before, root := s.before.files(repo.URL)
 		after, _ := s.after.files(repo.URL)
@@ -119,8 +124,8 @@ func try(t *testing.T, argo *harness.Argo, scenarios []scenario, counts map[stri
 
 func diff(t *testing.T, repo *harness.Repo) *report {
 	result := harness.Try(t, harness.Command{Program: harness.Bowline(t), Dir: repo.Dir, Args: []string{
-		"diff", "-R", "-f", "roots.yaml", "--kube-version", "1.34.3", "--argocd-version", harness.ArgoVersion(), "-o",
-		"json",
+		"diff", "-R", "-f", "roots.yaml", "--kube-version", "1.34.3", "--argocd-version", harness.ArgoVersion(),
+		"--clusters", "clusters.yaml", "-o", "json",
 	}})
 	r := &report{}
 	if err := json.Unmarshal([]byte(result.Stdout), r); err != nil || len(r.Unseen) > 0 {
