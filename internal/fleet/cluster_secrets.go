@@ -28,7 +28,7 @@ type ClusterSecret struct {
 	Holders []Subject
 
 	mask mask.Mask
-	// hidden is set if its name or its address is encrypted, sensitive or a placeholder.
+	// hidden is set if its name or its address is encrypted, sensitive, a placeholder or an operator's to fill in.
 	hidden bool
 }
 
@@ -75,13 +75,20 @@ func (w *walk) clusterSecrets() (all []ClusterSecret) {
 }
 
 func readClusterSecret(app *Application, o manifest.Object) (_ ClusterSecret, is bool) {
-	if o.GroupKind() != "/Secret" || !bytes.Contains(o.JSON, []byte(appset.SecretTypeLabel)) {
+	if !strings.HasSuffix(o.Kind, "Secret") || !bytes.Contains(o.JSON, []byte(appset.SecretTypeLabel)) {
 		return ClusterSecret{}, false
 	}
 	doc, _ := o.Document() // An Object holds valid JSON.
+	isOperators, metadata := o.GroupKind() != "/Secret", manifest.Child(doc, "metadata")
+	// A SealedSecret or an ExternalSecret may have a template of the Secret that it stands for.
+	for _, holder := range []manifest.Map{manifest.Child(doc, "spec"), manifest.Child(doc, "spec", "target")} {
+		if template := manifest.Child(holder, "template", "metadata"); isOperators && template != nil {
+			metadata = template
+		}
+	}
 	texts := func(field string) map[string]string {
 		all := map[string]string{}
-		for key, value := range manifest.Child(doc, "metadata", field) {
+		for key, value := range manifest.Child(metadata, field) {
 			all[key], _ = manifest.ScalarText(value)
 		}
 		return all
@@ -94,7 +101,8 @@ func readClusterSecret(app *Application, o manifest.Object) (_ ClusterSecret, is
 		written := cmp.Or(manifest.String(doc, "stringData", key), manifest.String(doc, "data", key))
 		return strings.Contains(written, secrecy.Masked) || app.Mask.Field(key, written) != written
 	}
-	hidden := !isAddress(data["server"]) || slices.ContainsFunc([]string{"name", "server", "project"}, isSecret)
+	hidden := isOperators || !isAddress(data["server"]) ||
+		slices.ContainsFunc([]string{"name", "server", "project"}, isSecret)
 	if !hidden {
 		cluster = appset.ClusterOf(func(key string) string { return data[key] }, cluster.Labels, cluster.Annotations)
 	}
@@ -196,8 +204,8 @@ func (w *walk) maskClusters(set *found) {
 }
 
 var errHiddenCluster = errors.New("it makes Applications for your clusters, and the change is to the Secret of one " +
-	"whose name or server is encrypted, sensitive or no plain URL; write those two in the clear, " +
-	"or leave the ApplicationSet out of this run with --skip")
+	"whose name or server is encrypted, sensitive, left to an operator or no plain URL; " +
+	"write those two in the clear in a Secret, or leave the ApplicationSet out of this run with --skip")
 
 // HiddenClusterChanges returns the ApplicationSets that a change may reach through a Secret which cannot be read.
 func HiddenClusterChanges(before, after *Result) (all []Failure) {
