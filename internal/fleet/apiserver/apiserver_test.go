@@ -29,6 +29,16 @@ func object(t testing.TB, text string) manifest.Object {
 	return objects[0]
 }
 
+func document(t testing.TB, text string) manifest.Map {
+	t.Helper()
+	return documentOf(object(t, text))
+}
+
+func documentOf(o manifest.Object) manifest.Map {
+	doc, _ := o.Document() // An Object holds valid JSON.
+	return doc
+}
+
 func thing(apiVersion, kind, rest string) string {
 	return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: a, namespace: shop}, %s}", apiVersion, kind, rest)
 }
@@ -230,9 +240,9 @@ func TestWrite(t *testing.T) {
 			}
 			var live *Stored
 			if c.before != "" {
-				live = s.Assume(object(t, c.before), c.how)
+				live = s.Assume(document(t, c.before), c.how)
 			}
-			expect(t, s.Write(live, object(t, c.after), c.how), c.want...)
+			expect(t, s.Write(live, document(t, c.after), c.how), c.want...)
 		})
 	}
 }
@@ -268,8 +278,8 @@ func TestDocumentsAreEqualIfNothingChanges(t *testing.T) {
 		{thing("v1", "Secret", "stringData: {a: b}"), thing("v1", "Secret", "data: {a: Yg==}"), true},
 	} {
 		for _, how := range []Method{Apply, ServerSideApply, Replace} {
-			was := s.Assume(object(t, c.before), how)
-			now := s.Write(was, object(t, c.after), how)
+			was := s.Assume(document(t, c.before), how)
+			now := s.Write(was, document(t, c.after), how)
 			expect(t, now)
 			if reflect.DeepEqual(was.Document(), now.Stored.Document()) != c.same {
 				t.Errorf("method %d stored\n%v\nand then\n%v", how, was.Document(), now.Stored.Document())
@@ -284,7 +294,7 @@ func TestNoProblemShowsASecret(t *testing.T) {
 	for _, c := range [][2]string{
 		{secret(""), secret("stringData: {a: 7654321}")},
 		{secret(""), secret("stringData: {a: {b: Z7654321}}")},
-		{secret(""), secret("data: {a: [7654321]}")},
+		{secret(""), secret("data: {a: [Z7654321]}")},
 		{secret(""), secret("data: {a: Z7654321!}")},
 		{secret(""), secret("stringData: Z7654321")},
 		{secret(""), secret("stringData: {'a b': Z7654321}")},
@@ -295,7 +305,7 @@ func TestNoProblemShowsASecret(t *testing.T) {
 			thing("v1", "Pod", "spec: {containers: [{name: a, image: a, args: [Z7654321]}]}")},
 	} {
 		for _, how := range []Method{Apply, ServerSideApply, Replace} {
-			got := describe(s.Write(s.Assume(object(t, c[0]), how), object(t, c[1]), how))
+			got := describe(s.Write(s.Assume(document(t, c[0]), how), document(t, c[1]), how))
 			if !strings.HasPrefix(got, "refused") || strings.Contains(got, "7654321") || strings.Contains(got, "'Z'") {
 				t.Errorf("method %d of %s gave %q", how, c[1], got)
 			}
@@ -318,13 +328,13 @@ func TestAChangeOfTheClusterReachesAnUnchangedObject(t *testing.T) {
 		if !before.Differs(c.after, o) || before.Differs(server(t, "1.24", &schemas, widgets(widgetFields)), o) {
 			t.Errorf("Differs is wrong about %s", o)
 		}
-		expect(t, c.after.Write(before.Assume(o, Apply), o, Apply), c.want)
+		expect(t, c.after.Write(before.Assume(documentOf(o), Apply), documentOf(o), Apply), c.want)
 	}
 }
 
 func TestOnlyAChangedManifestIsSent(t *testing.T) {
 	s := server(t, "1.34", &Schemas{})
-	invalid := object(t, thing("v1", "ConfigMap", "data: {'a b': c}"))
+	invalid := document(t, thing("v1", "ConfigMap", "data: {'a b': c}"))
 	expect(t, s.Write(s.Assume(invalid, Apply), invalid, Apply))
 	// Without the annotation, kubectl sends a patch that adds it.
 	expect(t, s.Write(s.Assume(invalid, Replace), invalid, Apply), "refused standing: data[a b]")
@@ -337,7 +347,7 @@ func TestEachSchemaIsCompiledOnce(t *testing.T) {
 		// Neither the cluster nor the definition's own metadata makes another schema.
 		definition := strings.Replace(widgets(widgetFields), "metadata: {", fmt.Sprintf("metadata: {uid: a%d, ", i), 1)
 		s, o := server(t, fmt.Sprint("1.", 30+i), &schemas, definition), object(t, widget("size: 6"))
-		group.Go(func() { expect(t, s.Write(nil, o, Apply), "refused: spec.size") })
+		group.Go(func() { expect(t, s.Write(nil, documentOf(o), Apply), "refused: spec.size") })
 	}
 	if group.Wait(); schemas.Compiled() != 1 {
 		t.Errorf("%d were compiled", schemas.Compiled())
@@ -351,7 +361,7 @@ func TestEveryBuiltInKindHasItsRules(t *testing.T) {
 		if kind := api[cut+1:]; kind != strings.ToLower(kind) {
 			o := object(t, thing(api[:cut], kind, "nonsense: 1"))
 			namespaced, known := s.Namespaced(o)
-			if result := s.Write(nil, o, Apply); result.NoSchema || len(result.Dropped) != 1 || !known ||
+			if result := s.Write(nil, documentOf(o), Apply); result.NoSchema || len(result.Dropped) != 1 || !known ||
 				namespaced == manifest.ClusterKindsOf(nil)[o.GroupKind()] {
 				t.Errorf("%s gave %s", api, describe(result))
 			}

@@ -27,9 +27,7 @@ type attempt struct {
 	kind   *kind
 	how    Method
 	// doc is the manifest. Nothing changes it.
-	doc manifest.Map
-	// size is that of its JSON.
-	size int
+	doc  manifest.Map
 	live *Stored
 	// lastApplied is kubectl's copy of the manifest, for a client-side apply.
 	lastApplied []byte

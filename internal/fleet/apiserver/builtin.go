@@ -148,13 +148,28 @@ func (b builtIn) read(stored *Stored) (current encoded) {
 	return current
 }
 
-func (b builtIn) patch(original, modified, current []byte) ([]byte, error) {
+func (b builtIn) patch(original, modified, current []byte) (decoder, error) {
 	lookup := strategicpatch.PatchMetaFromStruct{T: b.goType}
 	patch, err := strategicpatch.CreateThreeWayMergePatch(original, modified, current, lookup, true)
 	if err != nil || changesNothing(patch) {
 		return nil, err
 	}
-	return strategicpatch.StrategicMergePatchUsingLookupPatchMeta(current, patch, lookup)
+	live, _ := parse(current) // The codec wrote one, and the library the other.
+	changes, _ := parse(patch)
+	doc, err := strategicpatch.StrategicMergeMapPatchUsingLookupPatchMeta(live, changes, lookup)
+	if err != nil {
+		return nil, err
+	}
+	return func() (runtime.Object, []string, error) {
+		object := b.new()
+		converter := runtime.DefaultUnstructuredConverter
+		if b.untyped("") || converter.FromUnstructuredWithValidation(doc, object, true) != nil {
+			// The decoder names the fields.
+			return b.decode(encode(doc))
+		}
+		object, err := b.internal(object)
+		return object, nil, err
+	}, nil
 }
 
 func (b builtIn) typed(doc manifest.Map, options ...typed.ValidationOptions) (*typed.TypedValue, error) {

@@ -126,12 +126,16 @@ func (c custom) read(stored *Stored) (current encoded) {
 	return current
 }
 
-func (c custom) patch(original, modified, current []byte) ([]byte, error) {
+func (c custom) patch(original, modified, current []byte) (decoder, error) {
 	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(original, modified, current)
 	if err != nil || changesNothing(patch) {
 		return nil, err
 	}
-	return jsonpatch.MergePatch(current, patch)
+	patched, err := jsonpatch.MergePatch(current, patch)
+	if err != nil {
+		return nil, err
+	}
+	return decoderOf(c, patched), nil
 }
 
 func (c custom) typed(doc manifest.Map, options ...typed.ValidationOptions) (*typed.TypedValue, error) {

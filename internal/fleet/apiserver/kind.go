@@ -46,7 +46,7 @@ type codec interface {
 	// load gives the old object of an update.
 	load(stored encoded) runtime.Object
 	// patch applies kubectl's three-way patch to current, and gives nil if the patch is empty.
-	patch(original, modified, current []byte) ([]byte, error)
+	patch(original, modified, current []byte) (decoder, error)
 	// typed is the form in which server-side apply merges.
 	typed(doc manifest.Map, options ...typed.ValidationOptions) (*typed.TypedValue, error)
 	// untyped reports whether typed accepts any field at a path, although the real server's does not.

@@ -39,45 +39,49 @@ var errTooLarge = apierrors.NewRequestEntityTooLargeError("limit is 3145728")
 // leaves out the last-applied annotation, which would double the work of every patch and decoder. Only validation needs
 // that, for its size.
 func (a attempt) merge(current []byte, out *outcome) (decoder, error) {
-	if a.how == ServerSideApply {
+	switch {
+	case isTooLarge(a.doc):
+		return nil, errTooLarge
+	case a.how == ServerSideApply:
 		doc, err := a.applyOnServer(current, out)
 		if err != nil {
 			return nil, err
 		}
 		return func() (runtime.Object, []string, error) { return a.kind.convert(doc) }, nil
+	case a.how == Replace:
+		return decoderOf(a.kind, encode(a.doc)), nil
+	case current != nil:
+		return a.applyOnClient(current)
+	case bytes.Contains(a.lastApplied, []byte("null")):
+		return decoderOf(a.kind, encode(withoutNulls(withoutLastApplied(a.doc)).(manifest.Map))), nil
 	}
-	body, err := a.applyOnClient(current)
-	if body == nil {
-		return nil, err
-	}
-	return func() (runtime.Object, []string, error) { return a.kind.decode(body) }, nil
+	return decoderOf(a.kind, a.lastApplied), nil
 }
 
-// applyOnClient gives the JSON that the server decodes.
-func (a attempt) applyOnClient(current []byte) (body []byte, err error) {
+func decoderOf(c codec, body []byte) decoder {
+	return func() (runtime.Object, []string, error) { return c.decode(body) }
+}
+
+// isTooLarge encodes only a manifest that may be. No character takes more than six bytes in JSON.
+func isTooLarge(doc manifest.Map) bool {
+	atMost := 0
+	manifest.EachText(doc, true, func(text string) { atMost += 6 * (len(text) + 1) })
+	return atMost > maxRequestBytes && len(encode(doc)) > maxRequestBytes
+}
+
+// applyOnClient is kubectl's update.
+func (a attempt) applyOnClient(current []byte) (patched decoder, err error) {
 	defer func() {
 		// The strategic merge panics on a merge key that is a map or a list, and so does kubectl.
 		if recover() != nil {
-			body, err = nil, errors.New("kubectl cannot make a patch of this manifest")
+			patched, err = nil, errors.New("kubectl cannot make a patch of this manifest")
 		}
 	}()
-	switch {
-	case a.how == Replace:
-		body = encode(a.doc)
-	case current == nil && !bytes.Contains(a.lastApplied, []byte("null")):
-		body = a.lastApplied
-	case current == nil:
-		body = encode(withoutNulls(withoutLastApplied(a.doc)).(manifest.Map))
-	default:
-		body, err = a.kind.patch(a.live.lastApplied, a.lastApplied, current)
-		if body == nil && err == nil && !bytes.Equal(a.live.lastApplied, a.lastApplied) {
-			body = current // Only the annotation changes.
-		}
+	patched, err = a.kind.patch(a.live.lastApplied, a.lastApplied, current)
+	if patched == nil && err == nil && !bytes.Equal(a.live.lastApplied, a.lastApplied) {
+		patched = decoderOf(a.kind, current) // Only the annotation changes.
 	}
-	if len(body) > maxRequestBytes {
-		return nil, errTooLarge
-	}
-	return body, err
+	return patched, err
 }
 
 // changesNothing allows for the map that is empty only since the last-applied annotation is left out.
@@ -122,9 +126,6 @@ func withoutNulls(value any) any {
 
 // applyOnServer gives the object that the server merges.
 func (a attempt) applyOnServer(current []byte, out *outcome) (manifest.Map, error) {
-	if a.size > maxRequestBytes {
-		return nil, errTooLarge
-	}
 	config, err := a.kind.typed(a.doc)
 	if out.applied = config; err != nil || current == nil {
 		return a.doc, err

@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
@@ -15,6 +16,19 @@ import (
 func parse(data []byte) (doc manifest.Map, err error) {
 	err = utiljson.Unmarshal(data, &doc)
 	return doc, err
+}
+
+// asReceived copies a document, with the numbers that the server would read from its JSON.
+func asReceived(doc manifest.Map) manifest.Map {
+	return manifest.MapScalars(doc, func(scalar any) (received any) {
+		switch scalar.(type) {
+		case string, bool, nil:
+			return scalar
+		}
+		data, _ := json.Marshal(scalar) // It was parsed.
+		_ = utiljson.Unmarshal(data, &received)
+		return received
+	}).(manifest.Map)
 }
 
 // place is where a value is in a document: a chain of keys and indexes, of which the root is nil.

@@ -55,8 +55,8 @@ func TestPruningEqualsTheUpdaters(t *testing.T) {
 	}
 	server, random, pruned := New(Cluster{}, &Schemas{}), rand.New(rand.NewSource(1)), 0
 	for i := range 2000 {
-		before := server.attempt(nil, objects[i%len(objects)], ServerSideApply)
-		after := server.attempt(nil, objects[i%len(objects)], ServerSideApply)
+		before := server.attempt(nil, documentOf(objects[i%len(objects)]), ServerSideApply)
+		after := server.attempt(nil, documentOf(objects[i%len(objects)]), ServerSideApply)
 		for _, doc := range []manifest.Map{after.doc, before.doc, after.doc}[:1+i%3] {
 			thin(random, doc)
 		}

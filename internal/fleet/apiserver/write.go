@@ -11,9 +11,9 @@ import (
 	"github.com/bowline/bowline/internal/manifest"
 )
 
-// Write answers a request to write an object over live, which is nil for a create and may be another server's.
-func (s *Server) Write(live *Stored, o manifest.Object, how Method) Result {
-	a := s.attempt(live, o, how)
+// Write answers a request to write a manifest over live, which is nil for a create and may be another server's.
+func (s *Server) Write(live *Stored, doc manifest.Map, how Method) Result {
+	a := s.attempt(live, doc, how)
 	var result Result
 	if notServed := a.kind.notServed; notServed != nil {
 		if result.Refused = []Problem{*notServed}; notServed.Unless == "" {
@@ -41,15 +41,15 @@ func (s *Server) Write(live *Stored, o manifest.Object, how Method) Result {
 			problems[i].Standing = !problem.Update && !isNew(problem)
 		}
 	}
-	if o.GroupKind() == "/Secret" {
+	if a.kind.Group == "" && a.kind.Kind == "Secret" {
 		hideValues(result.Refused, a.doc)
 	}
 	return result
 }
 
-// Assume takes an object as stored, whatever is wrong with it. It is nil if the object's version is not served.
-func (s *Server) Assume(o manifest.Object, how Method) *Stored {
-	a := s.attempt(nil, o, how)
+// Assume takes a manifest as stored, whatever is wrong with it. It is nil if its version is not served.
+func (s *Server) Assume(doc manifest.Map, how Method) *Stored {
+	a := s.attempt(nil, doc, how)
 	if notServed := a.kind.notServed; notServed != nil && notServed.Unless == "" {
 		return nil
 	}
@@ -62,12 +62,12 @@ func (a attempt) assume() *Stored {
 }
 
 // attempt leaves the namespace only on kinds that have one, as Argo CD does.
-func (s *Server) attempt(live *Stored, o manifest.Object, how Method) attempt {
-	data := o.Bytes()
-	doc, _ := parse(data) // An Object holds valid JSON.
-	a := attempt{server: s, kind: s.kind(o), how: how, doc: doc, size: len(data), live: live, gates: gatesOf(s.minor)}
+func (s *Server) attempt(live *Stored, doc manifest.Map, how Method) attempt {
+	doc = asReceived(doc)
+	o := manifest.Object{APIVersion: manifest.String(doc, "apiVersion"), Kind: manifest.String(doc, "kind")}
+	a := attempt{server: s, kind: s.kind(o), how: how, doc: doc, live: live, gates: gatesOf(s.minor)}
 	if metadata := manifest.Ensure(doc, "metadata"); a.kind.strategy.NamespaceScoped() {
-		metadata["namespace"] = cmp.Or(o.Namespace, "default")
+		metadata["namespace"] = cmp.Or(manifest.String(metadata, "namespace"), "default")
 	} else {
 		delete(metadata, "namespace")
 	}

@@ -65,7 +65,8 @@ func (s *side) objections(spec, app, edited *fleet.Application) (all []controlle
 	if policy := s.policy(spec); policy.Namespace != nil && policy.Has(createNamespace) &&
 		spec.Spec.Destination.Namespace != "" && s.owners[destinationOf(spec)].app != app {
 		namespace := namespaceFor(spec, policy.Namespace.Labels)
-		object(s.server(spec.Cluster).Write(nil, namespace, apiserver.Replace), "the namespace failed to apply: ")
+		doc, _ := namespace.Document() // An Object holds valid JSON.
+		object(s.server(spec.Cluster).Write(nil, doc, apiserver.Replace), "the namespace failed to apply: ")
 		if objection := s.project(spec).ObjectionTo(namespace, s.destination(spec), ""); objection != nil {
 			objection.Field = "spec.syncPolicy.managedNamespaceMetadata"
 			all = append(all, *objection)

@@ -37,8 +37,9 @@ func isRoot(ancestors []fleet.Subject) bool {
 
 // create asks the API server about one of Argo CD's own objects.
 func (s *side) create(o manifest.Object) apiserver.Result {
-	o.Namespace = "argocd"
-	return s.server(argocd.InClusterServer).Write(nil, o, apiserver.Replace)
+	doc, _ := o.Document() // An Object holds valid JSON.
+	setNamespace(doc, "argocd")
+	return s.server(argocd.InClusterServer).Write(nil, doc, apiserver.Replace)
 }
 
 // checkRoots finds the new faults in what somebody applies by hand. An Application's run has its own refusals.

@@ -37,7 +37,7 @@ func (c *comparison) refusedAtEachSync(r *run) (findings []check.Finding) {
 			continue
 		}
 		doc, _ := c.after.prepare(r.spec, *t.Now, t.Place) // It was not refused.
-		again := c.after.server(t.Place.Cluster).Write(t.stored[1], objectOf(doc), apiserver.Replace)
+		again := c.after.server(t.Place.Cluster).Write(t.stored[1], doc, apiserver.Replace)
 		for _, problem := range again.Refused {
 			if problem.Update && problem.Unless == "" {
 				findings = append(findings, check.Finding{

@@ -33,14 +33,14 @@ func (p *planner) write(t *task, how controller.Method, anew bool) {
 	var old manifest.Map
 	if t.live != nil {
 		old, _ = p.before.prepare(t.owner, t.live.Object, t.Place) // The side before is taken as stored.
-		t.stored[0] = p.before.server(t.Place.Cluster).Assume(objectOf(old), methodOf(p.lastMethod(t)))
+		t.stored[0] = p.before.server(t.Place.Cluster).Assume(old, methodOf(p.lastMethod(t)))
 	}
 	onto := t.stored[0]
 	if anew {
 		onto = nil
 	}
 	send := func(onto *apiserver.Stored, doc manifest.Map) apiserver.Result {
-		return p.withoutStanding(t, onto, p.after.server(t.Place.Cluster).Write(onto, objectOf(doc), methodOf(how)))
+		return p.withoutStanding(t, onto, p.after.server(t.Place.Cluster).Write(onto, doc, methodOf(how)))
 	}
 	result, was, ignored := send(onto, doc), t.stored[0].Document(), ""
 	if p.ignored != nil && was != nil && t.differs && p.policy.Has(respectIgnored) {
@@ -177,7 +177,7 @@ func (p *planner) withoutStanding(t *task, onto *apiserver.Stored, result apiser
 	if onto == nil && found.object != nil && len(result.Refused)+len(result.Dropped)+len(result.PodsRefused) > 0 {
 		doc, _ := p.before.prepare(found.app, *found.object, t.Place) // The side before is taken as stored.
 		how := p.before.policy(found.app).Method(controller.Read(*found.object), nil)
-		old := p.before.server(t.Place.Cluster).Write(nil, objectOf(doc), methodOf(how))
+		old := p.before.server(t.Place.Cluster).Write(nil, doc, methodOf(how))
 		for _, problem := range slices.Concat(old.Refused, old.Dropped, old.PodsRefused) {
 			standing[problem.Message] = true
 		}

@@ -17,23 +17,20 @@ import (
 
 type input struct {
 	Version string
-	Objects []object
+	Objects []document
 	Writes  []struct {
 		// Before is nil for a create.
-		Before         *object
-		Object         object
+		Before, Object document
 		BeforeHow, How apiserver.Method
 	}
 }
 
-type object struct{ manifest.Object }
+// document is parsed once, as a prediction parses a manifest to give it Argo CD's mark.
+type document manifest.Map
 
-func (o *object) UnmarshalJSON(data []byte) error {
+func (d *document) UnmarshalJSON(data []byte) error {
 	parsed, err := manifest.ParseJSON(data)
-	if err == nil {
-		doc, _ := parsed.(manifest.Map)
-		o.Object, err = manifest.New(doc, "")
-	}
+	*d, _ = parsed.(manifest.Map)
 	return err
 }
 
@@ -54,8 +51,10 @@ func main() {
 	var in input
 	check(json.Unmarshal(data, &in))
 	cluster := apiserver.Cluster{Version: in.Version}
-	for _, o := range in.Objects {
-		cluster.Objects = append(cluster.Objects, o.Object)
+	for _, doc := range in.Objects {
+		o, err := manifest.New(doc, "")
+		check(err)
+		cluster.Objects = append(cluster.Objects, o)
 	}
 	var schemas apiserver.Schemas
 	answers := make([]answer, len(in.Writes))
@@ -64,9 +63,9 @@ func main() {
 		for i, write := range in.Writes {
 			var live *apiserver.Stored
 			if write.Before != nil {
-				live = before.Assume(write.Before.Object, write.BeforeHow)
+				live = before.Assume(write.Before, write.BeforeHow)
 			}
-			answers[i].Result = after.Write(live, write.Object.Object, write.How)
+			answers[i].Result = after.Write(live, write.Object, write.How)
 		}
 	}
 	for i := range answers {
