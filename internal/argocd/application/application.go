@@ -114,6 +114,11 @@ func (a *Application) Cascades() bool {
 
 // DeploysTheSame reports whether two Applications take the same sources to the same place.
 func (a *Application) DeploysTheSame(b *Application) bool {
+	return a.Spec.Project == b.Spec.Project && a.Spec.Destination == b.Spec.Destination && a.HasSameSources(b)
+}
+
+// HasSameSources reports whether two Applications render the same files of a commit in the same way.
+func (a *Application) HasSameSources(b *Application) bool {
 	sources := func(a *Application) (encoded []string) {
 		for _, source := range a.Sources() {
 			source.TargetRevision = cmp.Or(source.TargetRevision, "HEAD")
@@ -121,8 +126,7 @@ func (a *Application) DeploysTheSame(b *Application) bool {
 		}
 		return encoded
 	}
-	return a.Spec.Project == b.Spec.Project && a.Spec.Destination == b.Spec.Destination &&
-		reflect.DeepEqual(sources(a), sources(b))
+	return reflect.DeepEqual(sources(a), sources(b))
 }
 
 // Sources lists all of the Application's sources. As in Argo CD, spec.sources hides spec.source.

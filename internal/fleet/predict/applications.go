@@ -129,14 +129,19 @@ func (c *comparison) follow(r *run, course outcome) {
 	}
 	for i := range r.tasks {
 		t := &r.tasks[i]
-		if cascade != nil && cascade[i].deletes() || c.isDeletedByOwner(r, t) {
-			t.refusals = slices.DeleteFunc(t.refusals, func(r refusal) bool { return r.update })
+		isUpdate := func(r refusal) bool { return r.update }
+		switch old := c.courseUnderOwner(r, t); {
+		case cascade != nil && cascade[i].deletes(), old.deletes() && old.when.doubt() < waiting:
+			t.refusals = slices.DeleteFunc(t.refusals, isUpdate)
+		case old.deletes() && old.when.doubt() == waiting:
+			t.putOff(race("the Application "+c.names[t.owner]+" deletes it").start, isUpdate)
 		}
 		if course.fate == applied && t.happens() {
 			t.outcome = t.provided(course.when...)
 		}
 	}
 	r.block()
+	c.outrun(r)
 	for i, o := range cascade {
 		t := &r.tasks[i]
 		if r.now == nil {
@@ -147,20 +152,20 @@ func (c *comparison) follow(r *run, course outcome) {
 	}
 }
 
-// isDeletedByOwner reports whether an object that r takes over is deleted by the Application that had it.
-func (c *comparison) isDeletedByOwner(r *run, t *task) bool {
+// courseUnderOwner says what the Application that had an object does to it, if r is refused when it takes it over.
+func (c *comparison) courseUnderOwner(r *run, t *task) outcome {
 	if t.owner == nil || t.owner == r.old || len(t.refusals) == 0 {
-		return false
+		return outcome{}
 	}
 	for _, other := range c.bySubject[fleet.Subject{Kind: fleet.ApplicationKind, Name: t.owner.Manifest.Name}] {
 		if other.old == t.owner {
 			c.settle(other)
-			return slices.ContainsFunc(other.tasks, func(old task) bool {
-				return old.Place == t.Place && old.deletes() && old.when.doubt() != blocked
-			})
+			if at := slices.IndexFunc(other.tasks, func(old task) bool { return old.Place == t.Place }); at >= 0 {
+				return other.tasks[at].outcome
+			}
 		}
 	}
-	return false
+	return outcome{}
 }
 
 // leave is for an Application that stays as it is, with all its objects.

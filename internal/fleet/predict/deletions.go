@@ -31,40 +31,17 @@ func (p *planner) prune(t *task) {
 	if labelled {
 		gone.why += " and has the Application's tracking label, and every object of its kind goes with it"
 	}
-	guard := p.guardOf(t, p.policy)
 	// A managed Namespace is no extra object, but it differs from the one that Argo CD makes in its place.
-	t.extra = guard != managedNamespace
+	t.extra = t.Place != destinationOf(p.spec) || p.policy.Namespace == nil
 	t.drifts = !t.extra || !t.live.IgnoredIfExtra()
 	switch {
-	case guard != "" && p.guardOf(t, p.before.policy(p.old)) == "" && p.old.DeploysTheSame(p.spec.Application):
-		// The commit may reach the Application before its new manifest does.
-		t.outcome, t.outruns = gone.provided(race("the Application gets its "+guard)), true
-		t.fix = "to keep it, merge the change to the Application first"
-	case guard == managedNamespace:
-		t.why = guard + " keeps it"
-	case guard == neverPruned:
-		t.why = "it has " + guard
+	case !t.extra:
+		t.why = "managedNamespaceMetadata keeps it"
+	case p.policy.Option(t.live, "Prune") == "false":
+		t.why = "it has Prune=false"
 	default:
 		t.outcome = gone
 	}
-}
-
-const (
-	managedNamespace = "managedNamespaceMetadata"
-	neverPruned      = "Prune=false"
-)
-
-// guardOf names what keeps a policy from pruning an extra object unasked, or is empty.
-func (p *planner) guardOf(t *task, policy *controller.Policy) string {
-	switch option := policy.Option(t.live, "Prune"); {
-	case t.Place == destinationOf(p.spec) && policy.Namespace != nil:
-		return managedNamespace
-	case option == "false" || option == "confirm":
-		return "Prune=" + option
-	case !policy.Prune:
-		return "new syncPolicy"
-	}
-	return ""
 }
 
 // untouchable says why an Application never deletes what it has rendered, or is empty. Labelled is for the prune of a
@@ -150,7 +127,7 @@ func (p *planner) schedulePrunes() {
 	}
 	first := slices.MinFunc(held, controller.Step.Compare)
 	for i := range p.tasks {
-		if t := &p.tasks[i]; t.step.Compare(first) >= 0 && t.happens() && !t.outruns {
+		if t := &p.tasks[i]; t.step.Compare(first) >= 0 && t.happens() {
 			t.outcome = t.provided(p.confirmation())
 		}
 	}

@@ -28,9 +28,9 @@ func TestPrunes(t *testing.T) {
 		{"the object beats that", one(options("Prune=false"), claim(annotated("Prune=true"), "slow")), none,
 			[]string{losesClaim}},
 		{"the default comes too late", one(prunes, data), one(options("Prune=false"), ""),
-			[]string{losesClaim + " (unless the Application gets its Prune=false first, which is a race)"}},
+			[]string{losesClaim + " (unless the Application gets its new manifest first, which is a race)"}},
 		{"so does the end of pruning", one(prunes, data), one("", ""),
-			[]string{losesClaim + " (unless the Application gets its new syncPolicy first, which is a race)"}},
+			[]string{losesClaim + " (unless the Application gets its new manifest first, which is a race)"}},
 		{"confirmed", one(prunes, claim(annotated("Prune=confirm"), "slow")), none,
 			[]string{losesClaim + " (once a person confirms the deletions)"}},
 		{"the last object", tree{"roots": app("shop", "", prunes), "web": data}, tree{"web": ""},
@@ -57,7 +57,7 @@ func TestANamespaceIsLeftToItsApplication(t *testing.T) {
 	const managed = "syncPolicy: {automated: {prune: true}, managedNamespaceMetadata: {}}"
 	namespace := object("v1", "Namespace", "shop", "", "")
 	replaced := claim(annotated("Force=true,Replace=true"), "slow")
-	const race = " (unless the Application gets its managedNamespaceMetadata first, which is a race)"
+	const race = " (unless the Application gets its new manifest first, which is a race)"
 	try(t, []example{
 		{"in a later commit", one(managed, namespace), web(""), nil},
 		{"which starts a sync", one(managed, namespace+replaced), web(replaced), []string{losesClaim + " ~ each sync"}},

@@ -1,7 +1,6 @@
 package predict
 
 import (
-	"bytes"
 	"cmp"
 	"reflect"
 	"slices"
@@ -55,8 +54,6 @@ type task struct {
 	step  controller.Step
 	// drifts is set if it puts the Application out of sync, and extra if that is because it is left to prune.
 	drifts, extra bool
-	// outruns is set for a prune by the policy before the change, which the new one would prevent or put off.
-	outruns bool
 	// routine is set for a hook, which every sync creates anew.
 	routine bool
 	// rewritten is set if it is unchanged, and was checked only since any sync writes it again.
@@ -124,10 +121,7 @@ func (c *comparison) plan(name string, pair [2]*fleet.Application, spec *fleet.A
 	if r.tasks = compare(objects, places); r.now == nil {
 		return r
 	}
-	newTerms := r.old == nil || c.newRules[spec.Spec.Project] ||
-		!bytes.Equal(r.old.Manifest.JSON, spec.Manifest.JSON) ||
-		!c.before.settings.Equal(c.after.settings) ||
-		!reflect.DeepEqual(c.before.destination(r.old), c.after.destination(spec))
+	newTerms := r.old == nil || c.hasNewTerms(r.old, spec)
 	if !newTerms && !slices.ContainsFunc(r.tasks, func(t task) bool { return t.differs || c.serverDiffers(&t) }) &&
 		r.now.ReadsTheSame(r.old) {
 		return r
@@ -268,8 +262,6 @@ func (p *planner) start() {
 			}
 		}
 		switch {
-		case t.outruns && hasTargets:
-			// The new policy does not hold it up.
 		case t.extra && t.deletes() && !p.policy.Prune:
 			t.outcome = t.provided(p.pruningSync())
 		case t.happens():
