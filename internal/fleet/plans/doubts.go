@@ -52,16 +52,9 @@ func (f *forecast) doubtFindings() error {
 	saysSo := slices.DeleteFunc(slices.Clone(f.Findings), func(finding check.Finding) bool {
 		return !strings.Contains(finding.When, afterTheApply)
 	})
+	fresh := untold(other.Findings, f.Findings)
 	f.Qualify(f.likely, slices.Concat(other.Findings, saysSo), unlessUnknown)
 	f.noteDoubtfulDeletions()
-
-	told := map[[3]string]bool{}
-	for _, finding := range f.Findings {
-		told[[3]string{finding.Rule, finding.Application, finding.Object}] = true
-	}
-	fresh := slices.DeleteFunc(other.Findings, func(finding check.Finding) bool {
-		return told[[3]string{finding.Rule, finding.Application, finding.Object}]
-	})
 	f.Add(fresh, func(name string) string {
 		// What a made-up value brings tells nothing.
 		if slices.ContainsFunc(used[name], func(u unknown) bool { return u.was == nil }) {
@@ -70,6 +63,20 @@ func (f *forecast) doubtFindings() error {
 		return ifUnchanged
 	})
 	return nil
+}
+
+// untold returns those of another outcome's findings whose rule has not been told of their object. One that is certain
+// there also counts if it was told only on a condition of the sync, such as a race.
+func untold(others, told []check.Finding) []check.Finding {
+	key := func(f check.Finding) [3]string { return [3]string{f.Rule, f.Application, f.Object} }
+	firm := map[[3]string]bool{}
+	for _, f := range told {
+		firm[key(f)] = firm[key(f)] || f.When == "" || strings.Contains(f.When, afterTheApply)
+	}
+	return slices.DeleteFunc(slices.Clone(others), func(f check.Finding) bool {
+		isFirm, isTold := firm[key(f)]
+		return isFirm || isTold && f.When != ""
+	})
 }
 
 // noteDoubtfulDeletions puts the doubt of a finding beside its object too.
