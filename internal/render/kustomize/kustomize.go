@@ -42,7 +42,7 @@ func (f *files) render(dir string) ([]manifest.Object, error) {
 	defer f.lock()()
 	objects, err := build(f, dir, "the kustomization", func(built *resource.Resource) error {
 		f.noteNameHash(built)
-		return cmp.Or(placeInReleaseNamespace(built), f.restoreOrigins(built))
+		return cmp.Or(placeInReleaseNamespace(built), f.restoreOrigins(built), restoreManagedBy(built))
 	})
 	if f.failure != nil {
 		return nil, f.failure

@@ -4,10 +4,27 @@ import (
 	"cmp"
 	"path"
 	"strings"
+	"sync"
 
 	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/provenance"
 	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
+
+// version is the release of the kustomize program that has the library in go.mod.
+const version = "v5.8.1"
+
+// restoreManagedBy mends the label that buildMetadata asks for. The library takes the version of the program that links
+// it, which would change every object at each upgrade, and need not be valid in a label.
+func restoreManagedBy(built *resource.Resource) error {
+	if built.GetLabels()[konfig.ManagedbyLabelKey] != libraryLabel() {
+		return nil
+	}
+	return built.PipeE(yaml.SetLabel(konfig.ManagedbyLabelKey, "kustomize-"+version))
+}
+
+var libraryLabel = sync.OnceValue(func() string { return "kustomize-" + provenance.GetProvenance().Semver() })
 
 // original is what a file or clone in the scratch directory stands for.
 type original struct {
