@@ -218,7 +218,11 @@ func TestWrite(t *testing.T) {
 			{rule: "self.all(a, self.all(b, self.all(c, a == c)))"}]}`),
 			after: widget("list: [" + strings.Repeat("1, ", 500) + "]"), want: []string{"refused: ...cost limit"}},
 		"the name of an unknown kind": {after: strings.Replace(widget(""), "name: a", "name: a_b", 1),
+			want: []string{"refused maybe: metadata.name...aggregated API"}},
+		"a name that no URL can hold": {after: strings.Replace(widget(""), "name: a", "name: a/b", 1),
 			want: []string{"refused: metadata.name"}},
+		"the name of a custom resource": {after: strings.Replace(widget(""), "name: a", "name: a_b", 1),
+			cluster: widgets(widgetFields), want: []string{"refused: metadata.name"}},
 		"a stored version goes": {before: widgets(""), after: strings.Replace(widgets(""), "name: v1,", "name: v2,", 1),
 			want: []string{"refused update: status.storedVersions"}},
 

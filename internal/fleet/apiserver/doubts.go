@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/validation/path"
+
 	"github.com/bowline/bowline/internal/manifest"
 )
 
@@ -40,6 +42,14 @@ func (a attempt) doubt(out *outcome) {
 		unless(problems, "the cluster's CEL is newer than Bowline's", func(p Problem) bool {
 			return strings.Contains(p.Message, "rule compile error")
 		})
+		if a.server.definition(a.kind.GroupKind()) == nil {
+			// Every server checks the rest of the metadata, and that a name can stand in a URL.
+			unless(problems, "the kind is an aggregated API's, with its own rules for names", func(p Problem) bool {
+				return (p.Path == "metadata.name" || p.Path == "metadata.generateName") &&
+					strings.Contains(p.Message, ": Invalid value") &&
+					path.IsValidPathSegmentName(manifest.String(a.doc, strings.Split(p.Path, ".")...)) == nil
+			})
+		}
 		return
 	}
 	if a.kind.Kind == "Service" {
@@ -104,7 +114,7 @@ func (a attempt) doubtUnknowns(out *outcome) {
 		}
 		// What a reference does not find may have an unknown name.
 		return mended(p) || holdsAny(p.Path, paths) || strings.Contains(p.Message, ": Not found") ||
-			slices.ContainsFunc(paths, func(path string) bool { return holds(path, p.Path) })
+			slices.ContainsFunc(paths, func(at string) bool { return holds(at, p.Path) })
 	})
 }
 
