@@ -45,8 +45,12 @@ func (s *Source) noSuchPath(dir string) error {
 	parent, _ := tree.Resolve(path.Dir(path.Clean(dir))) // Without one, nothing is near.
 	siblings, _ := checkout.EntryNames(parent)
 	siblings = slices.DeleteFunc(siblings, func(name string) bool { return name == path.Base(dir) })
-	return fmt.Errorf("the path %s is not a directory of the repository%s; restore it, or change or remove the "+
-		"Application", dir, suggest.Near(path.Base(dir), siblings))
+	at := ""
+	if s.TargetRevision != "" && s.TargetRevision != "HEAD" {
+		at = " at " + s.TargetRevision
+	}
+	return fmt.Errorf("the path %s is not a directory of the repository%s%s; restore it, or change or remove the "+
+		"Application", dir, at, suggest.Near(path.Base(dir), siblings))
 }
 
 // blameGitCrypt adds to the failure of a render a file that it read, and that git has only as ciphertext.

@@ -32,5 +32,5 @@ func checkGeneratePaths(subject Finding, paths, inputs []string) []Finding {
 		return nil
 	}
 	return []Finding{subject.With(check.Warning, "a change to %s would not be rendered; "+
-		"add it to the annotation argocd.argoproj.io/manifest-generate-paths", check.Some(unlisted))}
+		"add it to the annotation argocd.argoproj.io/manifest-generate-paths, with a leading /", check.Some(unlisted))}
 }
