@@ -96,6 +96,16 @@ func (p *Project) inherit(global *Project) {
 	to.Destinations = append(to.Destinations, from.Destinations...)
 }
 
+// Inheriting is what the project would be with a global project. It is nil if no label could bring that about.
+func (p *Project) Inheriting(global *Project) *Project {
+	if p == nil || global == nil || len(p.project.Labels) == 0 {
+		return nil
+	}
+	heir := &Project{*p.project.DeepCopy(), slices.Clone(p.allowed), slices.Clone(p.denied)}
+	heir.inherit(global)
+	return heir
+}
+
 // Finalized reports whether its deletion waits until no Application uses it.
 func (p *Project) Finalized() bool { return p != nil && p.project.HasFinalizer() }
 

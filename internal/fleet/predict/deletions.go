@@ -2,6 +2,7 @@ package predict
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/bowline/bowline/internal/argocd/controller"
@@ -58,7 +59,8 @@ func (c *comparison) untouchable(t *task, app *fleet.Application, labelled bool)
 		return "Argo CD never deletes a CustomResourceDefinition"
 	case !t.live.Tracked() && !labelled:
 		return "it has ownerReferences"
-	case c.after.project(app).ObjectionTo(*t.Old, c.after.destination(app), t.Place.Namespace) != nil:
+	}
+	if objection, global := c.after.forbids(app, *t.Old, t.Place.Namespace); objection != nil && global == "" {
 		return "the project " + app.Spec.Project + " does not permit it"
 	}
 	return ""
@@ -70,6 +72,9 @@ func (c *comparison) doubts(r *run, t *task) (all conditions) {
 		all = append(all, race("the Application "+c.names[heir]+" takes it over"))
 	} else if set, ok := c.generated[t.Place.Name]; ok && t.Place.GroupKind == "argoproj.io/Application" {
 		all = append(all, race("the "+set.String()+" takes it over"))
+	}
+	if _, global := c.after.forbids(cmp.Or(r.spec, r.old), *t.Old, t.Place.Namespace); global != "" {
+		all = append(all, condition{doubt: unknown, start: "if " + inherits(global)})
 	}
 	if t.Now != nil || r.now == nil {
 		return all

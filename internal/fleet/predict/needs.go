@@ -9,7 +9,6 @@ import (
 	"github.com/bowline/bowline/internal/argocd/controller"
 	"github.com/bowline/bowline/internal/fleet"
 	"github.com/bowline/bowline/internal/fleet/check"
-	"github.com/bowline/bowline/internal/fleet/find"
 	"github.com/bowline/bowline/internal/manifest"
 	"github.com/bowline/bowline/internal/support/redact"
 )
@@ -141,45 +140,9 @@ func (p *planner) checkCluster(used inUse) {
 
 const readFacts = " and run bowline setup --context NAME"
 
-// checkKind is for an object that has no known schema. Only the facts list all the kinds of a cluster.
-func (p *planner) checkKind(t *task) {
-	api := t.Now.APIVersion + "/" + t.Now.Kind
-	lacksIt := func(c find.Cluster) bool {
-		return c.Server == t.Place.Cluster && len(c.APIs) > 0 && !slices.Contains(c.APIs, api)
-	}
-	_, isDefined := p.after.server(t.Place.Cluster).Namespaced(*t.Now)
-	if !isDefined && (t.Old == nil || t.Old.APIVersion != t.Now.APIVersion) &&
-		slices.ContainsFunc(p.after.Facts.Clusters, lacksIt) {
-		t.remark(check.Refused, "apiVersion", "unless the cluster has gained that kind since its facts were read",
-			fmt.Sprintf("no matches for kind %q in version %q; mend them, or first install the kind%s", t.Now.Kind,
-				t.Now.APIVersion, readFacts))
-	}
-}
-
 func (p *planner) refuse(objection controller.Objection) { p.refuseUnless("", objection) }
 
 func (p *planner) refuseUnless(clause string, objection controller.Objection) {
 	p.refusals = append(p.refusals,
 		refusal{Objection: objection, step: controller.Planning, unless: unlessClause(clause)})
-}
-
-// scopedElsewhere is the doubt of a project's objection to a repository or a cluster, if there is a sign of a Secret
-// that permits it and that cannot be read here.
-func (p *planner) scopedElsewhere(objection controller.Objection) string {
-	if (objection.Field == "spec.source" || objection.Field == "spec.destination") &&
-		(p.after.hidesScopes || p.before.overruled()[objection]) {
-		return "unless a Secret that Bowline cannot read scopes that to the project"
-	}
-	return ""
-}
-
-// findOverruled collects the projects' objections to a side's Applications.
-func (s *side) findOverruled() map[controller.Objection]bool {
-	all := map[controller.Objection]bool{}
-	for _, app := range s.Applications {
-		for _, objection := range s.projectObjections(app) {
-			all[objection] = true
-		}
-	}
-	return all
 }

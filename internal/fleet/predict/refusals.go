@@ -32,9 +32,9 @@ func (p *planner) checkApplication() {
 		switch {
 		case holdsUnknown([]byte(objection.Message)):
 		case !slices.Contains(standing, objection):
-			p.refuseUnless(p.scopedElsewhere(objection), objection)
+			p.refuseUnless(p.doubtOf(objection), objection)
 		case changes && objection.Field != destinationField:
-			p.remark(check.NeverArrives, objection.Field, p.scopedElsewhere(objection),
+			p.remark(check.NeverArrives, objection.Field, p.doubtOf(objection),
 				clauses(refusedBefore+objection.Message, objection.Fix))
 		}
 	}
@@ -115,7 +115,10 @@ func sourceObjections(app *fleet.Application) (all []controller.Objection) {
 }
 
 func (s *side) projectObjections(app *fleet.Application) []controller.Objection {
-	all := s.project(app).Objections(s.use(app))
+	return redacted(s.project(app).Objections(s.use(app)))
+}
+
+func redacted(all []controller.Objection) []controller.Objection {
 	for i := range all {
 		all[i].Message = redact.URLs(all[i].Message)
 	}
@@ -171,9 +174,11 @@ func (p *planner) checkObject(t *task, target *controller.Resource, how controll
 		refuse(controller.Planning, false, "metadata.namespace",
 			fmt.Sprintf("Namespace for %s %s, Kind=%s is missing.", t.Now.Name, t.Now.APIVersion, t.Now.Kind),
 			"Set it there, or in the Application's destination")
-	} else if objection := p.objectionTo(t); objection != nil {
+	} else if objection, global := p.objectionTo(t); objection != nil {
 		r := refusal{Objection: *objection, step: controller.Planning}
-		if p.after.mayLackNamespace(p.spec, *t.Now, t.Place) && p.project.MayPermitWithoutNamespace(*t.Now) {
+		if global != "" {
+			r.unless = "unless " + inherits(global)
+		} else if p.after.mayLackNamespace(p.spec, *t.Now, t.Place) && p.project.MayPermitWithoutNamespace(*t.Now) {
 			r.unless = unlessClusterScoped(*t.Now)
 		}
 		t.refusals = append(t.refusals, r)
@@ -194,20 +199,20 @@ func (p *planner) checkObject(t *task, target *controller.Resource, how controll
 	}
 }
 
-// objectionTo is the project's to an object, if it is new.
-func (p *planner) objectionTo(t *task) *controller.Objection {
-	objection := p.project.ObjectionTo(*t.Now, p.cluster, t.Place.Namespace)
+// objectionTo is what forbids returns, if the objection is new.
+func (p *planner) objectionTo(t *task) (_ *controller.Objection, global string) {
+	objection, global := p.after.forbids(p.spec, *t.Now, t.Place.Namespace)
 	switch {
 	case objection == nil || holdsUnknown([]byte(objection.Message)):
-		return nil
+		return nil, ""
 	case objection.Field == "metadata.namespace" && t.Place.Namespace == p.spec.Spec.Destination.Namespace:
 		// That is said of the Application.
-		return nil
+		return nil, ""
 	case t.Old != nil &&
 		p.before.project(p.old).ObjectionTo(*t.Old, p.before.destination(p.old), t.Place.Namespace) != nil:
-		return nil
+		return nil, ""
 	}
-	return objection
+	return objection, global
 }
 
 // refuseTracking is for an object on which the repo-server cannot put its mark.
@@ -252,7 +257,7 @@ func (p *planner) checkGeneratePaths() conditions {
 	}
 	p.remark(check.NeverArrives, "", "until a hard refresh, or a commit to one of its paths",
 		"Argo CD does not render the change to "+check.Some(files)+
-			"; add it to the annotation argocd.argoproj.io/manifest-generate-paths")
+			"; add it to the annotation argocd.argoproj.io/manifest-generate-paths, with a leading /")
 	return conditions{{doubt: waiting, start: "once Argo CD renders the change"}}
 }
 

@@ -61,6 +61,27 @@ func TestWhatAProjectHasFromElsewhere(t *testing.T) {
 	})
 }
 
+func TestAProjectThatMayInherit(t *testing.T) {
+	const only = anyRepository + anyDestination + "namespaceResourceWhitelist: "
+	base := argo("AppProject", "base", "", "{"+only+"[{group: '', kind: '*'}]}")
+	with := func(labels, others string) tree {
+		return family(prunes, retailShop+others+retail(labels, only+"[{group: '', kind: ConfigMap}]"))
+	}
+	const labels, doubt = "labels: {a: b}", "argocd-cm makes base a global project"
+	const forbidden = "refused shop Secret shop/new ~ not permitted"
+	more := web(claim("", "slow") + object("v1", "Secret", "new", "", ""))
+	open := family(prunes, retailShop+base+retail(labels, anyRepository+anyDestination))
+	try(t, []example{
+		{"an object", with(labels, base), more, []string{"unsure shop Secret shop/new ~ unless " + doubt}},
+		{"a deletion", with(labels, base), web(""), []string{losesClaim + " (if " + doubt + " for it)"}},
+		{"a repository", open, children(retailShop + base + retail(labels, anyDestination)),
+			[]string{"unsure shop ~ unless " + doubt}},
+		{"no label selects it", with("", base), more, []string{forbidden}},
+		{"nothing to inherit", with(labels, ""), more, []string{forbidden}},
+		{"the settings are known", with(labels, base+configMap("argocd-cm", "", "a: b")), more, []string{forbidden}},
+	})
+}
+
 func TestAClusterOfSomeNamespaces(t *testing.T) {
 	limited := func(data string) tree {
 		secret := object("v1", "Secret", "s", "labels: {argocd.argoproj.io/secret-type: cluster}",
@@ -151,6 +172,19 @@ func TestFactsListEveryClusterAndKind(t *testing.T) {
 		"refused shop Wigdet shop/w (unless the cluster has gained that kind since its facts were read) ~ no matches"})
 	expect(t, findings(edited(files, "roots", "kubernetes.default.svc", "prod.example.com")), []string{
 		"refused shop (unless Argo CD has gained that cluster since its facts were read) ~ prod.example.com"})
+}
+
+func TestAMisspeltKind(t *testing.T) {
+	files := one(prunes, object("example.com/v1", "Widget", "w", "", ""))
+	with := func(apiVersion, kind, metadata string) tree { return web(object(apiVersion, kind, "w", metadata, "")) }
+	const lost, hint = "data-loss shop Widget shop/w", " shop/w ~ did you mean example.com/Widget?"
+	try(t, []example{
+		{"the kind", files, with("example.com/v1", "Wigdet", ""),
+			[]string{lost + " (if the cluster has the kind Wigdet)", "unsure shop Wigdet" + hint}},
+		{"the group", files, with("exmple.com/v1", "Widget", ""),
+			[]string{lost + " (if the cluster has the kind Widget)", "unsure shop Widget" + hint}},
+		{"another kind", files, with("example.com/v1", "Gadget", ""), []string{lost}},
+	})
 }
 
 func TestArgoCDsOwnKindsHaveSchemas(t *testing.T) {

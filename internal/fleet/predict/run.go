@@ -32,6 +32,8 @@ type run struct {
 	stems, added map[fleet.Place]bool
 	// homeless is set once it is known to lack a Namespace.
 	homeless bool
+	// mayLack is a kind that it needs, and that the cluster seems not to have.
+	mayLack string
 }
 
 func (r *run) remark(rule, field, when, message string) {
@@ -138,6 +140,7 @@ func (c *comparison) plan(name string, pair [2]*fleet.Application, spec *fleet.A
 	p.schedulePrunes()
 	p.checkHandovers()
 	p.start()
+	p.doubtKind()
 	p.checkPlaceholders()
 	return r
 }

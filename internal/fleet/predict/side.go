@@ -43,6 +43,7 @@ type side struct {
 	policies once.Map[*fleet.Application, *controller.Policy]
 
 	inUse     func() inUse
+	kinds     func() []string
 	overruled func() map[controller.Objection]bool
 }
 
@@ -68,6 +69,7 @@ func newSide(result *fleet.Result, earlier *side, kinds manifest.ClusterKinds, s
 		clusters:    map[string]controller.Cluster{},
 	}
 	s.inUse, s.overruled = sync.OnceValue(s.findInUse), sync.OnceValue(s.findOverruled)
+	s.kinds = sync.OnceValue(s.findKinds)
 	if result.Facts.Settings != nil || result.Facts.Params != nil {
 		s.config, s.params = result.Facts.Settings, result.Facts.Params
 	}

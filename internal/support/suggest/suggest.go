@@ -46,3 +46,12 @@ func Near(name string, known []string) string {
 	slices.SortStableFunc(near, func(a, b string) int { return distances[a] - distances[b] })
 	return " (did you mean " + strings.Join(near[:min(len(near), maxNear)], " or ") + "?)"
 }
+
+// IsSlip reports whether two names differ only by case, by one letter, or by two letters that have changed places.
+// It is stricter than Near, for a name that may well be right.
+func IsSlip(name, known string) bool {
+	a, b := strings.ToLower(name), strings.ToLower(known)
+	letters := func(text string) []byte { return slices.Sorted(slices.Values([]byte(text))) }
+	d := levenshtein.Distance(a, b, nil)
+	return d <= 1 || d == 2 && slices.Equal(letters(a), letters(b))
+}
