@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/validation/path"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"github.com/bowline/bowline/internal/manifest"
 )
@@ -47,7 +47,7 @@ func (a attempt) doubt(out *outcome) {
 			unless(problems, "the kind is an aggregated API's, with its own rules for names", func(p Problem) bool {
 				return (p.Path == "metadata.name" || p.Path == "metadata.generateName") &&
 					strings.Contains(p.Message, ": Invalid value") &&
-					path.IsValidPathSegmentName(manifest.String(a.doc, strings.Split(p.Path, ".")...)) == nil
+					content.IsPathSegmentName(manifest.String(a.doc, strings.Split(p.Path, ".")...)) == nil
 			})
 		}
 		return
