@@ -114,7 +114,7 @@ func (a attempt) doubtUnknowns(out *outcome) {
 		}
 		// What a reference does not find may have an unknown name.
 		return mended(p) || holdsAny(p.Path, paths) || strings.Contains(p.Message, ": Not found") ||
-			slices.ContainsFunc(paths, func(at string) bool { return holds(at, p.Path) })
+			slices.ContainsFunc(paths, func(path string) bool { return holds(path, p.Path) })
 	})
 }
 

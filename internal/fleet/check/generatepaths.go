@@ -9,6 +9,9 @@ import (
 	"github.com/bowline/bowline/internal/fleet"
 )
 
+// ListIt is the fix for an input that is not listed.
+const ListIt = "add it to the annotation argocd.argoproj.io/manifest-generate-paths, with a leading /"
+
 // IsListed reports whether a change to a file makes Argo CD render again, given an Application's GeneratePaths.
 func IsListed(paths []string, name string) bool {
 	return slices.ContainsFunc(paths, func(listed string) bool {

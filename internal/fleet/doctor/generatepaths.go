@@ -31,6 +31,6 @@ func checkGeneratePaths(subject Finding, paths, inputs []string) []Finding {
 	if len(unlisted) == 0 {
 		return nil
 	}
-	return []Finding{subject.With(check.Warning, "a change to %s would not be rendered; "+
-		"add it to the annotation argocd.argoproj.io/manifest-generate-paths, with a leading /", check.Some(unlisted))}
+	return []Finding{subject.With(check.Warning, "a change to %s would not be rendered; %s",
+		check.Some(unlisted), check.ListIt)}
 }

@@ -66,7 +66,10 @@ func (s *side) findKinds() []string {
 
 // doubtKind is for a sync that deletes nothing if the cluster lacks a kind, since its dry run then fails.
 func (r *run) doubtKind() {
-	for i := 0; i < len(r.tasks) && r.mayLack != ""; i++ {
+	if r.mayLack == "" {
+		return
+	}
+	for i := range r.tasks {
 		if t := &r.tasks[i]; t.deletes() {
 			t.outcome = t.provided(condition{doubt: unknown, start: "if the cluster has the kind " + r.mayLack})
 		}

@@ -256,8 +256,7 @@ func (p *planner) checkGeneratePaths() conditions {
 		return nil
 	}
 	p.remark(check.NeverArrives, "", "until a hard refresh, or a commit to one of its paths",
-		"Argo CD does not render the change to "+check.Some(files)+
-			"; add it to the annotation argocd.argoproj.io/manifest-generate-paths, with a leading /")
+		"Argo CD does not render the change to "+check.Some(files)+"; "+check.ListIt)
 	return conditions{{doubt: waiting, start: "once Argo CD renders the change"}}
 }
 
